@@ -1,0 +1,28 @@
+# One non-recursive build; each part adds to it from its own fragment.
+# The build tree mirrors the installed one (bin/, lib/heapward/), so the CLI finds the libraries in both.
+
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)
+# Lint adds -Werror to the product's sources, and builds them with gcc and with clang.
+AM_CFLAGS = -std=gnu11 $(WARNINGS) -Wconversion
+
+# Not $(pkglibdir): the CLI looks in ../lib/heapward, whatever $(libdir) is.
+preloaddir = $(exec_prefix)/lib/heapward
+
+bin_PROGRAMS =
+preload_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+check_LIBRARIES =
+dist_man_MANS =
+dist_doc_DATA = README.md
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = dev
+TESTS =
+
+include libmcheck/local.mk
+include libmtrace/local.mk
+include cli/local.mk
+include tests/local.mk

@@ -1,0 +1,1 @@
+# Questions about a heap: top, leaks, why, diff and html.

@@ -1,0 +1,1 @@
+# The heap readers, and the commands that describe a heap.

@@ -1,0 +1,1 @@
+# run and symbolize, with the model of frames and findings.

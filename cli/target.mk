@@ -1,0 +1,1 @@
+# Cores and live processes.

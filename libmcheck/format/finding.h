@@ -1,0 +1,85 @@
+/* A finding: one misuse of the heap, as plain data.  The same bytes stand in the root record, where a core
+ * has them, and in the journal that `heapward run` reads, so fields and numbers are only ever appended. */
+#pragma once
+
+#include <stdint.h>
+
+enum finding_kind {
+    FINDING_NONE,
+    FINDING_DOUBLE_FREE,
+    FINDING_BAD_FREE,
+    FINDING_OVERFLOW,
+    FINDING_UNDERFLOW,
+    FINDING_USE_AFTER_FREE,
+    FINDING_FAMILY_MISMATCH,
+    FINDING_SIZE_MISMATCH,
+    FINDING_LEAK,
+    FINDING_CORRUPT_METADATA,
+    FINDING_KINDS
+};
+
+/* What was under way when the misuse came to light. */
+enum moment {
+    MOMENT_VERIFY, /* a check of the whole heap, on request or from outside */
+    MOMENT_MALLOC,
+    MOMENT_FREE,
+    MOMENT_REALLOC,
+    MOMENT_USABLE_SIZE,
+    MOMENT_PURGE, /* freed memory was about to be given up */
+    MOMENT_EXIT,
+    MOMENT_FAULT,       /* an instruction touched memory that we protected */
+    MOMENT_STRING_CALL, /* a mem* or str* function was about to touch it */
+    MOMENT_RESET,       /* a memory context was reset or deleted */
+    MOMENTS
+};
+
+enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
+
+/* Which functions made a block, and so which must release it. */
+enum family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILIES };
+
+enum block_state { BLOCK_NONE, BLOCK_LIVE, BLOCK_FREE };
+
+enum finding_flag {
+    FINDING_AT_ACCESS = 1 << 0,         /* `stack` is the misuse itself, not a later check */
+    FINDING_NEIGHBOUR_SUSPECT = 1 << 1, /* the neighbour, not `block`, may have done the damage */
+    FINDING_INDIRECT = 1 << 2,          /* a leak that only other leaked blocks point to */
+    FINDING_SAMPLED = 1 << 3,           /* caught because the block was in the guarded sample */
+    FINDING_MARKED_ARENA = 1 << 4,      /* `arena` is corrupt because of this finding */
+    FINDING_RUNS_ON = 1 << 5,           /* the damage may reach beyond `length` */
+};
+
+enum { FINDING_BYTES = 16, FINDING_NAME_SIZE = 32, NO_ARENA = 0xffff };
+
+struct block_record {
+    uint64_t address;
+    uint64_t size;         /* as requested */
+    uint32_t allocated_at; /* stack numbers; 0 is unknown */
+    uint32_t freed_at;
+    uint8_t state;    /* enum block_state; BLOCK_NONE leaves the other fields meaningless */
+    uint8_t family;   /* enum family */
+    uint16_t arena;   /* or NO_ARENA */
+    uint32_t context; /* the memory context's number, or 0 */
+};
+
+struct finding {
+    uint8_t kind;         /* enum finding_kind */
+    uint8_t moment;       /* enum moment */
+    uint8_t access;       /* enum access */
+    uint8_t given_family; /* in a mismatch, the family of the releasing call */
+    uint16_t flags;       /* enum finding_flag */
+    uint16_t arena;       /* or NO_ARENA */
+    uint32_t thread;
+    uint32_t stack;   /* where it was found; 0 is unknown */
+    uint64_t address; /* the first bad byte, or the pointer that was passed */
+    uint64_t length;  /* bytes damaged or accessed; the size given in a mismatch; the bytes of a leak */
+    uint64_t count;   /* times seen; the blocks of a leak */
+    uint8_t bytes[FINDING_BYTES];     /* the first damaged bytes, as found */
+    struct block_record block;        /* the block that is blamed */
+    struct block_record neighbour;    /* the other block concerned: a victim, or a suspect */
+    char function[FINDING_NAME_SIZE]; /* the string function, or the structure that is corrupt */
+    char context[FINDING_NAME_SIZE];  /* the name of the block's memory context */
+};
+
+_Static_assert(sizeof(struct block_record) == 32, "block_record is stored in cores and journals");
+_Static_assert(sizeof(struct finding) == 184, "finding is stored in cores and journals");

@@ -1,0 +1,1 @@
+# The part of rt/ that knows stacks, modules and symbols.

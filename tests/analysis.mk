@@ -1,0 +1,1 @@
+# Tests of what cli/analysis.mk builds.

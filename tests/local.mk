@@ -1,0 +1,17 @@
+# Every test speaks TAP: a CMocka program (one group each), or a bash script on tests/support/tap.sh.
+TEST_EXTENSIONS = .sh
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/autotools/tap-driver.sh
+SH_LOG_DRIVER = $(LOG_DRIVER)
+LOG_COMPILER = timeout -k 5 300
+SH_LOG_COMPILER = timeout -k 5 300 bash
+AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP DEBUGINFOD_URLS= \
+	SOURCE_DIR='$(abs_top_srcdir)' BUILD_DIR='$(abs_top_builddir)' CC='$(CC)' CXX='$(CXX)';
+
+TEST_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter -pthread $(CMOCKA_CFLAGS)
+EXTRA_DIST += tests/support/tap.sh
+
+include tests/run.mk
+include tests/target.mk
+include tests/heaps.mk
+include tests/analysis.mk
+include tests/trace.mk
