@@ -1,7 +1,7 @@
 AC_PREREQ([2.69])
 AC_INIT([heapward], [0.1.0])
 AC_CONFIG_SRCDIR([cli/cmd/main.c])
-AC_CONFIG_AUX_DIR([build-aux/autotools])
+AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])

@@ -1,7 +1,7 @@
 # Code that runs inside another program: it may not allocate, and exports only what is marked.
 PRELOAD_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
 	-fasynchronous-unwind-tables -U_FORTIFY_SOURCE
-PRELOAD_LDFLAGS = -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete
+PRELOAD_LINK = -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete
 
 # rt/ serves both preloaded libraries.
 noinst_LIBRARIES += libmcheck/librt.a

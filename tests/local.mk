@@ -1,6 +1,6 @@
 # Every test speaks TAP: a CMocka program (one group each), or a bash script on tests/support/tap.sh.
 TEST_EXTENSIONS = .sh
-LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/autotools/tap-driver.sh
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 SH_LOG_DRIVER = $(LOG_DRIVER)
 LOG_COMPILER = timeout -k 5 300
 SH_LOG_COMPILER = timeout -k 5 300 bash
