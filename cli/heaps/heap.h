@@ -1,0 +1,129 @@
+/* A heap as the analyses see it, whichever allocator made it.  Nothing here is a guess: what could not be
+ * read is left out, and `complete` says so. */
+#pragma once
+
+#include "cli/base/error.h"
+#include "cli/heaps/blocks.h"
+#include "libmcheck/format/finding.h"
+
+struct target;
+
+enum allocator { ALLOCATOR_GLIBC, ALLOCATOR_LIBMCHECK };
+
+/* The costly parts of a heap, which are built only on request. */
+enum heap_part {
+    HEAP_BLOCKS = 1 << 0,   /* `blocks` */
+    HEAP_FINDINGS = 1 << 1, /* check every block; without it `findings` has what was noticed in passing */
+};
+
+/* Where the bytes are.  No byte is in two accounts. */
+struct heap_accounts {
+    uint64_t live_blocks;
+    uint64_t cached_blocks;
+    uint64_t live;
+    uint64_t overhead; /* rounding and metadata */
+    uint64_t cached;   /* freed, and kept for one size: tcache, fastbins, magazines, quarantine */
+    uint64_t free;     /* free, but still held */
+    uint64_t released; /* given back to the system, or never touched */
+    uint64_t unknown;  /* in a heap, but missing from the input or too damaged to read */
+};
+
+struct heap_arena {
+    uint32_t id;
+    bool corrupt;     /* marked so by the allocator, or found damaged */
+    uint64_t address; /* of the allocator's record; 0 if that is missing */
+    uint64_t threads; /* how many are attached */
+    struct heap_accounts accounts;
+};
+
+enum region_kind {
+    REGION_HEAP,   /* a range that an arena cuts blocks from */
+    REGION_MAPPED, /* one block's own mapping */
+};
+
+struct heap_region {
+    uint64_t start, end;
+    enum region_kind kind;
+    uint32_t arena; /* an id, or NO_ARENA */
+    struct heap_accounts accounts;
+};
+
+/* Blocks of up to `size` bytes, and more than the class before. */
+struct heap_class {
+    uint64_t size;
+    struct heap_accounts accounts;
+};
+
+struct heap_thread {
+    uint32_t id;    /* the kernel's; 0 if a cache could not be tied to its thread */
+    uint32_t arena; /* an id, or NO_ARENA */
+    uint64_t cached_blocks;
+    uint64_t cached;
+};
+
+struct heap_context {
+    uint32_t number;
+    uint32_t parent; /* 0 for none */
+    char name[FINDING_NAME_SIZE];
+    struct heap_accounts accounts; /* without its children */
+};
+
+struct heap_range {
+    uint64_t start, end;
+};
+
+struct heap_finding {
+    struct finding record; /* its stack numbers are for heap_stack() */
+    bool recorded;         /* by the allocator, while the process ran; otherwise found by reading */
+    char *detail;          /* a sentence on what is wrong, or NULL */
+};
+
+struct heap {
+    struct target *target; /* borrowed */
+    enum allocator allocator;
+    char *layout; /* for people: the level and format version, or the traits of this glibc */
+
+    bool complete;   /* every block was read */
+    GPtrArray *gaps; /* of sentences: why it is not complete */
+
+    struct blocks blocks; /* empty without HEAP_BLOCKS */
+    struct heap_accounts accounts;
+    GArray *arenas;   /* of struct heap_arena, by id */
+    GArray *regions;  /* of struct heap_region, by address */
+    GArray *classes;  /* of struct heap_class, by size; only those in use */
+    GArray *threads;  /* of struct heap_thread */
+    GArray *contexts; /* of struct heap_context, by number; libmcheck only */
+    GArray *findings; /* of struct heap_finding: recorded ones first, then causes before their effects */
+    uint64_t findings_omitted; /* beyond HEAP_MAX_FINDINGS */
+
+    /* Of struct heap_range, by address and disjoint: all the regions, and the allocator's records elsewhere.
+     * Memory in them is never a root. */
+    GArray *owned;
+
+    GHashTable *stacks; /* for heap_stack() */
+};
+
+enum { HEAP_MAX_FINDINGS = 1000 };
+
+/* Reads the heap of whichever allocator `target` uses.  `parts` is a set of enum heap_part.  Damage and
+ * missing memory are not errors; an allocator or a layout that we do not know is. */
+struct heap *heap_read(struct target *target, unsigned parts, GError **error);
+void heap_free(struct heap *heap);
+
+typedef struct heap Heap; /* for g_autoptr */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Heap, heap_free)
+
+/* The return addresses of a stack, innermost first, which last as long as the heap.  `*depth` is 0 if the
+ * number is 0 or the stack is missing. */
+const uint64_t *heap_stack(const struct heap *heap, uint32_t number, size_t *depth);
+
+/* The region that holds `address`, or NULL. */
+const struct heap_region *heap_region_at(const struct heap *heap, uint64_t address);
+
+const char *allocator_name(enum allocator allocator);
+
+/* What the allocator holds of the system's memory. */
+static inline uint64_t heap_held(const struct heap_accounts *accounts)
+{
+    return accounts->live + accounts->overhead + accounts->cached + accounts->free + accounts->unknown;
+}
