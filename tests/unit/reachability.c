@@ -1,0 +1,163 @@
+/* Marking and dominators against their definitions, on seeded random graphs and on very deep ones. */
+#include "cli/analysis/dominators.h"
+#include "libmcheck/format/mark.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+enum { SEEDS = 2000, MOST_NODES = 40, ROOT = 0, BASE = 0x10000, STRIDE = 64, BLOCK_SIZE = 40 };
+enum { DEEP = 2000000 };
+
+/* Sparse or dense, with self-loops, repeated edges, cycles and parts that the root does not reach. */
+static struct graph *random_graph(uint32_t seed)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    int count = g_rand_int_range(random, 1, MOST_NODES + 1);
+    int most_edges = g_rand_int_range(random, 1, 6), reach = g_rand_int_range(random, 2, MOST_NODES);
+    struct graph *graph = graph_new(count);
+    for (int node = 0; node < count; node++) {
+        for (int edges = g_rand_int_range(random, 0, most_edges + 1); edges > 0; edges--)
+            graph_add_edge(graph,
+                           (node + MOST_NODES * count + g_rand_int_range(random, -reach, reach)) % count);
+        graph_end_node(graph);
+    }
+    return graph;
+}
+
+static uint64_t bit(uint32_t node)
+{
+    return (uint64_t)1 << node;
+}
+
+/* The set of nodes that `start` leads to without passing through those in `removed`. */
+static uint64_t reached(const struct graph *graph, uint32_t start, uint64_t removed)
+{
+    uint64_t set = bit(start) & ~removed;
+    for (uint64_t before = 0; before != set;) {
+        before = set;
+        for (uint32_t node = 0; node < graph->node_count; node++)
+            for (uint32_t edge = graph->first_edge[node]; edge < graph->first_edge[node + 1]; edge++)
+                if (set & bit(node))
+                    set |= bit(graph->targets[edge]) & ~removed;
+    }
+    return set;
+}
+
+static uint32_t find_block(void *context, uint64_t address)
+{
+    return (address - BASE) % STRIDE < BLOCK_SIZE ? (address - BASE) / STRIDE : MARK_NO_BLOCK;
+}
+
+/* Each edge is an interior pointer, among words that point between blocks and outside the heap. */
+static void scan_block(struct marker *marker, uint32_t block)
+{
+    const struct graph *graph = marker->context;
+    for (uint32_t edge = graph->first_edge[block]; edge < graph->first_edge[block + 1]; edge++) {
+        uint64_t words[] = {0, BASE + (uint64_t)graph->targets[edge] * STRIDE + edge % BLOCK_SIZE,
+                            BASE + BLOCK_SIZE, BASE - STRIDE, marker->highest + 1};
+        mark_words(marker, words, sizeof words);
+    }
+}
+
+static uint8_t *mark_graph(struct graph *graph)
+{
+    g_autofree uint32_t *pending = g_new(uint32_t, graph->node_count);
+    struct marker marker = {.count = graph->node_count,
+                            .lowest = BASE,
+                            .highest = BASE + (uint64_t)graph->node_count * STRIDE - 1,
+                            .context = graph,
+                            .find = find_block,
+                            .scan = scan_block,
+                            .marks = g_new0(uint8_t, graph->node_count),
+                            .pending = pending};
+    mark_block(&marker, ROOT);
+    mark_leaks(&marker);
+    return marker.marks;
+}
+
+static enum mark naive_mark(const struct graph *graph, uint32_t node)
+{
+    if (reached(graph, ROOT, 0) & bit(node))
+        return MARK_REACHABLE;
+    for (uint32_t other = 0; other < graph->node_count; other++)
+        if (other != node && (reached(graph, other, 0) & bit(node)) &&
+            (other < node || !(reached(graph, node, 0) & bit(other))))
+            return MARK_INDIRECT;
+    return MARK_DIRECT;
+}
+
+static void marks_agree_with_the_definition(void **state)
+{
+    for (uint32_t seed = 0; seed < SEEDS; seed++) {
+        struct graph *graph = random_graph(seed);
+        g_autofree uint8_t *marks = mark_graph(graph);
+        for (uint32_t node = 0; node < graph->node_count; node++)
+            if (marks[node] != naive_mark(graph, node))
+                fail_msg("seed %u: node %u has mark %u", seed, node, marks[node]);
+        graph_free(graph);
+    }
+}
+
+static void dominators_agree_with_the_definition(void **state)
+{
+    for (uint32_t seed = 0; seed < SEEDS; seed++) {
+        struct graph *graph = random_graph(seed);
+        uint64_t all = reached(graph, ROOT, 0), dominated[MOST_NODES] = {0};
+        struct dominators tree = dominators_find(random_graph(seed), ROOT);
+        for (uint32_t rank = tree.count; rank-- > 0;) {
+            uint32_t node = tree.node[rank];
+            dominated[node] |= bit(node);
+            dominated[tree.node[tree.dominator[rank]]] |= dominated[node];
+        }
+        for (uint32_t node = 0; node < graph->node_count; node++)
+            if (dominated[node] != (all & ~reached(graph, ROOT, bit(node))))
+                fail_msg("seed %u: node %u dominates the wrong set", seed, node);
+        dominators_clear(&tree);
+        graph_free(graph);
+    }
+}
+
+/* Nodes 1 to DEEP are a doubly linked list.  Each holds an item, and the root holds every item too. */
+static struct graph *indexed_list(void)
+{
+    struct graph *graph = graph_new(2 * DEEP + 1);
+    graph_add_edge(graph, 1);
+    for (uint32_t node = 1; node <= DEEP; node++)
+        graph_add_edge(graph, DEEP + node);
+    graph_end_node(graph);
+    for (uint32_t node = 1; node <= 2 * DEEP; node++) {
+        if (node <= DEEP) {
+            graph_add_edge(graph, MIN(node + 1, DEEP));
+            graph_add_edge(graph, MAX(node - 1, 1));
+            graph_add_edge(graph, DEEP + node);
+        }
+        graph_end_node(graph);
+    }
+    return graph;
+}
+
+static void a_long_list_needs_no_stack_and_no_quadratic_time(void **state)
+{
+    struct graph *graph = indexed_list();
+    g_autofree uint8_t *marks = mark_graph(graph);
+    struct dominators tree = dominators_find(graph, ROOT);
+    assert_int_equal(tree.count, 2 * DEEP + 1);
+    for (uint32_t rank = 1; rank < tree.count; rank++) {
+        uint32_t node = tree.node[rank];
+        assert_int_equal(marks[node], MARK_REACHABLE);
+        assert_int_equal(tree.node[tree.dominator[rank]], node <= DEEP ? node - 1 : ROOT);
+    }
+    dominators_clear(&tree);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(marks_agree_with_the_definition),
+        cmocka_unit_test(dominators_agree_with_the_definition),
+        cmocka_unit_test(a_long_list_needs_no_stack_and_no_quadratic_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
