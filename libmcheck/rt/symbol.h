@@ -1,0 +1,29 @@
+/* Look-up in the dynamic symbol tables of loaded modules, without dlsym: no allocation, no loader lock, no
+ * change to errno or dlerror, and usable before constructors.  A result is the default version of the
+ * name, with an IFUNC resolved, or NULL. */
+#pragma once
+
+#include "libmcheck/rt/base.h"
+
+/* The first definition after the module that holds this code, as with RTLD_NEXT. */
+void *symbol_next(const char *name);
+
+/* The first definition in any module, even one opened with RTLD_LOCAL. */
+void *symbol_anywhere(const char *name);
+
+/* For example "__vdso_clock_gettime". */
+void *symbol_in_vdso(const char *name);
+
+struct symbol_redirection {
+    const char *name;
+    void *function;
+};
+
+/* Makes libc's own entries for these names lead to our functions, so that a plugin opened with
+ * RTLD_DEEPBIND, which searches libc first, binds to them too.  symbol_next leads there as well from then
+ * on: look up libc's functions first.  Returns false if libc's table could not be changed. */
+bool symbol_redirect_libc(const struct symbol_redirection *redirections, size_t count);
+
+/* Makes the module that holds `inside` call `function` for the imported `name`.  Returns what it called
+ * until now, or NULL if nothing was changed. */
+void *symbol_swap_import(const void *inside, const char *name, void *function);
