@@ -1,6 +1,7 @@
 #include "cli/cmd/command.h"
 
-#include <stdio.h>
+#include "cli/output/terminal.h"
+
 #include <string.h>
 
 /* GLib leaves the first "--" in place when an operand after it starts with a dash. */
@@ -48,6 +49,6 @@ char **command_parse(const struct command *command, char **argv, const GOptionEn
 
 int command_failed(const struct command *command, const GError *error)
 {
-    fprintf(stderr, "heapward %s: %s\n", command->name, error->message);
+    print_line(stderr, "heapward %s: %s", command->name, error->message);
     return command->wraps_program ? STATUS_OWN_FAILURE : STATUS_ERROR;
 }

@@ -1,24 +1,104 @@
-/* Chooses the command. */
+/* Chooses the command, and makes sure that what it printed was written. */
 #include "config.h"
 
+#include "cli/base/spelling.h"
 #include "cli/cmd/command.h"
+#include "cli/output/terminal.h"
 
+#include <errno.h>
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
-extern const struct command command_run, command_symbolize, command_dump, command_verify, command_blocks,
-    command_explain, command_top, command_leaks, command_why, command_diff, command_html, command_snapshot,
-    command_trace, command_profile, command_replay;
+extern const struct command command_run __attribute__((weak)), command_symbolize __attribute__((weak)),
+    command_dump __attribute__((weak)), command_verify __attribute__((weak)),
+    command_blocks __attribute__((weak)), command_explain __attribute__((weak)),
+    command_top __attribute__((weak)), command_leaks __attribute__((weak)), command_why __attribute__((weak)),
+    command_diff __attribute__((weak)), command_html __attribute__((weak)),
+    command_snapshot __attribute__((weak)), command_trace __attribute__((weak)),
+    command_profile __attribute__((weak)), command_replay __attribute__((weak));
 
 static const struct command *const commands[] = {
-    NULL,
+    &command_run,     &command_symbolize, &command_dump,  &command_verify,  &command_blocks,
+    &command_explain, &command_top,       &command_leaks, &command_why,     &command_diff,
+    &command_html,    &command_snapshot,  &command_trace, &command_profile, &command_replay,
 };
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: heapward COMMAND [OPTION...] [ARGUMENT...]\n\n"
+          "Finds heap errors in unmodified programs, and explains the heap of a core file or a process.\n\n"
+          "Commands:\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i])
+            fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nExamples:\n"
+          "  heapward run -- make check\n"
+          "  heapward dump core.1234\n\n"
+          "See 'heapward help COMMAND' for a command's options, and heapward(1) for the manual.\n",
+          out);
+}
+
+static const struct command *find_command(const char *name)
+{
+    const char *names[G_N_ELEMENTS(commands) + 1] = {NULL};
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (!commands[i])
+            continue;
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        names[count++] = commands[i]->name;
+    }
+    const char *nearest = nearest_word(name, names);
+    if (nearest)
+        print_line(stderr, "heapward: '%s' is not a command; did you mean '%s'?", name, nearest);
+    else
+        print_line(stderr, "heapward: '%s' is not a command; see 'heapward --help'", name);
+    return NULL;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc == 0) {
+        print_usage(stderr);
+        return STATUS_ERROR;
+    }
+    if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "-V") == 0) {
+        puts(PACKAGE_STRING);
+        return STATUS_OK;
+    }
+    bool help = strcmp(argv[0], "help") == 0 || strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0;
+    if (help && argc == 1) {
+        print_usage(stdout);
+        return STATUS_OK;
+    }
+    const struct command *command = find_command(argv[help ? 1 : 0]);
+    if (!command)
+        return STATUS_ERROR;
+    if (help)
+        return command->run(command, 2, (char *[]){argv[1], "--help", NULL});
+    return command->run(command, argc, argv);
+}
+
+/* GLib converts string arguments from the locale's character set, and in "C" refuses all but ASCII.
+ * Numbers and messages stay as in "C": scripts read them. */
+static void choose_character_set(void)
+{
+    const char *name = setlocale(LC_CTYPE, "");
+    if (!name || strcmp(name, "C") == 0)
+        setlocale(LC_CTYPE, "C.UTF-8");
+}
 
 int main(int argc, char **argv)
 {
-    for (const struct command *const *command = commands; *command; command++)
-        if (argc > 1 && strcmp((*command)->name, argv[1]) == 0)
-            return (*command)->run(*command, argc - 1, argv + 1);
-    fprintf(stderr, "usage: heapward COMMAND [ARGUMENT...]\n");
-    return STATUS_ERROR;
+    choose_character_set();
+    int status = dispatch(argc - 1, argv + 1);
+    errno = 0;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        print_line(stderr, "heapward: cannot write to standard output: %s", g_strerror(errno ? errno : EIO));
+        return STATUS_ERROR;
+    }
+    return status;
 }

@@ -1,0 +1,11 @@
+/* Paths as users read them. */
+#pragma once
+
+/* The rest of `path` if it lies under `folder`, or else NULL.  Both are absolute and canonical. */
+const char *path_under(const char *path, const char *folder);
+
+/* Relative to the current folder if it lies there, or else unchanged. */
+const char *path_for_display(const char *path);
+
+/* What follows the last slash. */
+const char *path_last_part(const char *path);

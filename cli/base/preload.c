@@ -1,0 +1,37 @@
+#include "cli/base/preload.h"
+
+#include <string.h>
+#include <unistd.h>
+
+char *preload_find(const char *name, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return NULL;
+    g_autofree char *relative = g_build_filename("..", "..", "lib", "heapward", name, NULL);
+    g_autofree char *path = g_canonicalize_filename(relative, self);
+    if (access(path, R_OK) != 0) {
+        fail_errno(error, "this installation is incomplete: cannot read %s", path);
+        return NULL;
+    }
+    return g_steal_pointer(&path);
+}
+
+bool preload_prepend(char ***environment, const char *library, GError **error)
+{
+    if (strpbrk(library, " :"))
+        return fail(error, "cannot preload '%s': move it to a path with no space or colon", library);
+    const char *others = g_environ_getenv(*environment, "LD_PRELOAD");
+    g_autofree char *list = g_strjoin(":", library, others && *others ? others : NULL, NULL);
+    *environment = g_environ_setenv(*environment, "LD_PRELOAD", list, TRUE);
+    return true;
+}
+
+void preload_set_option(char ***environment, const char *variable, const char *name, const char *value)
+{
+    const char *earlier = g_environ_getenv(*environment, variable);
+    const char *quote = strchr(value, '"') ? "'" : strpbrk(value, ":,' \t\n") ? "\"" : "";
+    g_autofree char *list = g_strconcat(earlier ? earlier : "", earlier && *earlier ? ":" : "", name, "=",
+                                        quote, value, quote, NULL);
+    *environment = g_environ_setenv(*environment, variable, list, TRUE);
+}

@@ -1,0 +1,9 @@
+/* Commands that a user can paste: bash reads each word back as the same bytes, and the text is printable
+ * UTF-8 on one line.  Results are freed with g_free. */
+#pragma once
+
+/* Plain words stay bare. */
+char *shell_quote(const char *word);
+
+/* `words` is NULL-terminated. */
+char *shell_join(const char *const *words);

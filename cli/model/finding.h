@@ -1,0 +1,50 @@
+/* Blocks and findings as the CLI shows them: the library's plain records, with their stacks resolved. */
+#pragma once
+
+#include "cli/model/frame.h"
+#include "libmcheck/format/finding.h"
+
+struct resolved_block {
+    uint64_t address;
+    uint64_t size;
+    enum block_state state; /* BLOCK_NONE where there is no block */
+    struct call_stack allocated_at;
+    struct call_stack freed_at;
+};
+
+struct resolved_finding {
+    struct finding facts; /* `facts.count` is the total, once findings are merged */
+    uint32_t process;     /* or 0 */
+    struct call_stack stack;
+    struct resolved_block block;
+    struct resolved_block neighbour;
+    GPtrArray *notes;    /* owned sentences that `facts` cannot express, shown after the report's own */
+    GPtrArray *commands; /* owned command lines, quoted for a shell, that hit it */
+};
+
+/* Appends the frames of stack `number`, which is not 0. */
+typedef void stack_resolver(void *context, uint32_t number, struct call_stack *stack);
+
+/* `resolve` may be NULL, for an allocator that keeps no stacks. */
+struct resolved_block resolved_block_from(const struct block_record *record, stack_resolver *resolve,
+                                          void *context);
+void resolved_block_clear(struct resolved_block *block);
+
+struct resolved_finding *resolved_finding_new(const struct finding *facts, stack_resolver *resolve,
+                                              void *context);
+void resolved_finding_free(struct resolved_finding *finding);
+void resolved_finding_note(struct resolved_finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* An empty list that owns its `struct resolved_finding`s. */
+GPtrArray *finding_list_new(void);
+
+/* As in the contract: "double-free". */
+const char *resolved_finding_kind(const struct resolved_finding *finding);
+
+/* The stack that says most about the fault: the access, or for a leak or a late discovery with no stack of
+ * its own in the program, the block's. */
+const struct call_stack *resolved_finding_main_stack(const struct resolved_finding *finding);
+
+/* 16 hexadecimal digits, interned.  Made of the kind and of the names of functions and files, so it
+ * survives address randomisation, a rebuild, and edits that only move lines. */
+const char *resolved_finding_fingerprint(const struct resolved_finding *finding);

@@ -1,0 +1,7 @@
+/* The line of source that a frame names. */
+#pragma once
+
+#include "cli/model/frame.h"
+
+/* Interned, without its indentation, and cut to a screen's width.  NULL if the file is not here. */
+const char *source_line(const struct frame *frame);

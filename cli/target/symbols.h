@@ -1,0 +1,32 @@
+/* Functions, files and lines for offsets in modules.  A module's file is opened once, and is used only if
+ * its build ID is the one wanted: no answer is better than one from another build. */
+#pragma once
+
+#include "cli/model/frame.h"
+
+typedef struct symbols Symbols;
+
+/* A module is looked for as `executable`, under `sysroot` (either may be NULL), at its own path, and then
+ * by build ID among the separate debug files. */
+struct symbols *symbols_new(const char *sysroot, const char *executable);
+void symbols_free(struct symbols *symbols);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
+
+/* Appends `place` (as from frame_at) to `stack` with what is known of it, after a frame for each function
+ * that was inlined there.  Answers are cached. */
+void symbols_resolve(struct symbols *symbols, const struct frame *place, struct call_stack *stack);
+
+/* The demangled, interned name of the variable or function that covers `place`, or NULL.  `*distance` is
+ * how far into it `place` lies. */
+const char *symbols_name_at(struct symbols *symbols, const struct frame *place, uint64_t *distance);
+
+/* The file that stands for the module of `place`, or NULL. */
+const char *symbols_file(struct symbols *symbols, const struct frame *place);
+
+/* One sentence for each module so far that was missing or from another build, with the build ID wanted. */
+const GPtrArray *symbols_problems(const struct symbols *symbols);
+
+/* Interned; a name that is not mangled comes back as it is. */
+const char *demangle_symbol(const char *name);
+/* The same for a type's name as std::type_info holds it, such as "N3app4UserE". */
+const char *demangle_type(const char *name);

@@ -1,0 +1,20 @@
+/* One ELF file with its debug information, opened at load bias 0.  Private to symbols.c. */
+#pragma once
+
+#include "cli/model/frame.h"
+
+struct module_file;
+
+/* NULL unless `path` is a regular ELF file.  Separate debug files are looked for beside it, and in the
+ * debug folders of `sysroot` (or NULL) and of this machine. */
+struct module_file *module_file_open(const char *path, const char *sysroot);
+void module_file_close(struct module_file *file);
+
+/* Interned, or NULL. */
+const char *module_file_build_id(const struct module_file *file);
+
+/* As symbols_resolve and symbols_name_at. */
+void module_file_resolve(struct module_file *file, const struct frame *place, struct call_stack *stack);
+const char *module_file_name_at(struct module_file *file, uint64_t offset, uint64_t *distance);
+
+#define DEBUG_FOLDER "/usr/lib/debug"
