@@ -1,0 +1,78 @@
+/* A small futex lock, and the order in which locks are taken.  Zeroed memory is an unlocked lock. */
+#pragma once
+
+#include "libmcheck/rt/assert.h"
+#include "libmcheck/rt/base.h"
+
+/* The lock order: a thread waits only for a lock that ranks after all those it holds.  Debug builds assert
+ * it.  Fork takes every lock, in this order. */
+enum rank {
+    RANK_START,      /* start-up */
+    RANK_LEAKS,      /* a leak scan */
+    RANK_REPORT,     /* the findings, and the output of reports */
+    RANK_CONTEXTS,   /* the tree of memory contexts */
+    RANK_THREADS,    /* the threads' records, and who owns which set of magazines */
+    RANK_SET,        /* one shared set of magazines */
+    RANK_QUARANTINE, /* the long quarantine */
+    RANK_ARENAS,     /* the table of arenas */
+    RANK_ARENA,      /* one arena, with its heaps and spans */
+    RANK_MAPPED,     /* the mapped blocks */
+    RANK_SITES,      /* the table of sites */
+    RANK_TRACE,      /* the trace file */
+    RANK_UNWINDER,   /* libunwind */
+    RANK_STACKS,     /* the depot of stacks */
+    RANK_MODULES,    /* the table of modules */
+    RANK_SIGNALS,    /* the program's signal actions */
+    RANKS
+};
+
+enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED };
+
+struct lock {
+    uint32_t state;
+};
+
+void lock_wait(struct lock *lock);
+void lock_wake(struct lock *lock);
+void rank_check(enum rank rank);
+void rank_enter(enum rank rank);
+void rank_leave(enum rank rank);
+
+/* Never waits, and so may be called in any order. */
+static inline bool lock_try(struct lock *lock, enum rank rank)
+{
+    uint32_t expected = LOCK_FREE;
+    /* Acquire: pairs with the release in unlock. */
+    if (!__atomic_compare_exchange_n(&lock->state, &expected, LOCK_HELD, false, __ATOMIC_ACQUIRE,
+                                     __ATOMIC_RELAXED))
+        return false;
+    if (HEAPWARD_DEBUG)
+        rank_enter(rank);
+    return true;
+}
+
+/* For the second and later locks of one rank, which everybody takes in the order of their table. */
+static inline void lock_another(struct lock *lock, enum rank rank)
+{
+    if (likely(lock_try(lock, rank)))
+        return;
+    lock_wait(lock);
+    if (HEAPWARD_DEBUG)
+        rank_enter(rank);
+}
+
+static inline void lock(struct lock *lock, enum rank rank)
+{
+    if (HEAPWARD_DEBUG)
+        rank_check(rank);
+    lock_another(lock, rank);
+}
+
+/* Also right in a forked child, for a lock that the forking thread took. */
+static inline void unlock(struct lock *lock, enum rank rank)
+{
+    if (HEAPWARD_DEBUG)
+        rank_leave(rank);
+    if (unlikely(__atomic_exchange_n(&lock->state, LOCK_FREE, __ATOMIC_RELEASE) == LOCK_CONTENDED))
+        lock_wake(lock);
+}
