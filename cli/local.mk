@@ -7,7 +7,7 @@ cli_libcli_a_SOURCES = \
 
 # As system headers, so that our warnings are not applied to them.
 CLI_CPPFLAGS = $(AM_CPPFLAGS) $(CLI_CFLAGS:-I%=-isystem %)
-CLI_LDADD = cli/libcli.a libmcheck/libformat.a $(CLI_LIBS) -liberty -lm
+CLI_LDADD = cli/libcli.a libmcheck/libformat.a libmcheck/librt.a $(CLI_LIBS) -liberty -lm
 
 bin_PROGRAMS += bin/heapward
 bin_heapward_CPPFLAGS = $(CLI_CPPFLAGS)

@@ -1,0 +1,280 @@
+#include "libmcheck/format/describe.h"
+
+#include "libmcheck/format/layout.h"
+
+#define ALARM_COLOUR "\033[1;31m"
+#define PLAIN_COLOUR "\033[0m"
+
+#define NAME_IN(names, index) ((index) < COUNT_OF(names) && (names)[index] ? (names)[index] : "unknown")
+
+static const char *const kind_names[] = {
+    [FINDING_DOUBLE_FREE] = "double-free",
+    [FINDING_BAD_FREE] = "bad-free",
+    [FINDING_OVERFLOW] = "heap-buffer-overflow",
+    [FINDING_UNDERFLOW] = "heap-buffer-underflow",
+    [FINDING_USE_AFTER_FREE] = "heap-use-after-free",
+    [FINDING_FAMILY_MISMATCH] = "alloc-dealloc-mismatch",
+    [FINDING_SIZE_MISMATCH] = "free-size-mismatch",
+    [FINDING_LEAK] = "memory-leak",
+    [FINDING_CORRUPT_METADATA] = "corrupt-metadata",
+};
+
+static const char *const moment_names[] = {
+    [MOMENT_VERIFY] = "in a check of the heap",
+    [MOMENT_MALLOC] = "in malloc",
+    [MOMENT_FREE] = "in free",
+    [MOMENT_REALLOC] = "in realloc",
+    [MOMENT_USABLE_SIZE] = "in malloc_usable_size",
+    [MOMENT_PURGE] = "as its memory was being given up",
+    [MOMENT_EXIT] = "at exit",
+    [MOMENT_RESET] = "as its context was reset",
+};
+
+static const char *const access_names[] = {"ACCESS", "READ", "WRITE"};
+static const char *const maker_names[] = {"malloc", "operator new", "operator new[]"};
+static const char *const releaser_names[] = {"free", "operator delete", "operator delete[]"};
+
+const char *finding_kind_name(unsigned kind)
+{
+    return NAME_IN(kind_names, kind);
+}
+
+uint32_t finding_stack(const struct finding *finding, enum stack_role role)
+{
+    const uint32_t stacks[STACK_ROLES] = {
+        [STACK_FOUND] = finding->stack,
+        [STACK_ALLOCATED] = finding->block.allocated_at,
+        [STACK_FREED] = finding->block.freed_at,
+        [STACK_NEIGHBOUR_ALLOCATED] = finding->neighbour.allocated_at,
+        [STACK_NEIGHBOUR_FREED] = finding->neighbour.freed_at,
+    };
+    return stacks[role];
+}
+
+enum stack_role finding_main_stack(const struct finding *finding)
+{
+    if (finding->kind == FINDING_LEAK)
+        return STACK_ALLOCATED;
+    if (finding->flags & FINDING_AT_ACCESS || finding->block.state == BLOCK_NONE ||
+        finding->moment == MOMENT_FREE || finding->moment == MOMENT_REALLOC)
+        return STACK_FOUND;
+    /* Whoever happened to come upon the damage has nothing to do with it. */
+    return finding->kind == FINDING_USE_AFTER_FREE ? STACK_FREED : STACK_ALLOCATED;
+}
+
+bool finding_hunt(const struct finding *finding, struct hunt *hunt)
+{
+    const struct block_record *block = &finding->block;
+    hunt->before = finding->kind == FINDING_UNDERFLOW;
+    hunt->exact = finding->kind == FINDING_OVERFLOW && !is_aligned(block->size, MIN_ALIGNMENT) &&
+                  finding->address - block->address < align_up(block->size, MIN_ALIGNMENT);
+    return !(finding->flags & FINDING_AT_ACCESS) && block->state != BLOCK_NONE &&
+           (finding->kind == FINDING_OVERFLOW || finding->kind == FINDING_UNDERFLOW ||
+            finding->kind == FINDING_USE_AFTER_FREE);
+}
+
+static void describe_damage(const struct finding *finding, struct text *text)
+{
+    text_format(text, "%s%lu byte%s overwritten (", finding->flags & FINDING_RUNS_ON ? "At least " : "",
+                finding->length, finding->length == 1 ? " was" : "s were");
+    for (size_t i = 0; i < min_size(finding->length, FINDING_BYTES); i++)
+        text_format(text, "%s%02x", i > 0 ? " " : "", finding->bytes[i]);
+    text_format(text, "%s), found later, %s", finding->length > FINDING_BYTES ? " ..." : "",
+                NAME_IN(moment_names, finding->moment));
+}
+
+static void describe_access(const struct finding *finding, struct text *text)
+{
+    text_add(text, NAME_IN(access_names, finding->access));
+    if (finding->length > 0)
+        text_format(text, " of %lu byte%s", finding->length, plural(finding->length));
+    text_add(text, ", found at the access");
+    if (finding->moment == MOMENT_STRING_CALL) {
+        text_add(text, ", in ");
+        text_escaped(text, finding->function, sizeof finding->function);
+    }
+}
+
+void describe_event(const struct finding *finding, struct text *text)
+{
+    const char *moment = NAME_IN(moment_names, finding->moment);
+    switch (finding->kind) {
+    case FINDING_DOUBLE_FREE:
+        text_format(text, "The block is already free, found at the call, %s", moment);
+        break;
+    case FINDING_BAD_FREE:
+        text_format(text, "No block starts at this address, found at the call, %s", moment);
+        break;
+    case FINDING_FAMILY_MISMATCH:
+        text_format(text, "A block from %s was given to %s", NAME_IN(maker_names, finding->block.family),
+                    finding->moment == MOMENT_REALLOC ? "realloc"
+                                                      : NAME_IN(releaser_names, finding->given_family));
+        break;
+    case FINDING_SIZE_MISMATCH:
+        text_format(text, "A block of %lu byte%s was given to %s as one of %lu", finding->block.size,
+                    plural(finding->block.size), NAME_IN(releaser_names, finding->given_family),
+                    finding->length);
+        break;
+    case FINDING_LEAK:
+        text_format(text, "%s leak of %lu byte%s in %lu block%s",
+                    finding->flags & FINDING_INDIRECT ? "Indirect" : "Direct", finding->length,
+                    plural(finding->length), finding->count, plural(finding->count));
+        break;
+    case FINDING_CORRUPT_METADATA:
+        text_add(text, "The allocator's own ");
+        text_escaped(text, finding->function, sizeof finding->function);
+        text_format(text, " is damaged, found later, %s", moment);
+        break;
+    default:
+        if (finding->flags & FINDING_AT_ACCESS)
+            describe_access(finding, text);
+        else
+            describe_damage(finding, text);
+    }
+}
+
+static void describe_block(const struct block_record *block, struct text *text)
+{
+    text_format(text, "the %s%lu-byte block [0x%lx,0x%lx)", block->state == BLOCK_FREE ? "freed " : "",
+                block->size, block->address, block->address + block->size);
+}
+
+void describe_position(uint64_t address, const struct block_record *block, struct text *text)
+{
+    bool before = address < block->address;
+    uint64_t distance = before ? block->address - address : address - block->address;
+    bool after = !before && distance >= block->size;
+    if (after)
+        distance -= block->size;
+    text_format(text, "0x%lx is %lu byte%s %s ", address, distance, plural(distance),
+                before  ? "before"
+                : after ? "after"
+                        : "inside");
+    describe_block(block, text);
+}
+
+static void describe_stack(const struct describer *describer, enum stack_role role, const char *heading)
+{
+    text_add(describer->text, heading);
+    if (!describer->frames(describer->context, role, describer->text))
+        text_add(describer->text, "    (unknown)\n");
+}
+
+static void describe_history(const struct describer *describer, const struct block_record *block,
+                             enum stack_role allocated, enum stack_role freed)
+{
+    if (block->state == BLOCK_FREE)
+        describe_stack(describer, freed, "freed here:\n");
+    describe_stack(describer, allocated,
+                   block->state == BLOCK_FREE ? "previously allocated here:\n" : "allocated here:\n");
+}
+
+static void describe_subject(const struct finding *finding, const struct describer *describer)
+{
+    struct text *text = describer->text;
+    if (finding->block.state == BLOCK_NONE) {
+        if (finding->kind != FINDING_CORRUPT_METADATA)
+            text_format(text, "0x%lx is %s\n", finding->address,
+                        finding->arena == NO_ARENA ? "not in the heap"
+                                                   : "in the heap, where no block is known any longer");
+        return;
+    }
+    describe_position(finding->address, &finding->block, text);
+    if (finding->context[0]) {
+        text_add(text, " of context \"");
+        text_escaped(text, finding->context, sizeof finding->context);
+        text_add(text, "\"");
+    }
+    text_add(text, "\n");
+    describe_history(describer, &finding->block, STACK_ALLOCATED, STACK_FREED);
+}
+
+static void describe_neighbour(const struct finding *finding, const struct describer *describer)
+{
+    struct text *text = describer->text;
+    if (finding->neighbour.state == BLOCK_NONE)
+        return;
+    if (!(finding->flags & FINDING_NEIGHBOUR_SUSPECT))
+        text_add(text, "The damage reaches ");
+    else if (finding->neighbour.address < finding->block.address)
+        text_add(text, "The damage starts where a neighbour ends. The likely culprit is an overflow of ");
+    else
+        text_add(text, "The damage ends where a neighbour starts. The likely culprit is an underflow of ");
+    describe_block(&finding->neighbour, text);
+    text_add(text, "\n");
+    describe_history(describer, &finding->neighbour, STACK_NEIGHBOUR_ALLOCATED, STACK_NEIGHBOUR_FREED);
+}
+
+static void describe_hunt(const struct describer *describer, const char *opening, enum stack_role role,
+                          struct hunt hunt)
+{
+    char buffer[320];
+    struct text site = TEXT_IN(buffer);
+    if (describer->site(describer->context, role, &site))
+        text_format(describer->text, "%s: MCHECK_OPTIONS=guard_site=%s%s%s\n", opening, text_string(&site),
+                    hunt.before ? ":guard_side=before" : "", hunt.exact ? ":guard_align=1" : "");
+}
+
+static void describe_advice(const struct finding *finding, const struct describer *describer)
+{
+    if (finding->flags & FINDING_MARKED_ARENA && finding->arena == FALLBACK_ARENA)
+        text_add(describer->text, "Its mapping is marked corrupt; later requests avoid it.\n");
+    else if (finding->flags & FINDING_MARKED_ARENA)
+        text_format(describer->text, "Arena %u is marked corrupt; later requests avoid it.\n",
+                    finding->arena);
+    if (finding->flags & FINDING_SAMPLED)
+        text_add(describer->text, "The block was one of a random sample that has guard pages.\n");
+
+    struct hunt hunt;
+    if (!finding_hunt(finding, &hunt))
+        return;
+    describe_hunt(describer, "To catch the write itself", STACK_ALLOCATED, hunt);
+    if (finding->flags & FINDING_NEIGHBOUR_SUSPECT)
+        describe_hunt(describer, "Or, if it was the neighbour's", STACK_NEIGHBOUR_ALLOCATED,
+                      (struct hunt){.before = finding->neighbour.address > finding->block.address});
+}
+
+static const char *tool_name(const struct finding *finding, const struct describer *describer)
+{
+    if (!describer->asan_compat)
+        return "libmcheck";
+    return finding->kind == FINDING_LEAK ? "LeakSanitizer" : "AddressSanitizer";
+}
+
+static void describe_headline(const struct finding *finding, const struct describer *describer)
+{
+    text_format(describer->text, "%s==%u==ERROR: %s: %s on address 0x%lx%s",
+                describer->colour ? ALARM_COLOUR : "", describer->process, tool_name(finding, describer),
+                finding_kind_name(finding->kind), finding->address, describer->colour ? PLAIN_COLOUR : "");
+}
+
+void describe_briefly(const struct finding *finding, const struct describer *describer)
+{
+    describe_headline(finding, describer);
+    describer->place(describer->context, finding_main_stack(finding), describer->text);
+    text_add(describer->text, "\n");
+}
+
+void describe_finding(const struct finding *finding, const struct describer *describer)
+{
+    struct text *text = describer->text;
+    describe_headline(finding, describer);
+    text_add(text, "\n");
+    describe_event(finding, text);
+    if (finding->kind == FINDING_LEAK) {
+        describe_stack(describer, STACK_ALLOCATED, ", allocated here:\n");
+    } else {
+        if (finding->thread != 0) {
+            text_format(text, ", by thread %u", finding->thread);
+            describe_stack(describer, STACK_FOUND, ":\n");
+        } else {
+            text_add(text, "\n");
+        }
+        describe_subject(finding, describer);
+        describe_neighbour(finding, describer);
+        describe_advice(finding, describer);
+    }
+    text_format(text, "SUMMARY: %s: %s", tool_name(finding, describer), finding_kind_name(finding->kind));
+    describer->place(describer->context, finding_main_stack(finding), text);
+    text_add(text, "\n");
+}

@@ -1,0 +1,59 @@
+/* The words of a report, for the library and the CLI alike.  The caller prints the stacks, since only it
+ * knows whether there are symbols.  Any bytes at all may be in the finding. */
+#pragma once
+
+#include "libmcheck/format/finding.h"
+#include "libmcheck/rt/text.h"
+
+enum stack_role {
+    STACK_FOUND,
+    STACK_ALLOCATED,
+    STACK_FREED,
+    STACK_NEIGHBOUR_ALLOCATED,
+    STACK_NEIGHBOUR_FREED,
+    STACK_ROLES
+};
+
+struct describer {
+    struct text *text;
+    void *context;
+    /* Writes the frames, a line each.  Returns false, having written nothing, if there are none. */
+    bool (*frames)(void *context, enum stack_role role, struct text *text);
+    /* Writes the first frame as MODULE+0xOFFSET, or returns false likewise. */
+    bool (*site)(void *context, enum stack_role role, struct text *text);
+    /* Writes the first frame for the summary line, after a space; or nothing. */
+    void (*place)(void *context, enum stack_role role, struct text *text);
+    uint32_t process;
+    bool asan_compat;
+    bool colour;
+};
+
+/* As in "heap-buffer-overflow". */
+const char *finding_kind_name(unsigned kind);
+
+/* The number of the stack that has this role. */
+uint32_t finding_stack(const struct finding *finding, enum stack_role role);
+
+/* The stack that best says where the finding is. */
+enum stack_role finding_main_stack(const struct finding *finding);
+
+/* The whole report. */
+void describe_finding(const struct finding *finding, const struct describer *describer);
+
+/* Its first line alone, with the place at the end. */
+void describe_briefly(const struct finding *finding, const struct describer *describer);
+
+/* What happened, as part of a sentence: "1 byte was overwritten (00), found later, in free". */
+void describe_event(const struct finding *finding, struct text *text);
+
+/* Where `address` is: "0x2d is 0 bytes after the 13-byte block [0x20,0x2d)". */
+void describe_position(uint64_t address, const struct block_record *block, struct text *text);
+
+/* How to guard a block so as to catch, at the access, what this finding found later. */
+struct hunt {
+    bool before; /* guard_side=before */
+    bool exact;  /* guard_align=1 */
+};
+
+/* False if there is nothing to hunt. */
+bool finding_hunt(const struct finding *finding, struct hunt *hunt);

@@ -1,0 +1,37 @@
+/* Writing and comparing canaries and poison.  A pattern repeats at every multiple of PATTERN_SIZE in the
+ * program's memory, so an aligned chunk is one vector. */
+#pragma once
+
+#include "libmcheck/format/layout.h"
+#include "libmcheck/rt/machine_vector.h"
+
+#include <string.h>
+
+/* The offset of the first of `size` bytes that differs from the pattern, or `size`.  The bytes lie at
+ * `address` in the program, though perhaps elsewhere in this process. */
+static inline size_t pattern_match(const uint8_t *pattern, const uint8_t *bytes, uint64_t address,
+                                   size_t size)
+{
+    size_t at = 0;
+    for (; at < size && !is_aligned(address + at, PATTERN_SIZE); at++)
+        if (bytes[at] != pattern[(address + at) % PATTERN_SIZE])
+            return at;
+    vector wanted = vector_load(pattern);
+    while (size - at >= PATTERN_SIZE && vector_equal(vector_load(bytes + at), wanted))
+        at += PATTERN_SIZE;
+    while (at < size && bytes[at] == pattern[(address + at) % PATTERN_SIZE])
+        at++;
+    return at;
+}
+
+static inline void pattern_fill(const uint8_t *pattern, char *start, size_t size)
+{
+    char *end = start + size;
+    for (; start < end && !is_aligned((uintptr_t)start, PATTERN_SIZE); start++)
+        *start = (char)pattern[(uintptr_t)start % PATTERN_SIZE];
+    vector wanted = vector_load(pattern);
+    for (; end - start >= PATTERN_SIZE; start += PATTERN_SIZE)
+        vector_store(start, wanted);
+    for (; start < end; start++)
+        *start = (char)pattern[(uintptr_t)start % PATTERN_SIZE];
+}
