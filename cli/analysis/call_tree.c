@@ -59,6 +59,18 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const char *na
     return number;
 }
 
+uint32_t call_tree_stack(struct call_tree *tree, const struct call_stack *stack)
+{
+    if (stack->count == 0)
+        return call_tree_child(tree, CALL_TREE_ROOT, UNKNOWN_SITE, NULL, 0);
+    uint32_t node = CALL_TREE_ROOT;
+    for (size_t i = stack->count; i-- > 0;) {
+        const struct frame *frame = &stack->frames[i];
+        node = call_tree_child(tree, node, frame_name(frame), frame->file, frame->line);
+    }
+    return node;
+}
+
 void call_tree_add(struct call_tree *tree, uint32_t node, const uint64_t *values)
 {
     struct call_node *found = tree->nodes->pdata[node];

@@ -2,8 +2,9 @@
  * A node comes after its parent, so one pass in either direction visits the tree without recursion. */
 #pragma once
 
-#include <glib.h>
-#include <stdint.h>
+#include "cli/model/frame.h"
+
+#define UNKNOWN_SITE "(unknown)"
 
 enum { CALL_TREE_ROOT = 0, CALL_TREE_MOST_MEASURES = 6 };
 
@@ -35,6 +36,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
 /* Finds or makes the node for a call from `parent`.  The strings are copied. */
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const char *name, const char *file,
                          unsigned line);
+
+/* The node for a whole stack.  An empty stack is a call to UNKNOWN_SITE. */
+uint32_t call_tree_stack(struct call_tree *tree, const struct call_stack *stack);
 
 /* Adds one value for each measure. */
 void call_tree_add(struct call_tree *tree, uint32_t node, const uint64_t *values);
