@@ -1,4 +1,22 @@
-# Cores and live processes.
+# Cores and live processes, with snapshot and explain.
 cli_libcli_a_SOURCES += \
 	cli/base/progress.c cli/base/progress.h \
-	cli/target/target.h
+	cli/cmd/heap_flags.c cli/cmd/heap_flags.h \
+	cli/target/binary.c cli/target/binary.h \
+	cli/target/calls.c \
+	cli/target/core.h \
+	cli/target/core_file.c cli/target/core_file.h \
+	cli/target/core_format.c cli/target/core_format.h \
+	cli/target/debug_session.c cli/target/debug_session.h \
+	cli/target/decoder.c cli/target/decoder.h \
+	cli/target/elf_image.c cli/target/elf_image.h \
+	cli/target/frames.c cli/target/frames.h \
+	cli/target/globals.c \
+	cli/target/memory.c \
+	cli/target/modules.c \
+	cli/target/notes.c \
+	cli/target/range.h \
+	cli/target/segments.c \
+	cli/target/sparse_file.c cli/target/sparse_file.h \
+	cli/target/target.c cli/target/target.h \
+	cli/target/unpack.c cli/target/unpack.h

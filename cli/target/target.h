@@ -27,11 +27,11 @@ struct segment {
 
 /* An executable or a shared library. */
 struct target_module {
+    uint64_t start, end;  /* includes its zero-filled data */
     const char *path;     /* as the process knew it */
     const char *file;     /* the same build on this machine, or NULL */
     const char *build_id; /* in hex, or NULL */
     uint64_t bias;        /* an address less this is an address in the file */
-    uint64_t start, end;  /* includes its zero-filled data */
     bool is_executable;
     bool rebuilt; /* `file` is NULL because what we found is another build */
 };

@@ -1,0 +1,116 @@
+/* Opens and closes a target. */
+#include "cli/target/binary.h"
+#include "cli/target/debug_session.h"
+#include "cli/target/symbols.h"
+
+enum { DEFAULT_PAGE_SIZE = 4096, STRING_CHUNK_SIZE = 4096 };
+
+const char *core_keep(struct core *core, const char *text)
+{
+    return g_string_chunk_insert(core->strings, text);
+}
+
+void core_warn(struct core *core, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(core->warnings, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static GHashTable *new_array_cache(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+}
+
+static struct core *core_new(const char *name)
+{
+    struct core *core = g_new(struct core, 1);
+    *core = (struct core){
+        .target = {.page_size = DEFAULT_PAGE_SIZE, .command = ""},
+        .segments = g_array_new(false, false, sizeof(struct segment)),
+        .pieces = g_array_new(false, false, sizeof(struct piece)),
+        .module_pieces = g_array_new(false, false, sizeof(struct piece)),
+        .file_mappings = g_array_new(false, false, sizeof(struct file_mapping)),
+        .threads = g_array_new(false, true, sizeof(struct thread)),
+        .registers = g_array_new(false, false, sizeof(uint64_t)),
+        .modules = g_array_new(false, false, sizeof(struct target_module)),
+        .binaries = g_ptr_array_new_with_free_func(binary_free),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .strings = g_string_chunk_new(STRING_CHUNK_SIZE),
+        .caches = g_new0(struct caches, 1),
+    };
+    core->caches->globals = new_array_cache();
+    core->caches->calls = new_array_cache();
+    core->target.name = core_keep(core, name);
+    return core;
+}
+
+void target_close(struct target *target)
+{
+    if (!target)
+        return;
+    struct core *core = (struct core *)target;
+    g_hash_table_unref(core->caches->globals);
+    g_hash_table_unref(core->caches->calls);
+    debug_session_free(core->caches->session);
+    g_free(core->caches);
+    g_clear_pointer(&core->symbols, symbols_free);
+    GArray *arrays[] = {core->segments, core->pieces,    core->module_pieces, core->file_mappings,
+                        core->threads,  core->registers, core->modules};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+    g_ptr_array_unref(core->binaries);
+    g_ptr_array_unref(core->warnings);
+    g_string_chunk_free(core->strings);
+    core_file_clear(&core->file);
+    g_free(core);
+}
+
+static void publish_threads(struct core *core)
+{
+    for (size_t i = 0, first = 0; i < core->threads->len; i++) {
+        struct thread *thread = &g_array_index(core->threads, struct thread, i);
+        thread->registers = &g_array_index(core->registers, uint64_t, first);
+        first += thread->register_count;
+    }
+    core->target.threads = (const void *)core->threads->data;
+    core->target.thread_count = core->threads->len;
+}
+
+static bool load(struct core *core, const struct target_source *source, GError **error)
+{
+    struct target *target = &core->target;
+    if (!core_read_segments(core, error))
+        return false;
+    target->segments = (const void *)core->segments->data;
+    target->segment_count = core->segments->len;
+    target->knows_residency = core->file.data_runs != NULL;
+    publish_threads(core);
+
+    if (!core_find_modules(core, source, error))
+        return false;
+    target->modules = (const void *)core->modules->data;
+    target->module_count = core->modules->len;
+    if (source)
+        core->symbols = symbols_new(source->sysroot, NULL);
+    g_ptr_array_add(core->warnings, NULL);
+    target->warnings = (const char *const *)core->warnings->pdata;
+    return true;
+}
+
+struct target *target_open(const struct target_source *source, GError **error)
+{
+    struct core *core = core_new(g_str_equal(source->core, "-") ? "standard input" : source->core);
+    g_autoptr(Target) target = &core->target;
+    bool opened = core_file_open(&core->file, source->core, target->name, error);
+    return opened && load(core, source, error) ? g_steal_pointer(&target) : NULL;
+}
+
+struct target *target_open_bytes(const void *bytes, size_t size, GError **error)
+{
+    struct core *core = core_new("the core");
+    g_autoptr(Target) target = &core->target;
+    core->file = (struct core_file){.bytes = bytes, .size = size};
+    return load(core, NULL, error) ? g_steal_pointer(&target) : NULL;
+}
