@@ -3,10 +3,9 @@
 
 #include <elf.h>
 #include <signal.h>
-#include <sys/auxv.h>
 #include <ucontext.h>
 
-#include "libmcheck/rt/base.h"
+#include "libmcheck/rt/os.h"
 
 /* A frame, as the registers will be when control returns to it. */
 struct caller {
@@ -21,7 +20,7 @@ struct caller {
 #if defined(__x86_64__)
 
 /* DWARF's numbers, which libunwind uses too.  The return address has no register of its own. */
-enum { MACHINE_BP = 6, MACHINE_SP = 7, MACHINE_LINK = -1 };
+enum { MACHINE_BP = 6, MACHINE_SP = 7, MACHINE_IP = 16, MACHINE_LINK = -1 };
 enum { MACHINE_JUMP_SLOT = R_X86_64_JUMP_SLOT, MACHINE_GLOBAL_DATA = R_X86_64_GLOB_DAT };
 
 /* mov $SYS_rt_sigreturn, %rax; syscall.  The context lies at the stack pointer. */
@@ -63,7 +62,7 @@ static inline void *machine_resolve_ifunc(uintptr_t resolver)
 
 #elif defined(__aarch64__)
 
-enum { MACHINE_BP = 29, MACHINE_SP = 31, MACHINE_LINK = 30 };
+enum { MACHINE_BP = 29, MACHINE_SP = 31, MACHINE_IP = 32, MACHINE_LINK = 30 };
 enum { MACHINE_JUMP_SLOT = R_AARCH64_JUMP_SLOT, MACHINE_GLOBAL_DATA = R_AARCH64_GLOB_DAT };
 
 /* mov x8, #SYS_rt_sigreturn; svc #0.  The context follows a siginfo_t at the stack pointer. */
@@ -87,7 +86,7 @@ static inline struct caller machine_interrupted(const ucontext_t *context, uintp
 
 static inline void *machine_resolve_ifunc(uintptr_t resolver)
 {
-    return ((void *(*)(uint64_t, const void *))resolver)(getauxval(AT_HWCAP), NULL);
+    return ((void *(*)(uint64_t, const void *))resolver)(os_auxiliary(AT_HWCAP), NULL);
 }
 
 #define MACHINE_CALL_ON_STACK     \

@@ -1,8 +1,8 @@
 /* Call stacks, captured without frame pointers and kept as numbers.
  *
  * Everything here works before constructors and in signal handlers, keeps errno, needs under 1 KiB of the
- * thread's stack, and never calls malloc.  A known stack takes no lock.  A new one takes the depot's, so
- * capture before taking any lock of the heap. */
+ * thread's stack, and never calls malloc.  A known stack takes no lock.  A new one takes the unwinder's and
+ * the depot's; a signal handler that interrupts their holder gets the frames that are known already. */
 #pragma once
 
 #include "libmcheck/rt/module.h"
@@ -44,7 +44,7 @@ struct stack_rule stack_outer_rule(uint32_t stack);
  * Afterwards a library must empty any cache of its own that is keyed by return addresses. */
 int stack_dlclose(void *handle);
 
-/* Around fork: `prepare` comes before the heap's locks are taken. */
+/* Around fork.  `prepare` takes RANK_UNWINDER and RANK_STACKS. */
 void stack_fork_prepare(void);
 void stack_fork_parent(void);
 void stack_fork_child(void);

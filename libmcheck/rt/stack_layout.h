@@ -29,7 +29,6 @@ enum stack_rule_kind {
     STACK_RULE_NONE,   /* the outermost frame, or code without unwind data */
     STACK_RULE_SIGNAL, /* the frame holds a signal's context */
     STACK_RULE_ODD,    /* only libunwind can step over it */
-    STACK_RULE_UNASKED /* libunwind was busy in this thread; the next walk asks */
 };
 
 /* How to step from a frame to its caller's.  Distances are in 8-byte words. */

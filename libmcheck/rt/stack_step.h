@@ -20,6 +20,9 @@ HOT_INLINE uintptr_t stack_known_end(uintptr_t sp)
     return sp >> STACK_PAGE_BITS >= first ? (first + length) << STACK_PAGE_BITS : 0;
 }
 
+/* Asks the kernel whether a word can be read. */
+bool address_is_readable(uintptr_t address);
+
 /* Whether all of [sp, end) can be read; if so the window covers it from now on. */
 bool stack_probe(uintptr_t sp, uintptr_t end);
 

@@ -24,6 +24,8 @@ struct symbol_redirection {
  * on: look up libc's functions first.  Returns false if libc's table could not be changed. */
 bool symbol_redirect_libc(const struct symbol_redirection *redirections, size_t count);
 
-/* Makes the module that holds `inside` call `function` for the imported `name`.  Returns what it called
- * until now, or NULL if nothing was changed. */
-void *symbol_swap_import(const void *inside, const char *name, void *function);
+/* Makes the module that holds `inside` call our functions for those of these names that it imports. */
+void symbol_redirect_imports(const void *inside, const struct symbol_redirection *redirections, size_t count);
+
+/* Whether this address lies in libc. */
+bool symbol_is_libcs(const void *function);
