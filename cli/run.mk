@@ -1,5 +1,6 @@
 # run and symbolize, with the model of frames and findings.
 cli_libcli_a_SOURCES += \
+	cli/base/child.c cli/base/child.h \
 	cli/base/path.c cli/base/path.h \
 	cli/base/preload.c cli/base/preload.h \
 	cli/base/printable.c cli/base/printable.h \

@@ -47,8 +47,3 @@ struct human human_count_change(int64_t count)
 {
     return with_sign(count, human_count);
 }
-
-const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}

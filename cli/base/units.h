@@ -2,7 +2,7 @@
  * but must not be kept beyond that statement. */
 #pragma once
 
-#include <stdint.h>
+#include "libmcheck/rt/text.h" /* plural */
 
 struct human {
     char text[32];
@@ -16,6 +16,3 @@ struct human human_count(uint64_t count);
 /* The same with a sign, for differences: "+1.5 KiB", "-1,234". */
 struct human human_size_change(int64_t bytes);
 struct human human_count_change(int64_t count);
-
-/* "s", unless `count` is 1. */
-const char *plural(uint64_t count);

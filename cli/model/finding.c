@@ -58,6 +58,7 @@ void resolved_finding_free(struct resolved_finding *finding)
     if (!finding)
         return;
     call_stack_clear(&finding->stack);
+    call_stack_clear(&finding->failed_at);
     resolved_block_clear(&finding->block);
     resolved_block_clear(&finding->neighbour);
     g_ptr_array_unref(finding->notes);
@@ -80,34 +81,34 @@ GPtrArray *finding_list_new(void)
 
 const char *resolved_finding_kind(const struct resolved_finding *finding)
 {
-    static const char *const names[FINDING_KINDS] = {"unknown",
-                                                     "double-free",
-                                                     "bad-free",
-                                                     "heap-buffer-overflow",
-                                                     "heap-buffer-underflow",
-                                                     "heap-use-after-free",
-                                                     "alloc-dealloc-mismatch",
-                                                     "free-size-mismatch",
-                                                     "memory-leak",
-                                                     "corrupt-metadata"};
-    return names[finding->facts.kind < FINDING_KINDS ? finding->facts.kind : 0];
+    switch (finding->reaction) {
+    case REACTION_CRASH:
+        return CRASH_KIND;
+    case REACTION_HANG:
+        return HANG_KIND;
+    default:
+        return finding_kind_name(finding->facts.kind);
+    }
 }
 
-/* Damage found by malloc, at exit or by a sweep turns up wherever the program happens to be. */
-static bool stack_is_incidental(const struct finding *facts)
+const struct call_stack *resolved_finding_stack(const struct resolved_finding *finding, enum stack_role role)
 {
-    return !(facts->flags & FINDING_AT_ACCESS) &&
-           (facts->kind == FINDING_USE_AFTER_FREE ||
-            (facts->moment != MOMENT_FREE && facts->moment != MOMENT_REALLOC));
+    const struct call_stack *const stacks[STACK_ROLES] = {
+        [STACK_FOUND] = &finding->stack,
+        [STACK_ALLOCATED] = &finding->block.allocated_at,
+        [STACK_FREED] = &finding->block.freed_at,
+        [STACK_NEIGHBOUR_ALLOCATED] = &finding->neighbour.allocated_at,
+        [STACK_NEIGHBOUR_FREED] = &finding->neighbour.freed_at,
+    };
+    return stacks[role];
 }
 
 const struct call_stack *resolved_finding_main_stack(const struct resolved_finding *finding)
 {
-    if (finding->stack.count && !stack_is_incidental(&finding->facts))
-        return &finding->stack;
-    if (finding->block.freed_at.count)
-        return &finding->block.freed_at;
-    return finding->block.allocated_at.count ? &finding->block.allocated_at : &finding->stack;
+    if (finding->reaction != REACTION_NONE)
+        return &finding->failed_at;
+    const struct call_stack *stack = resolved_finding_stack(finding, finding_main_stack(&finding->facts));
+    return stack->count ? stack : &finding->block.allocated_at;
 }
 
 static void hash_text(GChecksum *hash, const char *text)
@@ -117,11 +118,16 @@ static void hash_text(GChecksum *hash, const char *text)
 
 static void hash_stack(GChecksum *hash, const struct call_stack *stack)
 {
-    const struct frame *frame = call_stack_own_frame(stack);
-    for (size_t taken = 0; frame && taken < FINGERPRINT_FRAMES && frame < stack->frames + stack->count;
-         taken++, frame++) {
+    /* The system's frames differ from one machine to the next, so they count only where there are no others.
+     */
+    const struct frame *first = call_stack_own_frame(stack);
+    for (size_t i = 0, taken = 0; i < stack->count && taken < FINGERPRINT_FRAMES; i++) {
+        const struct frame *frame = &stack->frames[i];
+        if (frame != first && frame_is_system(frame))
+            continue;
         hash_text(hash, frame_name(frame));
         hash_text(hash, frame->file ? path_last_part(frame->file) : "");
+        taken = g_strcmp0(frame->function, "main") == 0 ? FINGERPRINT_FRAMES : taken + 1;
     }
     hash_text(hash, "");
 }
@@ -132,6 +138,8 @@ const char *resolved_finding_fingerprint(const struct resolved_finding *finding)
     hash_text(hash, resolved_finding_kind(finding));
     hash_stack(hash, resolved_finding_main_stack(finding));
     hash_stack(hash, &finding->block.allocated_at);
+    g_autofree char *ordinal = g_strdup_printf("%u", finding->ordinal);
+    hash_text(hash, ordinal);
     g_autofree char *digits = g_strndup(g_checksum_get_string(hash), FINGERPRINT_DIGITS);
     return g_intern_string(digits);
 }

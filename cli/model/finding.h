@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/model/frame.h"
-#include "libmcheck/format/finding.h"
+#include "libmcheck/format/describe.h"
 
 struct resolved_block {
     uint64_t address;
@@ -12,12 +12,21 @@ struct resolved_block {
     struct call_stack freed_at;
 };
 
+/* How a program took a failed allocation, where that, and no misuse of the heap, is the finding. */
+enum reaction { REACTION_NONE, REACTION_CRASH, REACTION_HANG };
+
+#define CRASH_KIND "allocation-failure-crash"
+#define HANG_KIND "allocation-failure-hang"
+
 struct resolved_finding {
     struct finding facts; /* `facts.count` is the total, once findings are merged */
     uint32_t process;     /* or 0 */
     struct call_stack stack;
     struct resolved_block block;
     struct resolved_block neighbour;
+    enum reaction reaction;
+    struct call_stack failed_at; /* the allocation that was made to fail beforehand, if any */
+    unsigned ordinal;            /* among findings that differ only in their line numbers */
     GPtrArray *notes;    /* owned sentences that `facts` cannot express, shown after the report's own */
     GPtrArray *commands; /* owned command lines, quoted for a shell, that hit it */
 };
@@ -41,10 +50,11 @@ GPtrArray *finding_list_new(void);
 /* As in the contract: "double-free". */
 const char *resolved_finding_kind(const struct resolved_finding *finding);
 
-/* The stack that says most about the fault: the access, or for a leak or a late discovery with no stack of
- * its own in the program, the block's. */
+const struct call_stack *resolved_finding_stack(const struct resolved_finding *finding, enum stack_role role);
+
+/* The stack that best says where the fault is. */
 const struct call_stack *resolved_finding_main_stack(const struct resolved_finding *finding);
 
-/* 16 hexadecimal digits, interned.  Made of the kind and of the names of functions and files, so it
+/* 16 hexadecimal digits, interned.  Made of the kind, the ordinal and the names of functions and files, so it
  * survives address randomisation, a rebuild, and edits that only move lines. */
 const char *resolved_finding_fingerprint(const struct resolved_finding *finding);

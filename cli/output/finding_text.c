@@ -1,17 +1,119 @@
 #include "cli/output/finding_text.h"
 
+#include "cli/base/printable.h"
+#include "cli/base/shell.h"
+#include "cli/base/units.h"
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
 
-#include <inttypes.h>
+#include <string.h>
+
+enum { TEXT_BUFFER_SIZE = 512 };
+
+struct printing {
+    FILE *out;
+    const struct resolved_finding *finding;
+};
+
+static void drain_to_file(void *out, const char *bytes, size_t size)
+{
+    fwrite(bytes, 1, size, out);
+}
+
+static bool write_frames(void *context, enum stack_role role, struct text *text)
+{
+    const struct printing *printing = context;
+    const struct call_stack *stack = resolved_finding_stack(printing->finding, role);
+    text_flush(text);
+    print_stack_with_source(printing->out, stack);
+    return stack->count > 0;
+}
+
+static bool write_site(void *context, enum stack_role role, struct text *text)
+{
+    const struct printing *printing = context;
+    const struct call_stack *stack = resolved_finding_stack(printing->finding, role);
+    if (stack->count == 0 || !stack->frames[0].module)
+        return false;
+    /* Quoted once for the list of options, and once more for the shell. */
+    const char *site = frame_site(&stack->frames[0]);
+    g_autofree char *value = strpbrk(site, " :,") ? g_strdup_printf("\"%s\"", site) : g_strdup(site);
+    g_autofree char *word = shell_quote(value);
+    text_add(text, word);
+    return true;
+}
+
+/* " users.c:41 in drop_user", or nothing. */
+static char *main_place(const struct resolved_finding *finding)
+{
+    const struct frame *frame = call_stack_own_frame(resolved_finding_main_stack(finding));
+    if (!frame)
+        return g_strdup("");
+    g_autofree char *location = frame_location(frame);
+    g_autofree char *place =
+        g_strconcat(" ", location, frame->function ? " in " : NULL, frame->function, NULL);
+    return printable(place);
+}
+
+static void write_place(void *context, enum stack_role role G_GNUC_UNUSED, struct text *text)
+{
+    g_autofree char *place = main_place(((const struct printing *)context)->finding);
+    text_add(text, place);
+}
+
+static void print_misuse(FILE *out, const struct resolved_finding *finding)
+{
+    char buffer[TEXT_BUFFER_SIZE];
+    struct text text = TEXT_IN(buffer);
+    text.drain = drain_to_file;
+    text.context = out;
+    describe_finding(&finding->facts, &(struct describer){
+                                          .text = &text,
+                                          .context = &(struct printing){.out = out, .finding = finding},
+                                          .frames = write_frames,
+                                          .site = write_site,
+                                          .place = write_place,
+                                          .process = finding->process,
+                                          .colour = wants_colour(out),
+                                      });
+    text_flush(&text);
+    if (finding->failed_at.count) {
+        print_line(out, "It followed an allocation that was made to fail here:");
+        print_stack_with_source(out, &finding->failed_at);
+    }
+}
+
+static void print_reaction(FILE *out, const struct resolved_finding *finding)
+{
+    g_autofree char *sentence = finding_sentence(finding);
+    g_autofree char *title = finding_title(finding);
+    print_styled(out, STYLE_ERROR, "==%u==ERROR: heapward: %s", finding->process,
+                 resolved_finding_kind(finding));
+    fprintf(out, "\n%s:\n", sentence);
+    print_stack_with_source(out, &finding->failed_at);
+    if (finding->stack.count) {
+        print_line(out, "crashed here:");
+        print_stack_with_source(out, &finding->stack);
+    }
+    print_line(out, "SUMMARY: heapward: %s", title);
+}
 
 void print_finding(FILE *out, const struct resolved_finding *finding)
 {
-    print_line(out, "ERROR: %s on address 0x%" PRIx64, resolved_finding_kind(finding),
-               finding->facts.address);
-    print_stack_with_source(out, resolved_finding_main_stack(finding));
+    if (finding->reaction == REACTION_NONE)
+        print_misuse(out, finding);
+    else
+        print_reaction(out, finding);
     for (unsigned i = 0; i < finding->notes->len; i++)
         print_line(out, "%s", (const char *)finding->notes->pdata[i]);
+    if (finding->commands->len == 0)
+        return;
+    print_line(out, "%s %s %s%s (fingerprint %s); %s:", finding->facts.kind == FINDING_LEAK ? "Lost" : "Seen",
+               human_count(finding->facts.count).text, finding->facts.kind == FINDING_LEAK ? "block" : "time",
+               plural(finding->facts.count), resolved_finding_fingerprint(finding),
+               finding->failed_at.count ? "to repeat it" : "the command was");
+    for (unsigned i = 0; i < finding->commands->len; i++)
+        print_line(out, "    %s", (const char *)finding->commands->pdata[i]);
 }
 
 void print_findings(FILE *out, const GPtrArray *findings)
@@ -20,4 +122,37 @@ void print_findings(FILE *out, const GPtrArray *findings)
         print_finding(out, findings->pdata[i]);
         fputc('\n', out);
     }
+}
+
+char *finding_to_text(const struct resolved_finding *finding)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        g_error("out of memory");
+    print_finding(out, finding);
+    fclose(out);
+    return text;
+}
+
+char *finding_sentence(const struct resolved_finding *finding)
+{
+    if (finding->reaction != REACTION_NONE)
+        return g_strdup_printf("The program %s after this allocation was made to fail",
+                               finding->reaction == REACTION_CRASH ? "crashed" : "hung");
+    char buffer[TEXT_BUFFER_SIZE];
+    struct text text = TEXT_IN(buffer);
+    describe_event(&finding->facts, &text);
+    if (finding->block.state != BLOCK_NONE && finding->facts.kind != FINDING_LEAK) {
+        text_add(&text, "; ");
+        describe_position(finding->facts.address, &finding->facts.block, &text);
+    }
+    return printable(text_string(&text));
+}
+
+char *finding_title(const struct resolved_finding *finding)
+{
+    g_autofree char *place = main_place(finding);
+    return g_strconcat(resolved_finding_kind(finding), place, NULL);
 }

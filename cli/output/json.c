@@ -113,6 +113,8 @@ json_t *json_finding(const struct resolved_finding *finding)
     add_known_facts(object, facts);
     if (finding->neighbour.state != BLOCK_NONE)
         json_object_set_new(object, "neighbour", json_block(&finding->neighbour));
+    if (finding->failed_at.count)
+        json_object_set_new(object, "failed_at", json_stack(&finding->failed_at));
     if (finding->process)
         json_object_set_new(object, "pid", json_count(finding->process));
     if (finding->notes->len)
