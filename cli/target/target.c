@@ -1,7 +1,11 @@
 /* Opens and closes a target. */
 #include "cli/target/binary.h"
 #include "cli/target/debug_session.h"
+#include "cli/target/snapshot.h"
+#include "cli/target/sparse_file.h"
 #include "cli/target/symbols.h"
+
+#include <unistd.h>
 
 enum { DEFAULT_PAGE_SIZE = 4096, STRING_CHUNK_SIZE = 4096 };
 
@@ -99,11 +103,28 @@ static bool load(struct core *core, const struct target_source *source, GError *
     return true;
 }
 
+static bool copy_process(struct core *core, pid_t pid, GError **error)
+{
+    struct snapshot snapshot;
+    int fd = scratch_file_open(error);
+    if (fd < 0)
+        return false;
+    bool copied =
+        snapshot_write(pid, fd, &snapshot, error) && core_file_map(&core->file, fd, core->target.name, error);
+    close(fd);
+    return copied;
+}
+
 struct target *target_open(const struct target_source *source, GError **error)
 {
-    struct core *core = core_new(g_str_equal(source->core, "-") ? "standard input" : source->core);
+    g_autofree char *process = g_strdup_printf("process %d", source->pid);
+    const char *name = !source->core                    ? process
+                       : g_str_equal(source->core, "-") ? "standard input"
+                                                        : source->core;
+    struct core *core = core_new(name);
     g_autoptr(Target) target = &core->target;
-    bool opened = core_file_open(&core->file, source->core, target->name, error);
+    bool opened = source->core ? core_file_open(&core->file, source->core, name, error)
+                               : copy_process(core, source->pid, error);
     return opened && load(core, source, error) ? g_steal_pointer(&target) : NULL;
 }
 

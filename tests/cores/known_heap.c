@@ -11,6 +11,12 @@
 
 #ifdef WRAPPED
 #define COUNTED(name) __wrap_##name
+
+/* A new libgcc wants this of an old libc, but only to unwind. */
+__attribute__((weak)) int _dl_find_object(void *address, void *result)
+{
+    return -1;
+}
 #else
 #define COUNTED(name) name
 #endif

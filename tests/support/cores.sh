@@ -29,5 +29,12 @@ make_kernel_core() {
 # make_core FILE [NAME=VALUE...] COMMAND...
 # COMMAND must die by a signal that dumps core, as abort() does.  It keeps the caller's folder and streams.
 make_core() {
-    make_kernel_core "$@"
+    if kernel_writes_cores; then
+        make_kernel_core "$@"
+    else
+        local file=$1
+        shift
+        (ulimit -S -c 0 && exec "${BUILD_DIR:?name the build folder}/tests/support/catch_core" "$file" env "$@") ||
+            [ -s "$file" ]
+    fi
 }

@@ -1,0 +1,213 @@
+#include "cli/target/dump.h"
+
+#include "cli/base/progress.h"
+#include "cli/target/dump_notes.h"
+#include "cli/target/proc.h"
+#include "cli/target/sparse_file.h"
+#include "cli/target/target.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    COPY_SIZE = 256 << 10, /* stays in the processor's cache between reading and writing */
+    PAGES_A_LOOK = 8192,
+    MAX_UNTOUCHED_SIZE = 1 << 30, /* a bigger one is a reservation, and would only inflate the file */
+};
+
+/* In an entry of /proc/PID/pagemap. */
+#define PAGE_PRESENT (UINT64_C(1) << 63)
+#define PAGE_SWAPPED (UINT64_C(1) << 62)
+#define PAGE_GUARD (UINT64_C(1) << 58)
+#define PAGE_EXCLUSIVE (UINT64_C(1) << 56)
+
+enum page_use {
+    PAGE_UNUSED,
+    PAGE_OWN,    /* resident even if it holds zeros */
+    PAGE_SHARED, /* with a file or another process; or the kernel's page of zeros, which is to be a hole */
+};
+
+struct dumper {
+    pid_t thread;
+    int output, memory, page_map;
+    uint64_t page_size;
+    uint64_t copied;
+    struct progress progress;
+    uint64_t entries[PAGES_A_LOOK];
+    uint8_t buffer[COPY_SIZE];
+};
+
+/* Returns how much it could read.  The slower way also reads PROT_NONE pages. */
+static size_t read_memory(struct dumper *dumper, uint64_t address, size_t size)
+{
+    struct iovec local = {dumper->buffer, size}, remote = {(void *)address, size};
+    ssize_t count = process_vm_readv(dumper->thread, &local, 1, &remote, 1, 0);
+    if (count <= 0)
+        count = pread(dumper->memory, dumper->buffer, size, (off_t)address);
+    return count > 0 ? (size_t)count : 0;
+}
+
+/* The kernel's default choice (see core(5)), except that untouched memory reads as the zeros that it is. */
+static uint64_t size_to_dump(struct dumper *dumper, const struct mapping *mapping)
+{
+    uint64_t size = mapping->end - mapping->start;
+    if (g_str_equal(mapping->name, "[vdso]"))
+        return size;
+    if (mapping->is_excluded || g_str_equal(mapping->name, "[vsyscall]"))
+        return 0;
+    if (!mapping->has_file)
+        return mapping->is_touched || (mapping->permissions && size <= MAX_UNTOUCHED_SIZE) ? size : 0;
+    if (mapping->is_shared) {
+        bool is_memory = g_str_has_suffix(mapping->name, " (deleted)") || mapping->name[0] == '[';
+        return is_memory && mapping->is_touched ? size : 0;
+    }
+    if (mapping->is_modified)
+        return size;
+    bool is_module = mapping->offset == 0 && (mapping->permissions & PERMIT_READ) &&
+                     read_memory(dumper, mapping->start, SELFMAG) == SELFMAG &&
+                     memcmp(dumper->buffer, ELFMAG, SELFMAG) == 0;
+    return is_module ? dumper->page_size : 0;
+}
+
+/* A page that cannot be read (a guard, or past the end of its file) stays a hole, as in the kernel's cores.
+ */
+static bool copy_run(struct dumper *dumper, const Elf64_Phdr *load, uint64_t start, uint64_t end,
+                     enum page_use use)
+{
+    while (start < end) {
+        size_t count = read_memory(dumper, start, MIN(end - start, COPY_SIZE));
+        uint64_t offset = load->p_offset + (start - load->p_vaddr);
+        if (!(use == PAGE_OWN ? write_at : write_sparse_at)(dumper->output, dumper->buffer, count, offset))
+            return false;
+        start += count ? count : dumper->page_size;
+        dumper->copied += count;
+        progress_update(&dumper->progress, dumper->copied);
+    }
+    return true;
+}
+
+static enum page_use page_use(uint64_t entry)
+{
+    if (!(entry & (PAGE_PRESENT | PAGE_SWAPPED)) || (entry & PAGE_GUARD))
+        return PAGE_UNUSED;
+    return entry & PAGE_EXCLUSIVE ? PAGE_OWN : PAGE_SHARED;
+}
+
+static bool copy_used_pages(struct dumper *dumper, const Elf64_Phdr *load, uint64_t start, size_t pages)
+{
+    uint64_t page_size = dumper->page_size;
+    size_t size = pages * sizeof(uint64_t);
+    off_t position = (off_t)(start / page_size * sizeof(uint64_t));
+    if (pread(dumper->page_map, dumper->entries, size, position) != (ssize_t)size)
+        return copy_run(dumper, load, start, start + pages * page_size, PAGE_SHARED);
+    for (size_t first = 0, last = 0; first < pages; first = last) {
+        enum page_use use = page_use(dumper->entries[first]);
+        while (last < pages && page_use(dumper->entries[last]) == use)
+            last++;
+        if (use != PAGE_UNUSED &&
+            !copy_run(dumper, load, start + first * page_size, start + last * page_size, use))
+            return false;
+    }
+    return true;
+}
+
+static bool copy_mapping(struct dumper *dumper, const struct mapping *mapping, const Elf64_Phdr *load)
+{
+    uint64_t end = load->p_vaddr + load->p_filesz;
+    if ((mapping->has_file && !mapping->is_shared) || g_str_equal(mapping->name, "[vdso]"))
+        return copy_run(dumper, load, load->p_vaddr, end, PAGE_SHARED);
+    for (uint64_t at = load->p_vaddr; mapping->is_touched && at < end; at += PAGES_A_LOOK * dumper->page_size)
+        if (!copy_used_pages(dumper, load, at, MIN((end - at) / dumper->page_size, PAGES_A_LOOK)))
+            return false;
+    return true;
+}
+
+/* The file is: ELF header, program headers, the section header that holds a big count, notes, memory. */
+static bool write_headers(int fd, const Elf64_Phdr *table, size_t count)
+{
+    Elf64_Ehdr header = {
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_CORE,
+        .e_machine = HOST_ELF_MACHINE,
+        .e_version = EV_CURRENT,
+        .e_phoff = sizeof header,
+        .e_ehsize = sizeof header,
+        .e_phentsize = sizeof *table,
+        .e_phnum = (uint16_t)MIN(count, PN_XNUM),
+    };
+    if (count >= PN_XNUM) {
+        Elf64_Shdr section = {.sh_size = 1, .sh_info = (uint32_t)count};
+        header.e_shoff = sizeof header + count * sizeof *table;
+        header.e_shentsize = sizeof section;
+        header.e_shnum = 1;
+        if (!write_at(fd, &section, sizeof section, header.e_shoff))
+            return false;
+    }
+    return write_at(fd, &header, sizeof header, 0) &&
+           write_at(fd, table, count * sizeof *table, sizeof header);
+}
+
+static bool write_core(struct dumper *dumper, const GArray *mappings, const GByteArray *notes)
+{
+    size_t count = (size_t)mappings->len + 1;
+    g_autofree Elf64_Phdr *table = g_new(Elf64_Phdr, count);
+    uint64_t offset = sizeof(Elf64_Ehdr) + count * sizeof *table + sizeof(Elf64_Shdr);
+    table[0] = (Elf64_Phdr){.p_type = PT_NOTE, .p_offset = offset, .p_filesz = notes->len, .p_align = 4};
+    offset += notes->len;
+    offset += -offset % dumper->page_size;
+    for (size_t i = 1; i < count; i++) {
+        const struct mapping *mapping = &g_array_index(mappings, struct mapping, i - 1);
+        unsigned permissions = mapping->permissions;
+        table[i] = (Elf64_Phdr){
+            .p_type = PT_LOAD,
+            .p_flags = (permissions & PERMIT_READ ? PF_R : 0U) | (permissions & PERMIT_WRITE ? PF_W : 0U) |
+                       (permissions & PERMIT_EXECUTE ? PF_X : 0U),
+            .p_offset = offset,
+            .p_vaddr = mapping->start,
+            .p_filesz = size_to_dump(dumper, mapping),
+            .p_memsz = mapping->end - mapping->start,
+            .p_align = dumper->page_size,
+        };
+        offset += table[i].p_filesz;
+    }
+    if (!write_headers(dumper->output, table, count) ||
+        !write_at(dumper->output, notes->data, notes->len, table[0].p_offset))
+        return false;
+    for (size_t i = 1; i < count; i++)
+        if (!copy_mapping(dumper, &g_array_index(mappings, struct mapping, i - 1), &table[i]))
+            return false;
+    return ftruncate(dumper->output, (off_t)offset) == 0;
+}
+
+bool dump_process(const struct dump_request *request, int fd, GError **error)
+{
+    pid_t thread = g_array_index(request->threads, pid_t, 0);
+    g_autoptr(GArray) mappings = proc_mappings(thread, error);
+    g_autoptr(GByteArray) notes = mappings ? dump_notes(request, mappings, error) : NULL;
+    if (!notes)
+        return false;
+    g_autofree struct dumper *dumper = g_new0(struct dumper, 1);
+    dumper->memory = proc_open(thread, "mem");
+    if (dumper->memory < 0)
+        return fail_errno(error, "cannot read the memory of process %d", request->pid);
+    dumper->page_map = proc_open(thread, "pagemap");
+    dumper->thread = thread;
+    dumper->output = fd;
+    dumper->page_size = (uint64_t)getpagesize();
+    dumper->progress =
+        progress_start("Copying the process", proc_status_number(thread, "VmRSS", DECIMAL) << 10);
+
+    bool written = write_core(dumper, mappings, notes) ||
+                   fail_errno(error, "cannot write the core of process %d", request->pid);
+    /* Had it been killed meanwhile, its memory would have passed for unreadable pages. */
+    if (written && !proc_status_number(thread, "VmSize", DECIMAL))
+        written = fail(error, "process %d was killed while it was being read", request->pid);
+    progress_finish(&dumper->progress);
+    close(dumper->memory);
+    if (dumper->page_map >= 0)
+        close(dumper->page_map);
+    return written;
+}

@@ -1,0 +1,57 @@
+#include "cli/target/snapshot.h"
+
+#include "cli/target/core_output.h"
+#include "cli/target/dump.h"
+#include "cli/target/proc.h"
+#include "cli/target/tracee.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool stop_and_dump(pid_t pid, int fd, struct snapshot *snapshot, GError **error)
+{
+    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(pid_t));
+    int64_t start = g_get_monotonic_time();
+    bool dumped = process_stop(pid, threads, error) &&
+                  dump_process(&(struct dump_request){.pid = pid, .threads = threads}, fd, error);
+    for (size_t i = 0; i < threads->len; i++)
+        thread_release(g_array_index(threads, pid_t, i));
+    *snapshot = (struct snapshot){.threads = threads->len, .pause = g_get_monotonic_time() - start};
+    return dumped;
+}
+
+bool snapshot_write(pid_t pid, int fd, struct snapshot *snapshot, GError **error)
+{
+    pid_t process = (pid_t)proc_status_number(pid, "Tgid", DECIMAL);
+    if (!process)
+        return fail(error, "there is no process %d", pid);
+    if (process == getpid())
+        return fail(error, "process %d is this very command", pid);
+
+    /* Suspending us now would leave the process stopped for as long.  A file size limit is to be an error. */
+    static const int deferred[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < G_N_ELEMENTS(deferred); i++)
+        sigaddset(&blocked, deferred[i]);
+    sigprocmask(SIG_BLOCK, &blocked, &before);
+    sighandler_t on_limit = signal(SIGXFSZ, SIG_IGN);
+    bool dumped = stop_and_dump(process, fd, snapshot, error);
+    signal(SIGXFSZ, on_limit);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+
+    struct stat status;
+    if (dumped && fstat(fd, &status) == 0) {
+        snapshot->size = (uint64_t)status.st_size;
+        snapshot->size_on_disk = (uint64_t)status.st_blocks * DEV_BSIZE;
+    }
+    return dumped;
+}
+
+bool snapshot_save(pid_t pid, const char *path, struct snapshot *snapshot, GError **error)
+{
+    g_auto(CoreOutput) output = {0};
+    return core_output_open(&output, path, error) && snapshot_write(pid, output.fd, snapshot, error) &&
+           core_output_commit(&output, error);
+}
