@@ -188,6 +188,6 @@ void blocks_clear(struct blocks *blocks)
 
 const char *block_place_name(enum block_place place)
 {
-    static const char *const names[PLACES] = {"live", "free", "tcache", "fastbin", "quarantine"};
+    static const char *const names[PLACES] = {"live", "free", "tcache", "fastbin", "cached"};
     return names[place];
 }

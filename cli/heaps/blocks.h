@@ -17,7 +17,7 @@ enum block_place {
     PLACE_FREE, /* in its arena: a free slot or span, or a chunk in a bin */
     PLACE_TCACHE,
     PLACE_FASTBIN,
-    PLACE_QUARANTINE,
+    PLACE_CACHED, /* in one of libmcheck's magazines, or its quarantine */
     PLACES
 };
 

@@ -26,6 +26,8 @@ struct heap_accounts {
     uint64_t free;     /* free, but still held */
     uint64_t released; /* given back to the system, or never touched */
     uint64_t unknown;  /* in a heap, but missing from the input or too damaged to read */
+
+    uint64_t scattered; /* the part of `free` that lies between live blocks */
 };
 
 struct heap_arena {
@@ -59,6 +61,7 @@ struct heap_thread {
     uint32_t arena; /* an id, or NO_ARENA */
     uint64_t cached_blocks;
     uint64_t cached;
+    bool knows_cache;
 };
 
 struct heap_context {
@@ -66,6 +69,7 @@ struct heap_context {
     uint32_t parent; /* 0 for none */
     char name[FINDING_NAME_SIZE];
     struct heap_accounts accounts; /* without its children */
+    bool deleted;                  /* it is kept to name the blocks that it had */
 };
 
 struct heap_range {
@@ -78,16 +82,27 @@ struct heap_finding {
     char *detail;          /* a sentence on what is wrong, or NULL */
 };
 
-struct heap {
+/* The few live blocks that keep much free memory from going back to the system. */
+struct heap_pinning {
+    uint64_t blocks;
+    uint64_t bytes;   /* that they pin */
+    uint64_t example; /* the address of one */
+};
+
+struct heap_model {
     struct target *target; /* borrowed */
     enum allocator allocator;
     char *layout; /* for people: the level and format version, or the traits of this glibc */
 
-    bool complete;   /* every block was read */
-    GPtrArray *gaps; /* of sentences: why it is not complete */
+    bool complete;       /* every block was read */
+    GPtrArray *gaps;     /* of sentences: why it is not complete */
+    GPtrArray *notes;    /* of sentences: what else a reader of the results should know */
+    char *abort_message; /* glibc's last words, from malloc, assert or a fortified call; or NULL */
 
     struct blocks blocks; /* empty without HEAP_BLOCKS */
     struct heap_accounts accounts;
+    struct heap_accounts mapped; /* the part that is in blocks' own mappings */
+    struct heap_pinning pinning;
     GArray *arenas;   /* of struct heap_arena, by id */
     GArray *regions;  /* of struct heap_region, by address */
     GArray *classes;  /* of struct heap_class, by size; only those in use */
@@ -100,25 +115,33 @@ struct heap {
      * Memory in them is never a root. */
     GArray *owned;
 
-    GHashTable *stacks; /* for heap_stack() */
+    uint64_t stack_depot; /* these two are for heap_stack() */
+    GHashTable *stacks;
 };
 
 enum { HEAP_MAX_FINDINGS = 1000 };
 
 /* Reads the heap of whichever allocator `target` uses.  `parts` is a set of enum heap_part.  Damage and
  * missing memory are not errors; an allocator or a layout that we do not know is. */
-struct heap *heap_read(struct target *target, unsigned parts, GError **error);
-void heap_free(struct heap *heap);
+struct heap_model *heap_read(struct target *target, unsigned parts, GError **error);
+void heap_free(struct heap_model *heap);
 
-typedef struct heap Heap; /* for g_autoptr */
+typedef struct heap_model Heap; /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Heap, heap_free)
 
 /* The return addresses of a stack, innermost first, which last as long as the heap.  `*depth` is 0 if the
  * number is 0 or the stack is missing. */
-const uint64_t *heap_stack(const struct heap *heap, uint32_t number, size_t *depth);
+const uint64_t *heap_stack(const struct heap_model *heap, uint32_t number, size_t *depth);
 
 /* The region that holds `address`, or NULL. */
-const struct heap_region *heap_region_at(const struct heap *heap, uint64_t address);
+const struct heap_region *heap_region_at(const struct heap_model *heap, uint64_t address);
+
+struct heap_residency {
+    uint64_t heap, other;
+};
+
+/* Estimates the process's private resident bytes.  False if the core does not tell. */
+bool heap_residency(const struct heap_model *heap, struct heap_residency *resident);
 
 const char *allocator_name(enum allocator allocator);
 

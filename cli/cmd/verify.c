@@ -1,0 +1,36 @@
+#include "cli/cmd/heap_flags.h"
+#include "cli/output/verdict.h"
+
+static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+{
+    gboolean everything = FALSE;
+    const GOptionEntry own_flags[] = {
+        {"all", 'a', 0, G_OPTION_ARG_NONE, &everything, "Report every finding, not the first ten", NULL},
+        {0},
+    };
+    g_autoptr(GError) error = NULL;
+    g_auto(HeapFlags) flags = {0};
+    g_autoptr(Target) target = NULL;
+    g_autoptr(Heap) heap = NULL;
+    if (!heap_flags_parse(&flags, command, argv, own_flags, 0, &error) ||
+        !(target = target_open(&flags.source, &error)) || !(heap = heap_read(target, HEAP_FINDINGS, &error)))
+        return command_failed(command, error);
+
+    if (flags.json) {
+        print_verdict_json(stdout, heap);
+    } else {
+        print_verdict(stdout, heap, everything);
+    }
+    if (heap->findings->len > 0)
+        return STATUS_FINDINGS;
+    return heap->complete ? STATUS_OK : STATUS_ERROR;
+}
+
+const struct command command_verify = {
+    .name = "verify",
+    .operands = "HEAP",
+    .summary = "Find the damaged blocks of a heap, and what damaged them",
+    .examples = "  heapward verify core\n"
+                "  heapward verify --pid 4242 --format json\n",
+    .run = run,
+};

@@ -1,0 +1,282 @@
+#include "cli/heaps/heap.h"
+
+#include <stdlib.h>
+
+#include "cli/heaps/libc.h"
+#include "cli/heaps/reader.h"
+
+enum { MAX_SENTENCES = 20 };
+
+static void clear_finding(void *element)
+{
+    g_free(((struct heap_finding *)element)->detail);
+}
+
+static struct heap_model *heap_new(struct target *target)
+{
+    struct heap_model *heap = g_new(struct heap_model, 1);
+    *heap = (struct heap_model){
+        .target = target,
+        .gaps = g_ptr_array_new_with_free_func(g_free),
+        .notes = g_ptr_array_new_with_free_func(g_free),
+        .abort_message = libc_abort_message(target),
+        .arenas = g_array_new(FALSE, TRUE, sizeof(struct heap_arena)),
+        .regions = g_array_new(FALSE, TRUE, sizeof(struct heap_region)),
+        .classes = g_array_new(FALSE, TRUE, sizeof(struct heap_class)),
+        .threads = g_array_new(FALSE, TRUE, sizeof(struct heap_thread)),
+        .contexts = g_array_new(FALSE, TRUE, sizeof(struct heap_context)),
+        .findings = g_array_new(FALSE, TRUE, sizeof(struct heap_finding)),
+        .owned = g_array_new(FALSE, TRUE, sizeof(struct heap_range)),
+        .stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+    };
+    g_array_set_clear_func(heap->findings, clear_finding);
+    return heap;
+}
+
+void heap_free(struct heap_model *heap)
+{
+    if (!heap)
+        return;
+    blocks_clear(&heap->blocks);
+    g_free(heap->layout);
+    g_free(heap->abort_message);
+    g_ptr_array_unref(heap->gaps);
+    g_ptr_array_unref(heap->notes);
+    g_array_unref(heap->arenas);
+    g_array_unref(heap->regions);
+    g_array_unref(heap->classes);
+    g_array_unref(heap->threads);
+    g_array_unref(heap->contexts);
+    g_array_unref(heap->findings);
+    g_array_unref(heap->owned);
+    g_hash_table_unref(heap->stacks);
+    g_free(heap);
+}
+
+G_GNUC_PRINTF(2, 0) static void add_sentence(GPtrArray *sentences, const char *format, va_list arguments)
+{
+    if (sentences->len >= MAX_SENTENCES)
+        return;
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+    if (!g_ptr_array_find_with_equal_func(sentences, sentence, g_str_equal, NULL))
+        g_ptr_array_add(sentences, g_steal_pointer(&sentence));
+}
+
+void heap_add_gap(struct heap_model *heap, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_sentence(heap->gaps, format, arguments);
+    va_end(arguments);
+}
+
+void heap_add_note(struct heap_model *heap, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_sentence(heap->notes, format, arguments);
+    va_end(arguments);
+}
+
+void heap_add_finding(struct heap_model *heap, const struct finding *record, bool recorded,
+                      const char *detail)
+{
+    if (heap->findings->len >= HEAP_MAX_FINDINGS) {
+        heap->findings_omitted++;
+        return;
+    }
+    struct heap_finding finding = {*record, recorded, g_strdup(detail)};
+    g_array_append_val(heap->findings, finding);
+}
+
+void heap_add_block(struct heap_model *heap, const struct heap_block *block)
+{
+    if (G_UNLIKELY(!blocks_add(&heap->blocks, block)))
+        heap_add_gap(heap, "Some blocks are left out: they overlap others, or we ran out of memory.");
+}
+
+void heap_add_owned(struct heap_model *heap, uint64_t start, uint64_t end)
+{
+    struct heap_range range = {start, end};
+    if (start < end)
+        g_array_append_val(heap->owned, range);
+}
+
+bool core_names_files(const struct target *target)
+{
+    for (size_t i = 0; i < target->segment_count; i++)
+        if (target->segments[i].file)
+            return true;
+    return false;
+}
+
+void heap_accounts_add(struct heap_accounts *sum, const struct heap_accounts *part)
+{
+    sum->live_blocks += part->live_blocks;
+    sum->cached_blocks += part->cached_blocks;
+    sum->live += part->live;
+    sum->overhead += part->overhead;
+    sum->cached += part->cached;
+    sum->free += part->free;
+    sum->released += part->released;
+    sum->scattered += part->scattered;
+    sum->unknown += part->unknown;
+}
+
+uint64_t heap_book_unused(const struct heap_model *heap, struct heap_accounts *accounts, uint64_t start,
+                          uint64_t end)
+{
+    const struct target *target = heap->target;
+    uint64_t held = end - start;
+    if (held >= target->page_size && target->knows_residency && !target_is_missing(target, start, end))
+        held = target_resident_bytes(target, start, end);
+    accounts->free += held;
+    accounts->released += end - start - held;
+    return held;
+}
+
+/* Regions and ranges both open with their start. */
+static int by_start(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static void merge_owned(GArray *owned)
+{
+    g_array_sort(owned, by_start);
+    struct heap_range *ranges = (struct heap_range *)(void *)owned->data;
+    guint kept = 0;
+    for (guint i = 0; i < owned->len; i++) {
+        if (kept > 0 && ranges[i].start <= ranges[kept - 1].end)
+            ranges[kept - 1].end = MAX(ranges[kept - 1].end, ranges[i].end);
+        else
+            ranges[kept++] = ranges[i];
+    }
+    g_array_set_size(owned, kept);
+}
+
+static struct heap_arena *arena_with_id(const struct heap_model *heap, uint32_t id)
+{
+    size_t low = 0, high = heap->arenas->len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        struct heap_arena *arena = &g_array_index(heap->arenas, struct heap_arena, middle);
+        if (arena->id == id)
+            return arena;
+        if (arena->id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+static void finish(struct heap_model *heap)
+{
+    g_array_sort(heap->regions, by_start);
+    for (guint i = 0; i < heap->regions->len; i++) {
+        const struct heap_region *region = &g_array_index(heap->regions, struct heap_region, i);
+        struct heap_arena *arena = arena_with_id(heap, region->arena);
+        if (arena)
+            heap_accounts_add(&arena->accounts, &region->accounts);
+        if (region->kind == REGION_MAPPED)
+            heap_accounts_add(&heap->mapped, &region->accounts);
+        heap_accounts_add(&heap->accounts, &region->accounts);
+        heap_add_owned(heap, region->start, region->end);
+    }
+    for (guint i = 0; i < heap->findings->len; i++) {
+        const struct heap_finding *finding = &g_array_index(heap->findings, struct heap_finding, i);
+        struct heap_arena *arena = arena_with_id(heap, finding->record.arena);
+        if (arena && !finding->recorded)
+            arena->corrupt = true;
+    }
+    merge_owned(heap->owned);
+    blocks_index(&heap->blocks);
+    if (!heap->target->complete && heap->gaps->len == 0)
+        heap_add_gap(heap, "The core is not whole, so it may lack some of the heap.");
+    heap->complete = heap->gaps->len == 0;
+}
+
+/* No reader found a heap.  That is an empty one only if the process is sure to use glibc's malloc. */
+static bool explain_absence(struct heap_model *heap, GError **error)
+{
+    const struct target *target = heap->target;
+    const struct target_module *replacement = libc_malloc_replacement(target);
+    if (replacement)
+        return fail(error,
+                    "%s: the process takes malloc from %s, and we find no heap of glibc's or libmcheck's, "
+                    "the two that heapward reads; run the program on one of those",
+                    target->name, replacement->path);
+    if (!target->complete)
+        return fail(error, "%s: no heap is left in this incomplete core; get a whole one (see ulimit -c)",
+                    target->name);
+    if (!glibc_is_unused(target))
+        return fail(error,
+                    "%s: found no heap of glibc 2.17 to 2.44 or of libmcheck; the process uses another "
+                    "allocator or layout, or its allocator's records are destroyed",
+                    target->name);
+    heap->allocator = ALLOCATOR_GLIBC;
+    heap->layout = g_strdup("unused");
+    heap_add_note(heap, "The process never called glibc's malloc.");
+    return true;
+}
+
+struct heap_model *heap_read(struct target *target, unsigned parts, GError **error)
+{
+    g_autoptr(Heap) heap = heap_new(target);
+    enum outcome outcome = mcheck_read(heap, parts, error);
+    if (outcome == OUTCOME_ABSENT)
+        outcome = glibc_read(heap, parts, error);
+    if (outcome == OUTCOME_FAILED || (outcome == OUTCOME_ABSENT && !explain_absence(heap, error)))
+        return NULL;
+    finish(heap);
+    return g_steal_pointer(&heap);
+}
+
+const uint64_t *heap_stack(const struct heap_model *heap, uint32_t number, size_t *depth)
+{
+    GArray *stack = g_hash_table_lookup(heap->stacks, GUINT_TO_POINTER(number));
+    if (!stack && number != 0 && heap->stack_depot != 0) {
+        stack = mcheck_read_stack(heap->target, heap->stack_depot, number);
+        g_hash_table_insert(heap->stacks, GUINT_TO_POINTER(number), stack);
+    }
+    *depth = stack ? stack->len : 0;
+    return stack ? (const uint64_t *)(const void *)stack->data : NULL;
+}
+
+static int compare_with_region(const void *key, const void *element)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct heap_region *region = element;
+    return (address >= region->end) - (address < region->start);
+}
+
+const struct heap_region *heap_region_at(const struct heap_model *heap, uint64_t address)
+{
+    if (heap->regions->len == 0)
+        return NULL;
+    return bsearch(&address, heap->regions->data, heap->regions->len, sizeof(struct heap_region),
+                   compare_with_region);
+}
+
+bool heap_residency(const struct heap_model *heap, struct heap_residency *resident)
+{
+    const struct target *target = heap->target;
+    if (!target->knows_residency || !target->complete)
+        return false;
+    *resident = (struct heap_residency){0};
+    for (guint i = 0; i < heap->owned->len; i++) {
+        const struct heap_range *range = &g_array_index(heap->owned, struct heap_range, i);
+        resident->heap += target_resident_bytes(target, range->start, range->end);
+    }
+    for (size_t i = 0; i < target->segment_count; i++)
+        resident->other += target_resident_bytes(target, target->segments[i].start, target->segments[i].end);
+    resident->other -= MIN(resident->other, resident->heap);
+    return true;
+}
+
+const char *allocator_name(enum allocator allocator)
+{
+    return allocator == ALLOCATOR_GLIBC ? "glibc" : "libmcheck";
+}

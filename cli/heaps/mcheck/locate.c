@@ -1,0 +1,164 @@
+/* Finds the root record, and from it the heaps.  Without a root, each heap is found by its own header. */
+#include <string.h>
+
+#include "cli/heaps/mcheck/state.h"
+
+enum { SMALLEST_PAGE = 4096 };
+
+typedef uint64_t visitor(struct mcheck *mcheck, uint64_t address);
+
+/* Calls `visit` for each multiple of `step` in the range that holds `magic`.  It returns how far to skip. */
+static void search(struct mcheck *mcheck, uint64_t start, uint64_t limit, uint64_t step, uint64_t magic,
+                   visitor *visit)
+{
+    uint64_t end;
+    for (; start < limit && target_next_data(mcheck->target, &start, &end, limit); start = end) {
+        const uint8_t *bytes = target_bytes(mcheck->target, start, end - start);
+        for (uint64_t offset = -start % step; bytes && offset + sizeof magic <= end - start; offset += step)
+            if (memcmp(bytes + offset, &magic, sizeof magic) == 0)
+                offset += align_down(visit(mcheck, start + offset), step);
+    }
+}
+
+static uint64_t try_root(struct mcheck *mcheck, uint64_t address)
+{
+    if (!mcheck->root && root_open(&mcheck->view, address, &mcheck->root) == READ_NEWER)
+        target_read(mcheck->target, address + offsetof(struct root, version), &mcheck->newer_version,
+                    sizeof mcheck->newer_version);
+    return 0;
+}
+
+static void add_extent(struct mcheck *mcheck, uint64_t start, uint64_t record, bool is_mapped)
+{
+    struct extent extent = {start, record, is_mapped};
+    g_array_append_val(mcheck->extents, extent);
+}
+
+static uint64_t try_heap(struct mcheck *mcheck, uint64_t address)
+{
+    struct heap_view heap = {0};
+    enum reading reading = heap_open(&mcheck->view, address, &heap);
+    if (reading == READ_NEWER)
+        mcheck->newer_version = heap.record.version;
+    if (reading != READ_OK)
+        return 0;
+    add_extent(mcheck, address, address, false);
+    try_root(mcheck, (uintptr_t)heap.record.root);
+    return heap.record.length - 1;
+}
+
+/* The root is a variable of the library, or of a program that was linked with it. */
+static bool search_modules(struct mcheck *mcheck)
+{
+    const struct target *target = mcheck->target;
+    bool has_library = false;
+    for (size_t i = 0; i < target->segment_count && !mcheck->root; i++) {
+        const struct segment *segment = &target->segments[i];
+        const struct target_module *module = target_module_at(target, segment->start);
+        if (!module || !(segment->permissions & PERMIT_WRITE))
+            continue;
+        has_library |= strstr(module->path, "/libmcheck.so") != NULL;
+        search(mcheck, segment->start, MIN(segment->end, module->end), CACHE_LINE, ROOT_MAGIC, try_root);
+    }
+    return has_library;
+}
+
+static void search_heaps(struct mcheck *mcheck)
+{
+    for (size_t i = 0; i < mcheck->target->segment_count; i++) {
+        const struct segment *segment = &mcheck->target->segments[i];
+        if (segment->permissions & PERMIT_WRITE && !segment->file)
+            search(mcheck, segment->start, segment->end, SMALLEST_PAGE, HEAP_MAGIC, try_heap);
+    }
+}
+
+bool mcheck_opened(struct mcheck *mcheck, enum reading reading, uint64_t address, uint16_t arena,
+                   const char *structure)
+{
+    if (reading == READ_OK)
+        return true;
+    /* In a whole core, a record that is not there is one that never was. */
+    if (reading == READ_MISSING && !target_segment_at(mcheck->target, address))
+        reading = mcheck->target->complete ? READ_INVALID : READ_MISSING;
+    verify_reading(&mcheck->verifier, reading, address, arena, structure);
+    heap_add_gap(mcheck->heap,
+                 reading == READ_MISSING
+                     ? "Some of the allocator's records are not in the core."
+                     : "Some of the allocator's records are damaged, so their blocks are left out.");
+    return false;
+}
+
+/* Returns false if the list is broken. */
+static bool follow_heaps(struct mcheck *mcheck, uint64_t address, uint16_t arena, GHashTable *seen)
+{
+    while (address != 0) {
+        struct heap_view heap;
+        enum reading reading = g_hash_table_add(seen, GSIZE_TO_POINTER(address))
+                                   ? heap_open(&mcheck->view, address, &heap)
+                                   : READ_INVALID;
+        if (!mcheck_opened(mcheck, reading, address, arena, "heap"))
+            return false;
+        add_extent(mcheck, address, address, false);
+        address = (uintptr_t)heap.record.next;
+    }
+    return true;
+}
+
+static bool follow_arenas(struct mcheck *mcheck)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    bool whole = true;
+    for (unsigned id = 0; id <= MAX_ARENAS; id++) {
+        uint64_t address = (uintptr_t)mcheck->root->arenas[id];
+        if (address == 0)
+            continue;
+        const struct arena_record *arena = mcheck_record(mcheck, address, sizeof *arena);
+        if (!mcheck_opened(mcheck,
+                           !arena            ? READ_MISSING
+                           : arena->id == id ? READ_OK
+                                             : READ_INVALID,
+                           address, (uint16_t)id, "arena")) {
+            whole = false;
+            continue;
+        }
+        for (size_t kind = 0; kind < HEAP_KINDS; kind++)
+            whole &= follow_heaps(mcheck, (uintptr_t)arena->heaps[kind], (uint16_t)id, seen);
+    }
+    return whole;
+}
+
+static void follow_mapped(struct mcheck *mcheck)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (uint64_t address = (uintptr_t)mcheck->root->mapped; address != 0;) {
+        struct span_view span;
+        enum reading reading = g_hash_table_add(seen, GSIZE_TO_POINTER(address))
+                                   ? span_open(&mcheck->view, NULL, address, &span)
+                                   : READ_INVALID;
+        if (!mcheck_opened(mcheck, reading, address, NO_ARENA, "list of mapped blocks"))
+            return;
+        add_extent(mcheck, (uintptr_t)span.record.start, address, true);
+        address = (uintptr_t)span.record.next;
+    }
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct extent *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+void mcheck_locate(struct mcheck *mcheck)
+{
+    const struct target *target = mcheck->target;
+    bool has_library = search_modules(mcheck);
+    bool searched = !mcheck->root && (has_library || !target->complete || !core_names_files(target));
+    if (searched)
+        search_heaps(mcheck);
+    if (mcheck->root) {
+        if (!follow_arenas(mcheck) && !searched)
+            search_heaps(mcheck);
+        follow_mapped(mcheck);
+    }
+    g_array_sort(mcheck->extents, by_start);
+}

@@ -1,0 +1,32 @@
+/* What every command that reads a heap says in the same words: its findings, its caveats, how the process
+ * ended and where its memory went. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "cli/heaps/heap.h"
+#include "cli/model/finding.h"
+
+/* With its stacks resolved; for resolved_block_clear. */
+struct resolved_block heap_resolve_block(const struct heap_model *heap, uint32_t index);
+
+/* A finding list, in the order of `heap->findings`. */
+GPtrArray *heap_resolve_findings(const struct heap_model *heap);
+
+/* The whole report of one of those.  Unlike print_finding, it suits glibc's too. */
+void print_heap_finding(FILE *out, const struct heap_model *heap, const struct resolved_finding *finding);
+
+/* The sentences that qualify any answer: what the core lacks, what could not be read, and the notes.  The
+ * list borrows them. */
+GPtrArray *heap_caveats(const struct heap_model *heap);
+void print_heap_caveats(FILE *out, const struct heap_model *heap);
+
+/* json_document, with "allocator" and "warnings". */
+json_t *heap_json_document(const struct heap_model *heap);
+
+/* "Process 42 died of SIGABRT.", or that it was running.  For g_free. */
+char *heap_fate_sentence(const struct heap_model *heap);
+
+/* Why the heap holds much more than is live; NULL if it does not.  For g_free. */
+char *heap_waste_sentence(const struct heap_model *heap);
