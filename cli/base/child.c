@@ -53,11 +53,10 @@ bool children_prepare(GError **error)
     return true;
 }
 
-static void move_to_background(int input)
+static void move_to_background(void)
 {
     setpgid(0, 0);
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    dup2(input, STDIN_FILENO);
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
     struct rlimit core;
@@ -73,8 +72,9 @@ static _Noreturn void become_program(const struct child_setup *setup, int channe
     char go;
     if (read(channel, &go, sizeof go) != sizeof go)
         _exit(STATUS_CANNOT_START);
+    dup2(setup->input, STDIN_FILENO);
     if (setup->background)
-        move_to_background(setup->input);
+        move_to_background();
     setrlimit(RLIMIT_NOFILE, &inherited.descriptors);
     sigaction(SIGCHLD, &inherited.on_child, NULL);
     sigprocmask(SIG_SETMASK, &inherited.mask, NULL);

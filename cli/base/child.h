@@ -13,8 +13,8 @@ bool children_prepare(GError **error);
 struct child_setup {
     char **argv;
     char **environment;
-    bool background; /* in its own process group, reading `input`, with its output discarded and no core */
-    int input;
+    int input;       /* becomes its standard input */
+    bool background; /* in its own process group, with its output discarded and no core */
     /* If set, the child waits for this to return before it executes the program. */
     bool (*before_exec)(pid_t child, void *context, GError **error);
     void *context;

@@ -91,7 +91,7 @@ const char *resolved_finding_kind(const struct resolved_finding *finding)
     }
 }
 
-const struct call_stack *resolved_finding_stack(const struct resolved_finding *finding, enum stack_role role)
+struct call_stack *resolved_finding_stack(const struct resolved_finding *finding, enum stack_role role)
 {
     const struct call_stack *const stacks[STACK_ROLES] = {
         [STACK_FOUND] = &finding->stack,
@@ -100,7 +100,7 @@ const struct call_stack *resolved_finding_stack(const struct resolved_finding *f
         [STACK_NEIGHBOUR_ALLOCATED] = &finding->neighbour.allocated_at,
         [STACK_NEIGHBOUR_FREED] = &finding->neighbour.freed_at,
     };
-    return stacks[role];
+    return (struct call_stack *)stacks[role];
 }
 
 const struct call_stack *resolved_finding_main_stack(const struct resolved_finding *finding)
@@ -134,12 +134,12 @@ static void hash_stack(GChecksum *hash, const struct call_stack *stack)
 
 const char *resolved_finding_fingerprint(const struct resolved_finding *finding)
 {
+    if (finding->fingerprint)
+        return finding->fingerprint;
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     hash_text(hash, resolved_finding_kind(finding));
     hash_stack(hash, resolved_finding_main_stack(finding));
     hash_stack(hash, &finding->block.allocated_at);
-    g_autofree char *ordinal = g_strdup_printf("%u", finding->ordinal);
-    hash_text(hash, ordinal);
     g_autofree char *digits = g_strndup(g_checksum_get_string(hash), FINGERPRINT_DIGITS);
     return g_intern_string(digits);
 }

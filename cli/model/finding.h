@@ -26,7 +26,7 @@ struct resolved_finding {
     struct resolved_block neighbour;
     enum reaction reaction;
     struct call_stack failed_at; /* the allocation that was made to fail beforehand, if any */
-    unsigned ordinal;            /* among findings that differ only in their line numbers */
+    const char *fingerprint;     /* interned; NULL for the one that follows from the stacks */
     GPtrArray *notes;    /* owned sentences that `facts` cannot express, shown after the report's own */
     GPtrArray *commands; /* owned command lines, quoted for a shell, that hit it */
 };
@@ -50,11 +50,12 @@ GPtrArray *finding_list_new(void);
 /* As in the contract: "double-free". */
 const char *resolved_finding_kind(const struct resolved_finding *finding);
 
-const struct call_stack *resolved_finding_stack(const struct resolved_finding *finding, enum stack_role role);
+/* As with strchr, the result may be changed if `finding` may. */
+struct call_stack *resolved_finding_stack(const struct resolved_finding *finding, enum stack_role role);
 
 /* The stack that best says where the fault is. */
 const struct call_stack *resolved_finding_main_stack(const struct resolved_finding *finding);
 
-/* 16 hexadecimal digits, interned.  Made of the kind, the ordinal and the names of functions and files, so it
+/* 16 hexadecimal digits, interned.  Made of the kind and of the names of functions and files, so it
  * survives address randomisation, a rebuild, and edits that only move lines. */
 const char *resolved_finding_fingerprint(const struct resolved_finding *finding);

@@ -4,10 +4,12 @@
 #include "libmcheck/process/journal_file.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/stack.h"
+#include "libmcheck/rt/symbol.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 
 enum { COMMAND_MAX = 2048, CRASH_FRAMES = 32 };
@@ -154,7 +156,7 @@ void journal_after_fork(void)
     if (!journal_is_open())
         return;
     uint64_t parent = image;
-    image = os_random();
+    image = os_random() ^ os_process_id();
     spare_is_taken = false;
     struct draft *draft = begin(JOURNAL_FORK, 0);
     add_bytes(draft, &parent, sizeof parent);
@@ -208,8 +210,26 @@ static void send_bare(enum journal_type type)
         finish(draft);
 }
 
+static void note_crash(int signal, siginfo_t *info, void *context)
+{
+    (void)info;
+    journal_crash(signal, context);
+    KERNEL(tgkill, os_process_id(), os_thread_id(), signal);
+}
+
 void journal_injection(void)
 {
+    /* A parent may hide how this process dies, so it says so itself.  The library's own fault handler does
+     * that for SIGSEGV and SIGBUS. */
+    static const int signals[] = {SIGABRT, SIGILL, SIGFPE, SIGTRAP};
+    __typeof__(&sigaction) set_action = journal_is_open() ? symbol_next("sigaction") : NULL;
+    const struct sigaction noting = {.sa_sigaction = note_crash,
+                                     .sa_flags = (int)(SA_SIGINFO | SA_RESETHAND)};
+    for (size_t i = 0; set_action && i < COUNT_OF(signals); i++) {
+        struct sigaction current;
+        if (set_action(signals[i], NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+            set_action(signals[i], &noting, NULL);
+    }
     send_bare(JOURNAL_INJECTION);
 }
 

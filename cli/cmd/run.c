@@ -1,0 +1,134 @@
+#include "cli/run/run.h"
+#include "cli/base/child.h"
+#include "cli/cmd/command.h"
+#include "cli/output/run_reports.h"
+#include "cli/run/suppressions.h"
+
+#include <stdio.h>
+
+enum { DEFAULT_ERROR_STATUS = 23, HIGHEST_STATUS = 255, MOST_JOBS = 256, DEFAULT_LINGER_SECONDS = 2 };
+#define LONGEST_SECONDS 1e7
+
+static struct {
+    char *level, *core, **suppressions, **reports;
+    gboolean leaks, system_leaks, keep_going, hunt, fail_each, quiet;
+    int error_status, jobs;
+    double timeout, linger;
+} flags = {.error_status = DEFAULT_ERROR_STATUS, .linger = DEFAULT_LINGER_SECONDS};
+
+static const GOptionEntry entries[] = {
+    {"level", 0, 0, G_OPTION_ARG_STRING, &flags.level, "fast, full (the default) or guard", "LEVEL"},
+    {"leaks", 0, 0, G_OPTION_ARG_NONE, &flags.leaks, "Report blocks that nothing points to at exit", NULL},
+    {"system-leaks", 0, 0, G_OPTION_ARG_NONE, &flags.system_leaks,
+     "The same, in the shell, the compiler and other system tools too", NULL},
+    {"keep-going", 0, 0, G_OPTION_ARG_NONE, &flags.keep_going, "Let a process go on after a finding", NULL},
+    {"hunt", 0, 0, G_OPTION_ARG_NONE, &flags.hunt, "Run again to catch the write behind damage found later",
+     NULL},
+    {"fail-each", 0, 0, G_OPTION_ARG_NONE, &flags.fail_each,
+     "Run again for each allocating stack, and make it fail", NULL},
+    {"jobs", 'j', 0, G_OPTION_ARG_INT, &flags.jobs,
+     "Runs at a time for --fail-each (default: one for each CPU)", "N"},
+    {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &flags.timeout, "Time limit for each run after the first",
+     "SECONDS"},
+    {"suppressions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.suppressions,
+     "Ignore the findings that FILE lists; implies --keep-going", "FILE"},
+    {"report", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.reports,
+     "Write text, json, junit, sarif, github or suppressions; FILE may be -", "FORMAT:FILE"},
+    {"core", 0, 0, G_OPTION_ARG_FILENAME, &flags.core,
+     "Write the core of the first process that crashes or halts", "FILE"},
+    {"error-exitcode", 0, 0, G_OPTION_ARG_INT, &flags.error_status,
+     "Status after findings, if the command's was 0 (default: 23)", "N"},
+    {"linger", 0, 0, G_OPTION_ARG_DOUBLE, &flags.linger,
+     "Wait this long for what the command leaves running (default: 2)", "SECONDS"},
+    {"quiet", 'q', 0, G_OPTION_ARG_NONE, &flags.quiet, "Print nothing unless there are findings", NULL},
+    {NULL},
+};
+
+static bool check_flags(GError **error)
+{
+    if (flags.level && !g_strv_contains((const char *const[]){"fast", "full", "guard", NULL}, flags.level))
+        return fail(error, "unknown level '%s'; the levels are fast, full and guard", flags.level);
+    if (flags.error_status < 0 || flags.error_status > HIGHEST_STATUS)
+        return fail(error, "--error-exitcode takes a status from 0 to %d", HIGHEST_STATUS);
+    if (flags.jobs < 0 || flags.jobs > MOST_JOBS)
+        return fail(error, "--jobs takes a number from 1 to %d", MOST_JOBS);
+    if (!(flags.timeout >= 0 && flags.timeout <= LONGEST_SECONDS && flags.linger >= 0 &&
+          flags.linger <= LONGEST_SECONDS))
+        return fail(error, "--timeout and --linger take from 0 to %.0f seconds", LONGEST_SECONDS);
+    return true;
+}
+
+static bool load_suppressions(GArray *list, bool *any_file, GError **error)
+{
+    g_autofree char *inherited = suppressions_from_environment();
+    *any_file = inherited || flags.suppressions;
+    for (char **path = flags.suppressions; path && *path; path++)
+        if (!suppressions_load(list, *path, error))
+            return false;
+    return !inherited || suppressions_load(list, inherited, error);
+}
+
+/* The final result will be written too, and any failure reported then. */
+static void write_interim_reports(const struct run_result *result, void *reports)
+{
+    run_reports_write(reports, result, NULL);
+}
+
+static int choose_status(const struct run_result *result)
+{
+    if (result->findings->len > 0)
+        return result->exit_status != 0 ? result->exit_status : flags.error_status;
+    return result->processes > 0 ? result->exit_status : STATUS_OWN_FAILURE;
+}
+
+static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) suppressions = suppressions_new();
+    bool suppresses = false;
+    g_auto(GStrv) words =
+        command_parse(command, argv, (const GOptionEntry *[]){entries, NULL}, 1, G_MAXUINT, &error);
+    if (!words || !check_flags(&error) || !load_suppressions(suppressions, &suppresses, &error))
+        return command_failed(command, error);
+    g_autoptr(RunReports) reports = run_reports_new(flags.reports, flags.quiet, &error);
+    if (!reports)
+        return command_failed(command, error);
+
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    const struct run_settings settings = {
+        .argv = words,
+        .level = flags.level,
+        .core = flags.core,
+        .suppressions = suppressions,
+        .leaks = flags.leaks || flags.system_leaks,
+        .system_leaks = flags.system_leaks,
+        .keep_going = flags.keep_going || suppresses || run_reports_make_baseline(reports),
+        .hunt = flags.hunt,
+        .fail_each = flags.fail_each,
+        .linger = (gint64)(flags.linger * G_TIME_SPAN_SECOND),
+        .timeout = (gint64)(flags.timeout * G_TIME_SPAN_SECOND),
+        .jobs = flags.jobs ? (unsigned)flags.jobs : g_get_num_processors(),
+        .on_stall = write_interim_reports,
+        .context = reports,
+    };
+    g_autoptr(RunResult) result = run_command(&settings, &error);
+    if (!result) {
+        command_failed(command, error);
+        return child_failure_status(error);
+    }
+    return run_reports_write(reports, result, &error) ? choose_status(result)
+                                                      : command_failed(command, error);
+}
+
+const struct command command_run = {
+    .name = "run",
+    .operands = "-- COMMAND [ARGUMENT...]",
+    .summary = "Check a command, and every process under it, for heap errors",
+    .examples = "  heapward run -- make check\n"
+                "  heapward run --leaks --report junit:heap.xml -- ctest\n"
+                "  heapward run --hunt -- ./server --self-test\n"
+                "  heapward run --report suppressions:known.supp -- make check\n"
+                "  heapward run --fail-each --leaks -- ./parser input.txt\n",
+    .wraps_program = true,
+    .run = run,
+};

@@ -1,0 +1,126 @@
+#include "cli/run/fail_each.h"
+
+#include "cli/base/progress.h"
+#include "cli/base/shell.h"
+#include "cli/base/units.h"
+#include "cli/run/trial.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+struct sweep {
+    struct runner *runner;
+    const struct harvest *harvest;
+    GPtrArray *stacks;  /* struct allocating_stack */
+    GPtrArray *options; /* for each */
+    struct progress progress;
+    uint64_t tried, failed;
+};
+
+/* The signal that a status stands for, if that is a crash, or else 0. */
+static int crash_signal_in(int status)
+{
+    static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT};
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        if (status == SIGNAL_STATUS_BASE + signals[i])
+            return signals[i];
+    return 0;
+}
+
+static char *repeating_command(const struct run_settings *settings, const char *option)
+{
+    const char *own = g_getenv(OPTIONS_VARIABLE);
+    g_autofree char *options = own && *own ? g_strjoin(":", own, option, NULL) : g_strdup(option);
+    g_autofree char *quoted = shell_quote(options);
+    g_autofree char *command = shell_join((const char *const *)settings->argv);
+    return g_strdup_printf(OPTIONS_VARIABLE "=%s heapward run%s%s%s%s%s -- %s", quoted,
+                           settings->level ? " --level " : "", settings->level ? settings->level : "",
+                           settings->leaks ? " --leaks" : "", settings->system_leaks ? " --system-leaks" : "",
+                           settings->keep_going ? " --keep-going" : "", command);
+}
+
+static void gather(const struct sweep *sweep, const struct trial *trial, struct resolved_finding *finding)
+{
+    const struct allocating_stack *stack = sweep->stacks->pdata[trial->index];
+    finding->failed_at = runner_resolve_stack(sweep->runner, &stack->frames);
+    g_ptr_array_set_size(finding->commands, 0);
+    g_ptr_array_add(finding->commands,
+                    repeating_command(sweep->runner->settings, sweep->options->pdata[trial->index]));
+    runner_gather(sweep->runner, sweep->harvest, finding);
+}
+
+static struct resolved_finding *new_reaction(const struct trial *trial, enum reaction reaction)
+{
+    struct resolved_finding *finding = resolved_finding_new(&(struct finding){0}, NULL, NULL);
+    finding->reaction = reaction;
+    finding->process = trial->ledger->injected_in;
+    return finding;
+}
+
+static void judge(const struct trial *trial, void *context)
+{
+    struct sweep *sweep = context;
+    const struct runner *runner = sweep->runner;
+    const struct ledger *ledger = trial->ledger;
+    progress_update(&sweep->progress, ++sweep->tried);
+    if (!ledger->injected_in)
+        return;
+    sweep->failed++;
+
+    bool halted = false;
+    for (unsigned i = 0; i < ledger->findings->len; i++) {
+        const struct resolved_finding *finding = ledger->findings->pdata[i];
+        halted |= finding->facts.kind != FINDING_LEAK && !runner->settings->keep_going;
+        gather(sweep, trial, runner_resolve(runner, finding));
+    }
+    int signal = ledger->crash_signal ? ledger->crash_signal : crash_signal_in(trial->status);
+    if (signal && !(signal == SIGABRT && halted)) {
+        struct resolved_finding *crash = new_reaction(trial, REACTION_CRASH);
+        crash->stack = runner_resolve_stack(runner, &ledger->crash_stack);
+        resolved_finding_note(crash, "It died of signal %d (%s).", signal, strsignal(signal));
+        gather(sweep, trial, crash);
+    } else if (trial->timed_out) {
+        struct resolved_finding *hang = new_reaction(trial, REACTION_HANG);
+        resolved_finding_note(hang, "It was killed after %.1f s; --timeout sets that limit.",
+                              (double)runner->time_limit / G_TIME_SPAN_SECOND);
+        gather(sweep, trial, hang);
+    }
+}
+
+/* The shell and make are not what is being tested, unless the command holds nothing else. */
+static GPtrArray *choose_stacks(const struct ledger *first)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    for (unsigned i = 0; i < first->stacks->len; i++)
+        if (!((const struct allocating_stack *)first->stacks->pdata[i])->is_system)
+            g_ptr_array_add(chosen, first->stacks->pdata[i]);
+    if (chosen->len == 0)
+        g_ptr_array_extend(chosen, first->stacks, NULL, NULL);
+    return chosen;
+}
+
+bool fail_each(struct runner *runner, const struct ledger *first, int first_status,
+               const struct harvest *harvest, uint64_t *failed)
+{
+    if (crash_signal_in(first_status)) {
+        runner_notice(runner, "no allocation was made to fail, since the command crashes as it is");
+        return false;
+    }
+    g_autoptr(GPtrArray) stacks = choose_stacks(first);
+    g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < stacks->len; i++) {
+        const struct allocating_stack *stack = stacks->pdata[i];
+        g_ptr_array_add(options, g_strdup_printf("fail_stack=0x%" PRIx64, stack->fingerprint));
+    }
+    struct sweep sweep = {runner, harvest, stacks, options,
+                          .progress = progress_start("Failing each allocation", stacks->len)};
+    bool finished = trials_run(runner, (const char *const *)options->pdata, options->len, judge, &sweep);
+    progress_finish(&sweep.progress);
+    if (sweep.failed < stacks->len)
+        runner_notice(runner, "%s of %s allocating stacks were not made to fail: %s",
+                      human_count(stacks->len - sweep.failed).text, human_count(stacks->len).text,
+                      finished ? "they did not come up again" : "the series was cut short");
+    *failed = sweep.failed;
+    return finished;
+}

@@ -1,0 +1,8 @@
+/* --hunt: turns damage that was found later into the write that did it, by running the command again with
+ * guard pages on the blocks from that site. */
+#pragma once
+
+#include "cli/run/runner.h"
+
+/* Replaces each finding whose writer it catches, and adds a note to each whose writer it does not. */
+void hunt_findings(struct runner *runner, GPtrArray *findings);

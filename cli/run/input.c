@@ -1,0 +1,75 @@
+#include "cli/run/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CHUNK_SIZE = 64 << 10 };
+
+struct copier {
+    int file, pipe;
+};
+
+static bool write_all(int descriptor, const char *bytes, ssize_t size)
+{
+    for (ssize_t written; size > 0; bytes += written, size -= written)
+        if ((written = write(descriptor, bytes, (size_t)size)) < 0)
+            return false;
+    return true;
+}
+
+static void *copy_input(void *data)
+{
+    g_autofree struct copier *copier = data;
+    g_autofree char *chunk = g_malloc(CHUNK_SIZE);
+    for (bool keeping = true;;) {
+        poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
+        ssize_t size = read(STDIN_FILENO, chunk, CHUNK_SIZE);
+        if (size < 0 && errno == EAGAIN)
+            continue;
+        /* A full disk spoils the later runs, but must not spoil the first. */
+        keeping = keeping && write_all(copier->file, chunk, size);
+        if (size <= 0 || !write_all(copier->pipe, chunk, size))
+            break;
+    }
+    close(copier->pipe);
+    return NULL;
+}
+
+static bool keep_pipe(struct input *input, GError **error)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "heapward-input-XXXXXX", NULL);
+    int file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    int ends[2];
+    if (file < 0 || unlink(path) != 0 || pipe2(ends, O_CLOEXEC) != 0)
+        return fail_errno(error, "cannot keep standard input in %s", g_get_tmp_dir());
+    *input = (struct input){.first = ends[0], .kept = true, .file = file};
+    struct copier copier = {file, ends[1]};
+    g_thread_unref(g_thread_new("input", copy_input, g_memdup2(&copier, sizeof copier)));
+    return true;
+}
+
+bool input_keep(struct input *input, GError **error)
+{
+    *input = (struct input){0};
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) != 0)
+        return true;
+    if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
+        return keep_pipe(input, error);
+    if (S_ISREG(status.st_mode))
+        *input = (struct input){.kept = true, .start = lseek(STDIN_FILENO, 0, SEEK_CUR)};
+    return true;
+}
+
+int input_reopen(const struct input *input)
+{
+    g_autofree char *path =
+        input->kept ? g_strdup_printf("/proc/self/fd/%d", input->file) : g_strdup("/dev/null");
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0)
+        lseek(descriptor, input->start, SEEK_SET);
+    return descriptor;
+}

@@ -1,0 +1,122 @@
+#include "cli/run/run.h"
+
+#include "cli/base/preload.h"
+#include "cli/base/shell.h"
+#include "cli/run/fail_each.h"
+#include "cli/run/first_run.h"
+#include "cli/run/hunt.h"
+#include "cli/run/suppressions.h"
+#include "cli/run/unchecked.h"
+
+#include <string.h>
+
+/* A later run gets this many times the first one's time, and this much more. */
+enum { TIME_LIMIT_FACTOR = 10 };
+#define TIME_LIMIT_MARGIN (5 * G_TIME_SPAN_SECOND)
+
+void run_result_free(struct run_result *result)
+{
+    if (!result)
+        return;
+    g_free(result->command);
+    g_array_unref(result->unchecked);
+    g_ptr_array_unref(result->findings);
+    g_ptr_array_unref(result->suppressed);
+    g_ptr_array_unref(result->notices);
+    g_free(result);
+}
+
+static void move_suppressed(struct run_result *result)
+{
+    for (unsigned i = 0; i < result->findings->len;) {
+        if (suppressions_cover(result->suppressions, result->findings->pdata[i]))
+            g_ptr_array_add(result->suppressed, g_ptr_array_steal_index(result->findings, i));
+        else
+            i++;
+    }
+}
+
+static void copy_sentences(GPtrArray *into, const GPtrArray *sentences)
+{
+    for (unsigned i = 0; i < sentences->len; i++)
+        g_ptr_array_add(into, g_strdup(sentences->pdata[i]));
+}
+
+static GPtrArray *list_notices(const struct runner *runner, const struct first_run *run)
+{
+    GPtrArray *notices = g_ptr_array_new_with_free_func(g_free);
+    copy_sentences(notices, run->ledger->notices);
+    copy_sentences(notices, symbols_problems(runner->symbols));
+    copy_sentences(notices, runner->notices);
+    if (runner->stop_signal)
+        g_ptr_array_add(notices, g_strdup_printf("interrupted by signal %d (%s)%s", runner->stop_signal,
+                                                 strsignal(runner->stop_signal),
+                                                 run->status < 0 ? "; the command is still running" : ""));
+    if (run->left_running)
+        g_ptr_array_add(notices,
+                        g_strdup("the command left processes running; what they find from now on goes "
+                                 "to their own stderr (--linger waits longer)"));
+    if (run->ledger->damaged)
+        g_ptr_array_add(
+            notices, g_strdup("some reports may be lost: the file that gathers them was damaged or removed"));
+    return notices;
+}
+
+static struct run_result *gather_result(struct runner *runner, const struct first_run *run)
+{
+    const struct run_settings *settings = runner->settings;
+    const struct ledger *ledger = run->ledger;
+    struct run_result *result = g_new(struct run_result, 1);
+    *result = (struct run_result){
+        .command = shell_join((const char *const *)settings->argv),
+        .exit_status = run->status,
+        .processes = census_checked(ledger->census),
+        .unchecked = unchecked_list(ledger->census),
+        .suppressions = settings->suppressions,
+        .system_leaks = ledger->system_leaks,
+    };
+    g_autoptr(Merger) reported = merger_new();
+    g_autoptr(Merger) suppressed = merger_new();
+    const struct harvest harvest = {reported, suppressed};
+    for (unsigned i = 0; i < ledger->findings->len; i++)
+        runner_gather(runner, &harvest, runner_resolve(runner, ledger->findings->pdata[i]));
+    bool swept =
+        !settings->fail_each || fail_each(runner, ledger, run->status, &harvest, &result->failed_stacks);
+    result->findings = merger_finish(reported);
+    result->suppressed = merger_finish(suppressed);
+    move_suppressed(result);
+    if (settings->hunt) {
+        hunt_findings(runner, result->findings);
+        move_suppressed(result);
+    }
+    result->notices = list_notices(runner, run);
+    result->complete = swept && result->unchecked->len == 0 && !runner->stop_signal && !run->left_running &&
+                       !ledger->damaged;
+    return result;
+}
+
+static void report_stall(struct runner *runner, const struct first_run *run)
+{
+    /* The stop signal keeps this from starting any later run. */
+    struct runner interim = *runner;
+    g_autoptr(GPtrArray) notices = interim.notices = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(RunResult) result = gather_result(&interim, run);
+    runner->settings->on_stall(result, runner->settings->context);
+}
+
+struct run_result *run_command(const struct run_settings *settings, GError **error)
+{
+    g_autofree char *library = preload_find("libmcheck.so", error);
+    g_autoptr(Symbols) symbols = symbols_new(NULL, NULL);
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Ledger) ledger = ledger_new(settings->system_leaks);
+    struct runner runner = {.settings = settings, .library = library, .symbols = symbols, .notices = notices};
+    struct first_run run = {.ledger = ledger, .on_stall = report_stall, .status = -1};
+    bool runs_again = settings->hunt || settings->fail_each;
+    if (!library || !children_prepare(error) || (runs_again && !input_keep(&runner.input, error)) ||
+        !first_run(&runner, &run, error))
+        return NULL;
+    runner.time_limit =
+        settings->timeout ? settings->timeout : TIME_LIMIT_FACTOR * run.duration + TIME_LIMIT_MARGIN;
+    return gather_result(&runner, &run);
+}

@@ -1,0 +1,82 @@
+#include "cli/run/runner.h"
+
+#include "cli/base/preload.h"
+#include "cli/run/suppressions.h"
+
+char *suppressions_from_environment(void)
+{
+    const char *options = g_getenv(OPTIONS_VARIABLE);
+    g_autoptr(GRegex) last = g_regex_new("^(?:.*[:,\\s])?suppressions=(?|\"([^\"]*)\"|'([^']*)'|([^:,\\s]*))",
+                                         G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *path =
+        options && g_regex_match(last, options, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    return path && *path ? g_steal_pointer(&path) : NULL;
+}
+
+/* A later option overrides an earlier one: our defaults, the user's variable, and then our flags. */
+static char *list_options(const struct run_settings *settings, const char *more)
+{
+    const char *own = g_getenv(OPTIONS_VARIABLE);
+    GString *list = g_string_new("level=full");
+    if (own && *own)
+        g_string_append_printf(list, ":%s", own);
+    if (settings->level)
+        g_string_append_printf(list, ":level=%s", settings->level);
+    if (settings->leaks)
+        g_string_append(list, ":detect_leaks=1");
+    if (settings->keep_going)
+        g_string_append(list, ":halt_on_error=0");
+    /* Which findings count is decided here, where the symbols are, so none may change a process's status. */
+    g_string_append_printf(list, ":suppressions=:exitcode=0%s%s", *more ? ":" : "", more);
+    return g_string_free(list, FALSE);
+}
+
+pid_t runner_start(const struct runner *runner, const struct mailbox *mailbox, const char *options,
+                   struct child_setup setup, GError **error)
+{
+    g_autofree char *list = list_options(runner->settings, options);
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), OPTIONS_VARIABLE, list, TRUE);
+    preload_set_option(&environment, OPTIONS_VARIABLE, "journal", mailbox->folder);
+    g_autofree char *library = mailbox_preloadable(mailbox, runner->library);
+    if (!preload_prepend(&environment, library, error))
+        return -1;
+    setup.argv = runner->settings->argv;
+    setup.environment = environment;
+    return child_start(&setup, error);
+}
+
+void runner_notice(struct runner *runner, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(runner->notices, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+struct call_stack runner_resolve_stack(const struct runner *runner, const struct call_stack *stack)
+{
+    struct call_stack resolved = {0};
+    for (size_t i = 0; i < stack->count; i++)
+        symbols_resolve(runner->symbols, &stack->frames[i], &resolved);
+    return resolved;
+}
+
+struct resolved_finding *runner_resolve(const struct runner *runner, const struct resolved_finding *finding)
+{
+    struct resolved_finding *copy = resolved_finding_new(&finding->facts, NULL, NULL);
+    copy->process = finding->process;
+    for (enum stack_role role = 0; role < STACK_ROLES; role++)
+        *resolved_finding_stack(copy, role) =
+            runner_resolve_stack(runner, resolved_finding_stack(finding, role));
+    for (unsigned i = 0; i < finding->commands->len; i++)
+        g_ptr_array_add(copy->commands, g_strdup(finding->commands->pdata[i]));
+    return copy;
+}
+
+void runner_gather(const struct runner *runner, const struct harvest *harvest,
+                   struct resolved_finding *finding)
+{
+    bool covered = suppressions_cover(runner->settings->suppressions, finding);
+    merger_add(covered ? harvest->suppressed : harvest->reported, finding);
+}

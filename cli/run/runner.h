@@ -1,0 +1,40 @@
+/* What the first run of a command and the later ones, for --hunt and --fail-each, share. */
+#pragma once
+
+#include "cli/base/child.h"
+#include "cli/run/input.h"
+#include "cli/run/mailbox.h"
+#include "cli/run/merge.h"
+#include "cli/run/run.h"
+#include "cli/target/symbols.h"
+
+#define OPTIONS_VARIABLE "MCHECK_OPTIONS"
+
+struct runner {
+    const struct run_settings *settings;
+    char *library;
+    struct symbols *symbols;
+    struct input input;
+    gint64 time_limit;  /* for each later run */
+    int stop_signal;    /* that asked us to stop, or 0 */
+    GPtrArray *notices; /* owned sentences */
+};
+
+/* Starts the command with `options` after all others in MCHECK_OPTIONS.  `setup` gives the rest. */
+pid_t runner_start(const struct runner *runner, const struct mailbox *mailbox, const char *options,
+                   struct child_setup setup, GError **error);
+
+void runner_notice(struct runner *runner, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Copies of a ledger's stack and finding, with symbols. */
+struct call_stack runner_resolve_stack(const struct runner *runner, const struct call_stack *stack);
+struct resolved_finding *runner_resolve(const struct runner *runner, const struct resolved_finding *finding);
+
+/* Suppression comes before merging: of two stacks that merge, a pattern may cover only one. */
+struct harvest {
+    struct merger *reported, *suppressed;
+};
+
+/* Takes over the finding. */
+void runner_gather(const struct runner *runner, const struct harvest *harvest,
+                   struct resolved_finding *finding);

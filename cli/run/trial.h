@@ -1,0 +1,18 @@
+/* Later runs of the command: silent, on the input of the first, several at a time and with a time limit. */
+#pragma once
+
+#include "cli/run/runner.h"
+
+struct trial {
+    size_t index; /* of its options */
+    const struct ledger *ledger;
+    int status; /* as a shell gives it */
+    bool timed_out;
+};
+
+typedef void trial_visitor(const struct trial *trial, void *context);
+
+/* Runs the command once for each string in `options`, and shows each trial to `visit` as it ends.  Returns
+ * false if a signal, or a failure that is then among the runner's notices, cut the series short. */
+bool trials_run(struct runner *runner, const char *const *options, size_t count, trial_visitor *visit,
+                void *context);
