@@ -1,19 +1,39 @@
 # Questions about a heap: top, leaks, why, diff and html.
 libmcheck_libformat_a_SOURCES += \
-	libmcheck/format/mark.c libmcheck/format/mark.h
+	libmcheck/format/mark.c libmcheck/format/mark.h \
+	libmcheck/format/thread_stack.c libmcheck/format/thread_stack.h
 
 cli_libcli_a_SOURCES += \
 	cli/analysis/call_tree.c cli/analysis/call_tree.h \
+	cli/analysis/chains.c cli/analysis/chains.h \
+	cli/analysis/contents.c cli/analysis/contents.h \
 	cli/analysis/dominators.c cli/analysis/dominators.h \
 	cli/analysis/graph.c cli/analysis/graph.h \
+	cli/analysis/groups.c cli/analysis/groups.h \
+	cli/analysis/leaks.c cli/analysis/leaks.h \
+	cli/analysis/reachability.c cli/analysis/reachability.h \
+	cli/analysis/retained.c cli/analysis/retained.h \
+	cli/analysis/root_place.c cli/analysis/root_place.h \
+	cli/analysis/roots.c cli/analysis/roots.h \
 	cli/analysis/rows.c cli/analysis/rows.h \
+	cli/analysis/sites.c cli/analysis/sites.h \
+	cli/analysis/survey.c cli/analysis/survey.h \
+	cli/analysis/types.c cli/analysis/types.h \
 	cli/analysis/wrappers.c cli/analysis/wrappers.h \
+	cli/cmd/question.c cli/cmd/question.h \
+	cli/output/advice.c cli/output/advice.h \
+	cli/output/diff_report.c cli/output/diff_report.h \
 	cli/output/folded.c cli/output/folded.h \
+	cli/output/leaks_report.c cli/output/leaks_report.h \
 	cli/output/page.h \
 	cli/output/page/charts.c \
 	cli/output/page/markup.c cli/output/page/markup.h \
 	cli/output/page/page.c \
-	cli/output/pprof.c cli/output/pprof.h
+	cli/output/pprof.c cli/output/pprof.h \
+	cli/output/rows_report.c cli/output/rows_report.h \
+	cli/output/top_report.c cli/output/top_report.h \
+	cli/output/why_report.c cli/output/why_report.h
+bin_heapward_SOURCES += cli/cmd/diff.c cli/cmd/leaks.c cli/cmd/top.c cli/cmd/why.c
 
 # The assembler includes these, so the compiler's own list of dependencies lacks them.
 PAGE_PARTS = cli/output/page/page.css cli/output/page/page.html cli/output/page/page.js

@@ -3,6 +3,10 @@
 
 #include "cli/model/frame.h"
 
+struct block_totals {
+    uint64_t blocks, bytes;
+};
+
 struct row {
     const char *key;       /* interned */
     int64_t blocks, bytes; /* negative only in a difference */

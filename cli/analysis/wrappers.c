@@ -3,7 +3,6 @@
 #include <string.h>
 
 enum {
-    CALLS_OBSERVED = 2,     /* further out, every function has many callers and sizes */
     CALLERS_IF_UNNAMED = 3, /* an offset tells a person little, so its caller is never much worse */
     CALLERS_IF_NAMED = 8,
     UNNAMED_INSIDE = 2, /* a wrapper's own helpers, in a stripped library */
@@ -107,7 +106,7 @@ static void note_caller(struct usage *usage, const char *caller)
 void wrappers_observe(struct wrappers *wrappers, const struct call_stack *stack, uint64_t smallest,
                       uint64_t largest)
 {
-    for (size_t i = 0, calls = 0; i + 1 < stack->count && calls < CALLS_OBSERVED; i++) {
+    for (size_t i = 0, calls = 0; i + 1 < stack->count && calls < WRAPPER_CALLS_OBSERVED; i++) {
         if (stack->frames[i].inlined)
             continue;
         /* A named function further out may well vary its sizes for reasons of its own. */

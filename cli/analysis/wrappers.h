@@ -6,6 +6,9 @@
 
 typedef struct wrappers Wrappers;
 
+/* Further out than this, every function has many callers and sizes. */
+enum { WRAPPER_CALLS_OBSERVED = 2 };
+
 /* `patterns` are the user's own wrappers, with * and ?; the list is NULL, or NULL-terminated. */
 struct wrappers *wrappers_new(const char *const *patterns);
 void wrappers_free(struct wrappers *wrappers);

@@ -3,6 +3,7 @@
  * a process that is exiting and over a core. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -37,6 +38,13 @@ struct marker {
     uint32_t pending_count;
     uint8_t lost_mark; /* what mark_leaks is handing out, or MARK_UNSEEN while roots are followed */
 };
+
+/* Whether a pointer `offset` bytes into a block keeps it alive.  One just past the end does not, unless the
+ * block is only a header of one word: `new T[0]` returns such a pointer. */
+static inline bool mark_points_into(uint64_t offset, uint64_t size)
+{
+    return offset < size || (offset == size && (size == 0 || size == sizeof(uint64_t)));
+}
 
 /* Notes the blocks that these bytes point to.  `bytes` holds a range that starts on a word boundary in the
  * program, and need not be aligned itself.  Call it for every root, then call mark_reachable. */

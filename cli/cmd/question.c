@@ -1,0 +1,55 @@
+#include "cli/cmd/question.h"
+
+#include "cli/output/heap_report.h"
+
+enum { DECIMAL = 10 };
+
+bool question_open(struct question *question, const struct target_source *source, unsigned parts,
+                   struct wrappers *wrappers, GError **error)
+{
+    question->target = target_open(source, error);
+    if (!question->target)
+        return false;
+
+    question->heap = heap_read(question->target, HEAP_BLOCKS | parts, error);
+    if (!question->heap)
+        return false;
+    print_heap_caveats(stderr, question->heap);
+    question->survey = survey_new(question->heap, wrappers);
+    return true;
+}
+
+void question_clear(struct question *question)
+{
+    g_clear_pointer(&question->survey, survey_free);
+    g_clear_pointer(&question->heap, heap_free);
+    g_clear_pointer(&question->target, target_close);
+}
+
+bool parse_grouping(const char *text, enum grouping *by, GError **error)
+{
+    if (!text)
+        return true;
+    for (*by = 0; *by < GROUPINGS; ++*by)
+        if (g_str_equal(text, grouping_names[*by]))
+            return true;
+    g_autofree char *choices = g_strjoinv(", ", (char **)grouping_names);
+    return fail(error, "cannot group by '%s'; use one of %s", text, choices);
+}
+
+bool parse_limit(const char *text, size_t *limit, GError **error)
+{
+    guint64 number = *limit;
+    if (text && !g_ascii_string_to_unsigned(text, DECIMAL, 0, G_MAXINT, &number, NULL))
+        return fail(error, "--limit takes a number of rows, not '%s'", text);
+    *limit = number;
+    return true;
+}
+
+bool check_grouping(const struct survey *survey, enum grouping by, GError **error)
+{
+    if ((by != BY_SITE && by != BY_CONTEXT) || survey_knows_sites(survey))
+        return true;
+    return fail(error, "%s used %s, which records no %ss; try --by type, or run the program under libmcheck",
+                survey->heap->target->name, allocator_name(survey->heap->allocator), grouping_names[by]);
+}
