@@ -10,7 +10,9 @@ cli_libcli_a_SOURCES += \
 	cli/analysis/dominators.c cli/analysis/dominators.h \
 	cli/analysis/graph.c cli/analysis/graph.h \
 	cli/analysis/groups.c cli/analysis/groups.h \
+	cli/analysis/heap_map.c cli/analysis/heap_map.h \
 	cli/analysis/leaks.c cli/analysis/leaks.h \
+	cli/analysis/overview.c cli/analysis/overview.h \
 	cli/analysis/reachability.c cli/analysis/reachability.h \
 	cli/analysis/retained.c cli/analysis/retained.h \
 	cli/analysis/root_place.c cli/analysis/root_place.h \
@@ -24,6 +26,7 @@ cli_libcli_a_SOURCES += \
 	cli/output/advice.c cli/output/advice.h \
 	cli/output/diff_report.c cli/output/diff_report.h \
 	cli/output/folded.c cli/output/folded.h \
+	cli/output/heap_page.c cli/output/heap_page.h \
 	cli/output/leaks_report.c cli/output/leaks_report.h \
 	cli/output/page.h \
 	cli/output/page/charts.c \
@@ -33,7 +36,7 @@ cli_libcli_a_SOURCES += \
 	cli/output/rows_report.c cli/output/rows_report.h \
 	cli/output/top_report.c cli/output/top_report.h \
 	cli/output/why_report.c cli/output/why_report.h
-bin_heapward_SOURCES += cli/cmd/diff.c cli/cmd/leaks.c cli/cmd/top.c cli/cmd/why.c
+bin_heapward_SOURCES += cli/cmd/diff.c cli/cmd/html.c cli/cmd/leaks.c cli/cmd/top.c cli/cmd/why.c
 
 # The assembler includes these, so the compiler's own list of dependencies lacks them.
 PAGE_PARTS = cli/output/page/page.css cli/output/page/page.html cli/output/page/page.js

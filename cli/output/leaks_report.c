@@ -17,10 +17,10 @@ char *leaks_verdict(const struct leaks *leaks)
     uint64_t blocks = leaks->direct.blocks + leaks->indirect.blocks;
     uint64_t bytes = leaks->direct.bytes + leaks->indirect.bytes;
     if (!leaks->sure)
-        return g_strdup_printf(
-            "Unsure: the input is incomplete. Nothing in it leads to %s in %s block%s, but what "
-            "is missing may, and may hold other leaks.",
-            human_size(bytes).text, human_count(blocks).text, plural(blocks));
+        return g_strdup_printf("Leaks are unsure, because the input is incomplete. Nothing in it leads to %s "
+                               "in %s block%s, but what "
+                               "is missing may, and may hold other leaks.",
+                               human_size(bytes).text, human_count(blocks).text, plural(blocks));
     if (blocks == 0)
         return g_strdup("No leaks.");
     return g_strdup_printf("%s leaked in %s block%s: %s directly, and %s held only by other leaks.",

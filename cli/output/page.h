@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/analysis/call_tree.h"
+#include "cli/analysis/heap_map.h"
 #include "cli/base/error.h"
 
 typedef struct page Page; /* for g_autoptr */
@@ -39,6 +40,7 @@ struct page_column {
 void page_table(struct page *page, const struct page_column *columns, size_t count);
 /* `detail`, such as a stack, is NULL or unfolds on a click. */
 void page_cell_text(struct page *page, const char *text, const char *detail);
+void page_cell_stack(struct page *page, const char *text, const struct call_stack *stack);
 void page_cell_count(struct page *page, uint64_t count);
 void page_cell_bytes(struct page *page, uint64_t bytes);
 void page_cell_share(struct page *page, uint64_t part, uint64_t whole); /* a percentage, on a bar */
@@ -65,11 +67,5 @@ struct page_share {
 /* One bar, divided among at most six shares, with its legend. */
 void page_shares(struct page *page, const struct page_share *shares, size_t count);
 
-struct page_tile {
-    uint64_t live; /* bytes */
-    bool resident, missing, corrupt;
-};
-
-/* A range of memory as a strip of tiles of `tile_size` bytes, shaded by how full each is. */
-void page_map(struct page *page, const char *label, uint64_t start, uint64_t tile_size,
-              const struct page_tile *tiles, size_t count);
+/* A strip of tiles, shaded by how full each is. */
+void page_map(struct page *page, const char *label, const struct heap_map *map);

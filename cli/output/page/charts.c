@@ -90,7 +90,7 @@ void page_shares(struct page *page, const struct page_share *shares, size_t coun
 }
 
 /* '0' is empty and '9' full; page.js knows the other three. */
-static char tile_code(const struct page_tile *tile, uint64_t tile_size)
+static char tile_code(const struct tile *tile, uint64_t tile_size)
 {
     if (tile->corrupt)
         return '!';
@@ -101,14 +101,13 @@ static char tile_code(const struct page_tile *tile, uint64_t tile_size)
     return (char)('1' + MIN(tile->live / (tile_size / ('9' - '0') + 1), '9' - '1'));
 }
 
-void page_map(struct page *page, const char *label, uint64_t start, uint64_t tile_size,
-              const struct page_tile *tiles, size_t count)
+void page_map(struct page *page, const char *label, const struct heap_map *map)
 {
     g_string_append_printf(
         page->body, "<div class=\"map\" data-start=\"0x%" PRIx64 "\" data-size=\"%" PRIu64 "\" data-tiles=\"",
-        start, tile_size);
-    for (size_t i = 0; i < count; i++)
-        g_string_append_c(page->body, tile_code(&tiles[i], tile_size));
+        map->start, map->tile_size);
+    for (size_t i = 0; i < map->count; i++)
+        g_string_append_c(page->body, tile_code(&map->tiles[i], map->tile_size));
     g_string_append(page->body, "\"><p>");
     markup_text(page->body, label, LONGEST_LABEL);
     g_string_append(page->body, "</p></div>\n");

@@ -2,6 +2,7 @@
 #include "cli/output/page/markup.h"
 
 #include "cli/base/units.h"
+#include "cli/output/stack_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -175,6 +176,18 @@ void page_cell_text(struct page *page, const char *text, const char *detail)
         g_string_append(page->body, "</pre></details>");
     }
     close_cell(page);
+}
+
+void page_cell_stack(struct page *page, const char *text, const struct call_stack *stack)
+{
+    g_autoptr(GString) frames = g_string_new(NULL);
+    for (size_t i = 0; i < stack->count; i++) {
+        g_autofree char *location = frame_location(&stack->frames[i]);
+        const char *function = stack->frames[i].function;
+        g_string_append_printf(frames, "#%zu %s%s%s\n", i, function ? function : "", function ? " " : "",
+                               location);
+    }
+    page_cell_text(page, text, stack->count > 0 ? frames->str : NULL);
 }
 
 static void add_number_cell(struct page *page, uint64_t value, const char *markup)

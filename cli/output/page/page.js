@@ -191,11 +191,14 @@ function drawMap(chart) {
             entry.append(meaning);
         }
     }
-    const canvas = Object.assign(add(chart, "canvas"), { width: tiles.length, height: 1 });
+    const strip = add(chart, "div", "strip");
+    const canvas = Object.assign(add(strip, "canvas"), { width: tiles.length, height: 1 });
     const pen = canvas.getContext("2d");
     Array.from(tiles).forEach((code, index) => {
         pen.fillStyle = tileLook(code)[0];
         pen.fillRect(index, 0, 1, 1);
+        if (code === "!")
+            add(strip, "i", "corrupt").style.left = `${100 * (index + 0.5) / tiles.length}%`;
     });
     addTip(canvas, (event, across) => {
         const index = Math.floor(across * tiles.length);
