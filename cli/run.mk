@@ -44,3 +44,9 @@ cli_libcli_a_SOURCES += \
 	cli/run/unchecked.c cli/run/unchecked.h \
 	cli/target/symbols.c cli/target/symbols.h \
 	cli/target/symbols_module.c cli/target/symbols_module.h
+
+dist_man_MANS += man/heapward.1 man/heapward-run.1 man/heapward-symbolize.1 man/heapward-suppressions.5
+dist_doc_DATA += docs/ci.md
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = completion/heapward
