@@ -1,7 +1,12 @@
 # Cores and live processes, with snapshot and explain.
 cli_libcli_a_SOURCES += \
+	cli/analysis/explanation.c cli/analysis/explanation.h \
+	cli/analysis/location.c cli/analysis/location.h \
 	cli/base/progress.c cli/base/progress.h \
 	cli/cmd/heap_flags.c cli/cmd/heap_flags.h \
+	cli/output/explain.c cli/output/explain.h \
+	cli/output/explain_json.c \
+	cli/output/explain_text.c \
 	cli/target/binary.c cli/target/binary.h \
 	cli/target/calls.c \
 	cli/target/core.h \
@@ -28,4 +33,5 @@ cli_libcli_a_SOURCES += \
 	cli/target/tracee.c cli/target/tracee.h \
 	cli/target/unpack.c cli/target/unpack.h
 
-bin_heapward_SOURCES += cli/cmd/snapshot.c
+bin_heapward_SOURCES += cli/cmd/explain.c cli/cmd/snapshot.c
+dist_man_MANS += man/heapward-explain.1 man/heapward-snapshot.1

@@ -1,5 +1,7 @@
 #include "cli/base/progress.h"
 
+#include "cli/base/units.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
@@ -30,8 +32,7 @@ void progress_update(struct progress *progress, uint64_t done)
         double share = (double)MIN(done, progress->total) / (double)progress->total;
         fprintf(stderr, ERASE_LINE "%s: %.0f%%", progress->label, 100 * share);
     } else {
-        g_autofree char *size = g_format_size_full(done, G_FORMAT_SIZE_IEC_UNITS);
-        fprintf(stderr, ERASE_LINE "%s: %s", progress->label, size);
+        fprintf(stderr, ERASE_LINE "%s: %s", progress->label, human_size(done).text);
     }
 }
 

@@ -49,7 +49,7 @@ static bool map_or_unpack(struct core_file *file, int fd, const char *name, GErr
     if (isatty(fd))
         return fail(error, "%s is a terminal; name a core file, or pipe one in", name);
 
-    int unpacked = unpack(fd, name, &file->flaw, error);
+    int unpacked = unpack_elf(fd, name, &file->flaw, error);
     if (unpacked < 0)
         return false;
     bool mapped = core_file_map(file, unpacked, name, error);

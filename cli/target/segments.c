@@ -1,4 +1,5 @@
 /* Reads a core's ELF header and program headers into segments, keeping whatever is sound. */
+#include "cli/base/units.h"
 #include "cli/target/core.h"
 
 #include <inttypes.h>
@@ -209,9 +210,8 @@ static void warn_of_damage(struct core *core, const struct damage *damage)
             const struct segment *segment = &g_array_index(core->segments, struct segment, i);
             expected += segment->present + segment->missing;
         }
-        g_autofree char *missing = g_format_size_full(core->target.missing_bytes, G_FORMAT_SIZE_IEC_UNITS);
-        g_autofree char *total = g_format_size_full(expected, G_FORMAT_SIZE_IEC_UNITS);
-        core_warn(core, "The core is cut short: %s of its %s of memory is missing.", missing, total);
+        core_warn(core, "The core is cut short: %s of its %s of memory is missing.",
+                  human_size(core->target.missing_bytes).text, human_size(expected).text);
     }
     if (damage->bad_headers || damage->lost_headers)
         core_warn(core, "The core's table of segments is damaged: %" PRIu64 " of them cannot be read.",

@@ -20,7 +20,7 @@ struct unpacker {
     struct flow flow;
     enum decoded outcome; /* of the last step that did anything */
     uint64_t written;
-    bool is_foreign; /* not an ELF file */
+    bool wants_elf, is_foreign;
     uint8_t input_buffer[BUFFER_SIZE], output_buffer[BUFFER_SIZE];
 };
 
@@ -55,7 +55,7 @@ static bool disk_has_room(int fd)
 static bool flush(struct unpacker *unpacker, GError **error)
 {
     size_t size = BUFFER_SIZE - unpacker->flow.output_size;
-    if (unpacker->written == 0)
+    if (unpacker->wants_elf && unpacker->written == 0)
         unpacker->is_foreign = size < SELFMAG || memcmp(unpacker->output_buffer, ELFMAG, SELFMAG) != 0;
     if (unpacker->written + size > OUTPUT_LIMIT)
         return fail(error, "%s unpacks to more than 1 TiB; unpack it to a sparse file first", unpacker->name);
@@ -70,7 +70,7 @@ static bool flush(struct unpacker *unpacker, GError **error)
 
 static bool pump(struct unpacker *unpacker, void *state, GError **error)
 {
-    g_auto(Progress) progress = progress_start("Unpacking the core", 0);
+    g_auto(Progress) progress = progress_start("Unpacking", 0);
     struct flow *flow = &unpacker->flow;
     while (!unpacker->is_foreign) {
         if (flow->input_size == 0 && !refill(unpacker, 1, error))
@@ -124,14 +124,25 @@ static bool fill_output(struct unpacker *unpacker, char **flaw, GError **error)
     return pumped && judge(unpacker, flaw, error);
 }
 
-int unpack(int input, const char *name, char **flaw, GError **error)
+static int unpack_to_scratch(int input, const char *name, bool wants_elf, char **flaw, GError **error)
 {
     g_autofree struct unpacker *unpacker = g_new0(struct unpacker, 1);
     unpacker->name = name;
     unpacker->input = input;
+    unpacker->wants_elf = wants_elf;
     unpacker->output = scratch_file_open(error);
     if (unpacker->output < 0 || fill_output(unpacker, flaw, error))
         return unpacker->output;
     close(unpacker->output);
     return -1;
+}
+
+int unpack_any(int input, const char *name, char **flaw, GError **error)
+{
+    return unpack_to_scratch(input, name, false, flaw, error);
+}
+
+int unpack_elf(int input, const char *name, char **flaw, GError **error)
+{
+    return unpack_to_scratch(input, name, true, flaw, error);
 }
