@@ -139,38 +139,37 @@ static void follow_ring(struct glibc *glibc, struct arena *main_arena)
     }
 }
 
-uint64_t glibc_heap_base(const struct parameters *parameters)
+static bool could_be_parameters(const struct mapping_counts *counts, const struct mapping_bytes *bytes)
 {
-    return parameters->heap_base[parameters->heap_base[0] == 0];
-}
-
-static bool could_be_parameters(const struct parameters *parameters)
-{
-    return parameters->mapped_count >= 0 && parameters->mapped_count_peak >= 0 &&
-           (parameters->fixed_threshold == 0 || parameters->fixed_threshold == 1) &&
-           is_aligned(parameters->mapped_bytes | parameters->mapped_bytes_peak, SMALLEST_PAGE) &&
-           (parameters->mapped_count_peak > 0 || parameters->mapped_bytes_peak == 0);
+    return counts->now >= 0 && counts->peak >= 0 && (counts->fixed_threshold == 0 || counts->fixed_threshold == 1) &&
+           is_aligned(bytes->now | bytes->peak, SMALLEST_PAGE) && (counts->peak > 0 || bytes->peak == 0);
 }
 
 /* They are in the same section as the main arena.  The default limit gives them away; if the program has
  * changed that, the heap's base does. */
-static const struct parameters *find_parameters(const struct glibc *glibc, const struct arena *arena)
+static struct parameters find_parameters(const struct glibc *glibc, const struct arena *arena)
 {
     enum { REACH = 16 << 10 };
+    uint64_t memory = glibc_system_memory(glibc, arena);
     const struct chunk_header *top = GLIBC_VIEW(glibc, struct chunk_header, arena->body->top);
-    uint64_t base = top ? arena->body->top + chunk_size(top->size) - glibc_system_memory(glibc, arena) : 0;
-    for (uint64_t at = excess_over(arena->address, REACH); at < arena->address + REACH;
-         at += sizeof(uint64_t)) {
-        const struct parameters *found = GLIBC_VIEW(glibc, struct parameters, at);
-        if (!found || !could_be_parameters(found))
+    uint64_t likely_base = top ? arena->body->top + chunk_size(top->size) - memory : 0;
+    struct parameters best = {0};
+    for (uint64_t at = excess_over(arena->address, REACH); at < arena->address + REACH; at += sizeof(int32_t)) {
+        const struct mapping_counts *counts = target_bytes(glibc->target, at, sizeof *counts);
+        const struct mapping_bytes *bytes = GLIBC_VIEW(glibc, struct mapping_bytes, align_up(at + sizeof *counts, sizeof(uint64_t)));
+        if (!counts || !bytes || !could_be_parameters(counts, bytes))
             continue;
-        bool has_base = target_segment_at(glibc->target, glibc_heap_base(found)) != NULL;
-        if (found->mapped_limit == DEFAULT_MAPPED_LIMIT
-                ? has_base || glibc_system_memory(glibc, arena) == 0
-                : has_base && found->fixed_threshold == 1 && glibc_heap_base(found) == base)
+        struct parameters found = {true, (uint64_t)counts->now, bytes->now, bytes->heap_base[bytes->heap_base[0] == 0]};
+        if (memory == 0)
+            found.heap_base = 0;
+        else if (!target_segment_at(glibc->target, found.heap_base))
+            continue;
+        if (counts->limit == DEFAULT_MAPPED_LIMIT)
             return found;
+        if (counts->fixed_threshold == 1 && found.heap_base != 0 && found.heap_base == likely_base)
+            best = found;
     }
-    return NULL;
+    return best;
 }
 
 /* The ring comes back to the main arena's first byte, at once or by way of arenas in heaps. */

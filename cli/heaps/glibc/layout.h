@@ -83,10 +83,14 @@ enum {
     HEAP_ALIGNMENT = 8 << 20, /* the least: four huge pages.  It is 64 MiB without them. */
 };
 
-/* The middle of malloc's parameters. */
-struct parameters {
-    int32_t mapped_count, mapped_limit, mapped_count_peak, fixed_threshold;
-    uint64_t mapped_bytes, mapped_bytes_peak;
+/* The middle of malloc's parameters is these two, with padding between them in some releases. */
+struct mapping_counts {
+    int32_t now, limit, peak;
+    int32_t fixed_threshold; /* set by any mallopt of a limit or threshold */
+};
+
+struct mapping_bytes {
+    uint64_t now, peak;
     uint64_t heap_base[2]; /* in the second, if the first is an unused statistic */
 };
 

@@ -115,7 +115,7 @@ static void find_contiguous_heap(struct glibc *glibc, struct arena *arena)
 {
     uint64_t top = arena->body->top, size = glibc_system_memory(glibc, arena);
     const struct segment *segment = target_segment_at(glibc->target, top);
-    uint64_t start = arena->parameters ? glibc_heap_base(arena->parameters) : 0;
+    uint64_t start = arena->parameters.heap_base;
     if (start == 0 && segment) {
         const struct chunk_header *header = GLIBC_VIEW(glibc, struct chunk_header, top);
         uint64_t end = header ? top + chunk_size(header->size) : 0;

@@ -115,7 +115,7 @@ static uint64_t examine(struct scan *scan, uint64_t address, uint64_t limit)
 static uint64_t scan_range(struct scan *scan, uint64_t at, uint64_t limit)
 {
     uint64_t base =
-        scan->scattered && scan->scattered->parameters ? glibc_heap_base(scan->scattered->parameters) : 0;
+        scan->scattered ? scan->scattered->parameters.heap_base : 0;
     uint64_t end;
     for (uint64_t start = at; start < limit && target_next_data(scan->glibc->target, &start, &end, limit);
          start = MAX(at, end)) {
@@ -184,12 +184,10 @@ static void compare_with_counters(struct glibc *glibc)
     uint64_t expected = 0, expected_bytes = 0, found = 0, found_bytes = 0;
     for (guint i = 0; i < glibc->arenas->len; i++) {
         const struct arena *arena = glibc->arenas->pdata[i];
-        if (arena->is_main && !arena->parameters)
+        if (arena->is_main && !arena->parameters.found)
             return;
-        if (arena->is_main) {
-            expected += (uint64_t)arena->parameters->mapped_count;
-            expected_bytes += arena->parameters->mapped_bytes;
-        }
+        expected += arena->parameters.mapped_blocks;
+        expected_bytes += arena->parameters.mapped_bytes;
     }
     for (guint i = 0; i < glibc->runs->len; i++) {
         const struct run *run = run_number(glibc, i);

@@ -6,13 +6,19 @@
 #include "cli/heaps/reader.h"
 #include "libmcheck/rt/base.h"
 
+struct parameters {
+    bool found;
+    uint64_t mapped_blocks, mapped_bytes;
+    uint64_t heap_base; /* where the main arena's memory starts, or 0 */
+};
+
 struct arena {
     uint32_t id;
     uint64_t address;
     bool is_main;
     const struct arena_head *head; /* these two are NULL if the record is not in the core */
     const struct arena_body *body;
-    const struct parameters *parameters; /* of a main arena, if found */
+    struct parameters parameters; /* of a main arena */
     bool listed;                         /* in the ring of arenas */
 };
 
@@ -68,7 +74,7 @@ void glibc_find_arenas(struct glibc *glibc);
 struct arena *glibc_adopt_arena(struct glibc *glibc, uint64_t address);
 struct arena *glibc_add_lost_main_arena(struct glibc *glibc);
 uint64_t glibc_system_memory(const struct glibc *glibc, const struct arena *arena);
-uint64_t glibc_heap_base(const struct parameters *parameters);
+
 
 /* runs.c: the heaps of every arena. */
 void glibc_find_runs(struct glibc *glibc);
