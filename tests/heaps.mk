@@ -13,4 +13,4 @@ tests_cores_damage_core_CFLAGS = $(TEST_CFLAGS)
 tests_cores_damage_core_LDADD = $(CLI_LDADD)
 
 TESTS += tests/cores/glibc.sh
-EXTRA_DIST += tests/cores/glibc.sh tests/cores/check-glibc-cores
+EXTRA_DIST += tests/cores/glibc.sh tests/cores/check-glibc-cores tests/bench/busy-snapshots

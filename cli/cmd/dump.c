@@ -1,5 +1,7 @@
-#include "cli/output/dump.h"
 #include "cli/cmd/heap_flags.h"
+
+#include "cli/output/advice.h"
+#include "cli/output/dump.h"
 
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
 {
@@ -21,6 +23,10 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
         print_dump_json(stdout, heap);
     } else {
         print_dump(stdout, heap, everything);
+        if (heap->findings->len > 0)
+            print_advice(stdout, &flags.source, "For the whole report", "verify", "%s", "");
+        else if (heap->accounts.live_blocks > 0)
+            print_advice(stdout, &flags.source, "To see what the live blocks are", "top", "--by %s", heap->allocator == ALLOCATOR_GLIBC ? "type" : "site");
     }
     return STATUS_OK;
 }

@@ -1,5 +1,19 @@
 #include "cli/cmd/heap_flags.h"
+#include "cli/output/advice.h"
 #include "cli/output/verdict.h"
+
+#include <inttypes.h>
+
+static void advise(const struct target_source *source, const struct heap_model *heap)
+{
+    if (heap->findings->len == 0)
+        return;
+    const struct block_record *block = &g_array_index(heap->findings, struct heap_finding, 0).record.block;
+    if (block->state == BLOCK_LIVE)
+        print_advice(stdout, source, "To see what the first block holds", "explain", "0x%" PRIx64, block->address);
+    else if (block->state == BLOCK_FREE)
+        print_advice(stdout, source, "To see what still points to the first block", "why", "0x%" PRIx64, block->address);
+}
 
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
 {
@@ -20,6 +34,7 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
         print_verdict_json(stdout, heap);
     } else {
         print_verdict(stdout, heap, everything);
+        advise(&flags.source, heap);
     }
     if (heap->findings->len > 0)
         return STATUS_FINDINGS;

@@ -121,7 +121,7 @@ static void print_totals(const struct dump *dump)
     struct heap_residency resident;
     if (heap_residency(heap, &resident))
         print_line(dump->out,
-                   "About %s of the heap is resident, and %s of other memory (stacks, data, mappings).",
+                   "Resident: about %s of heap, and %s of stacks, data and other mappings.",
                    human_size(resident.heap).text, human_size(resident.other).text);
     g_autofree char *waste = heap_waste_sentence(heap);
     if (waste) {
@@ -276,6 +276,8 @@ void print_dump(FILE *out, const struct heap_model *heap, bool everything)
         print_heaps(&dump);
         print_threads(&dump);
     }
-    fputc('\n', out);
+    g_autoptr(GPtrArray) caveats = heap_caveats(heap);
+    if (caveats->len > 0)
+        fputc('\n', out);
     print_heap_caveats(out, heap);
 }

@@ -142,7 +142,7 @@ static void follow_ring(struct glibc *glibc, struct arena *main_arena)
 static bool could_be_parameters(const struct mapping_counts *counts, const struct mapping_bytes *bytes)
 {
     return counts->now >= 0 && counts->peak >= 0 && (counts->fixed_threshold == 0 || counts->fixed_threshold == 1) &&
-           is_aligned(bytes->now | bytes->peak, SMALLEST_PAGE) && (counts->peak > 0 || bytes->peak == 0);
+           is_aligned(bytes->now | bytes->peak, CHUNK_ALIGNMENT) && (counts->peak > 0 || bytes->peak == 0);
 }
 
 /* They are in the same section as the main arena.  The default limit gives them away; if the program has

@@ -196,8 +196,8 @@ static void compare_with_counters(struct glibc *glibc)
     }
     if (found == expected || glibc_any_thread_in_malloc(glibc))
         return;
-    if (expected == found + 1 && expected_bytes > found_bytes && glibc->target->complete)
-        blame_mapped_overflow(glibc, expected_bytes - found_bytes);
+    if (expected == found + 1 && excess_over(expected_bytes, found_bytes) >= SMALLEST_PAGE && glibc->target->complete)
+        blame_mapped_overflow(glibc, align_down(expected_bytes - found_bytes, SMALLEST_PAGE));
     heap_add_gap(glibc->heap,
                  "glibc counts %" PRIu64 " blocks with mappings of their own, but we find %" PRIu64
                  "; a header is damaged or is not in the core.",
