@@ -9,7 +9,7 @@ libmcheck_librt_a_CFLAGS = $(PRELOAD_CFLAGS) $(UNWIND_CFLAGS)
 libmcheck_librt_a_SOURCES = \
 	libmcheck/rt/assert.c libmcheck/rt/assert.h \
 	libmcheck/rt/base.h \
-	libmcheck/rt/clock.h \
+	libmcheck/rt/clock.c libmcheck/rt/clock.h \
 	libmcheck/rt/kernel.c libmcheck/rt/kernel.h \
 	libmcheck/rt/lock.c libmcheck/rt/lock.h \
 	libmcheck/rt/machine_call.h libmcheck/rt/machine_vector.h \

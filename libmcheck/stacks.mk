@@ -1,6 +1,5 @@
 # The part of rt/ that knows stacks, modules and symbols.
 libmcheck_librt_a_SOURCES += \
-	libmcheck/rt/clock.c \
 	libmcheck/rt/depot.c libmcheck/rt/depot.h \
 	libmcheck/rt/loader.c libmcheck/rt/loader.h \
 	libmcheck/rt/machine.h \

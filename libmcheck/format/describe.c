@@ -55,8 +55,9 @@ enum stack_role finding_main_stack(const struct finding *finding)
 {
     if (finding->kind == FINDING_LEAK)
         return STACK_ALLOCATED;
-    if (finding->flags & FINDING_AT_ACCESS || finding->block.state == BLOCK_NONE ||
-        finding->moment == MOMENT_FREE || finding->moment == MOMENT_REALLOC)
+    bool passed_in = finding->block.state == BLOCK_LIVE &&
+                     (finding->moment == MOMENT_FREE || finding->moment == MOMENT_REALLOC);
+    if (finding->flags & FINDING_AT_ACCESS || finding->block.state == BLOCK_NONE || passed_in)
         return STACK_FOUND;
     /* Whoever happened to come upon the damage has nothing to do with it. */
     return finding->kind == FINDING_USE_AFTER_FREE ? STACK_FREED : STACK_ALLOCATED;
@@ -237,14 +238,17 @@ static void describe_advice(const struct finding *finding, const struct describe
 static const char *tool_name(const struct finding *finding, const struct describer *describer)
 {
     if (!describer->asan_compat)
-        return "libmcheck";
+        return describer->tool ? describer->tool : "libmcheck";
     return finding->kind == FINDING_LEAK ? "LeakSanitizer" : "AddressSanitizer";
 }
 
 static void describe_headline(const struct finding *finding, const struct describer *describer)
 {
-    text_format(describer->text, "%s==%u==ERROR: %s: %s on address 0x%lx%s",
-                describer->colour ? ALARM_COLOUR : "", describer->process, tool_name(finding, describer),
+    struct text *text = describer->text;
+    text_add(text, describer->colour ? ALARM_COLOUR : "");
+    if (describer->process != 0)
+        text_format(text, "==%u==", describer->process);
+    text_format(text, "ERROR: %s: %s on address 0x%lx%s", tool_name(finding, describer),
                 finding_kind_name(finding->kind), finding->address, describer->colour ? PLAIN_COLOUR : "");
 }
 

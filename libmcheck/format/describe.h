@@ -23,7 +23,8 @@ struct describer {
     bool (*site)(void *context, enum stack_role role, struct text *text);
     /* Writes the first frame for the summary line, after a space; or nothing. */
     void (*place)(void *context, enum stack_role role, struct text *text);
-    uint32_t process;
+    const char *tool; /* NULL for libmcheck */
+    uint32_t process; /* 0 if unknown */
     bool asan_compat;
     bool colour;
 };

@@ -43,6 +43,8 @@ enum span_flag {
     SPAN_THOROUGH = 1 << 1,  /* red zones and whole-slot poison, as at the full level */
     SPAN_PROTECTED = 1 << 2, /* its one block is free and inaccessible */
     SPAN_SAMPLED = 1 << 3,   /* guarded as one of the fast level's sample */
+    SPAN_ZEROED = 1 << 4,    /* its memory came straight from the kernel */
+    SPAN_LIFTED = 1 << 5,    /* a guard was lifted, so that the program could go on */
 };
 
 struct span {

@@ -100,15 +100,18 @@ static bool span_is_consistent(const struct span *span)
     uint64_t start = (uintptr_t)span->start;
     bool needs_details = span->flags & SPAN_STACKS || span->slot_size >= SLACK_WIDE;
     if (span->magic != SPAN_MAGIC || span->kind >= SPAN_KINDS || start >= ADDRESS_LIMIT ||
-        span->length >= ADDRESS_LIMIT || span->slot_size > span->length || span->fence > span->slot_size ||
+        span->length >= ADDRESS_LIMIT || span->slot_size >= ADDRESS_LIMIT || span->fence > span->slot_size ||
         span->used_count > span->slot_count || (needs_details && !span->details))
         return false;
     if (span->kind != SPAN_SLOTS ? span->slot_count != 1
                                  : span->slot_count == 0 || span->slot_count > MAX_SPAN_SLOTS ||
-                                       span->slot_size < MIN_ALIGNMENT || span->length > UINT32_MAX)
+                                       span->slot_size < MIN_ALIGNMENT || span->slot_size > UINT32_MAX)
         return false;
+    /* A freed mapped block may have given up all but the first of its addresses. */
+    bool shortened = span->kind == SPAN_MAPPED && span->flags & SPAN_PROTECTED;
     return lies_within((const void *)((uintptr_t)span->base - span->lead),
-                       span->lead + span->slot_count * span->slot_size, start, span->length);
+                       span->lead + (shortened ? 0 : span->slot_count * span->slot_size), start,
+                       span->length);
 }
 
 static bool span_belongs(const struct span *span, uint64_t address, const struct heap_view *heap)

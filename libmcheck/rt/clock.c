@@ -1,45 +1,40 @@
 #include "libmcheck/rt/clock.h"
 
-#include <time.h>
-
 #include "libmcheck/rt/kernel.h"
 #include "libmcheck/rt/symbol.h"
 
-enum { NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000, NANOSECONDS_PER_MILLISECOND = 1000 * 1000 };
+#include <time.h>
 
-typedef int clock_reader(clockid_t, struct timespec *);
+typedef int clock_reader(clockid_t clock, struct timespec *time);
 
-static clock_reader read_first_time, *reader = read_first_time;
-
-static int read_from_kernel(clockid_t clock, struct timespec *time)
+static int read_by_system_call(clockid_t clock, struct timespec *time)
 {
     return (int)KERNEL(clock_gettime, clock, time);
 }
 
-static int read_first_time(clockid_t clock, struct timespec *time)
+static uint64_t nanoseconds_on(clockid_t clock)
 {
-    clock_reader *found = symbol_in_vdso("__vdso_clock_gettime");
-    if (!found)
-        found = symbol_in_vdso("__kernel_clock_gettime");
-    if (!found)
-        found = read_from_kernel;
-    __atomic_store_n(&reader, found, __ATOMIC_RELAXED);
-    return found(clock, time);
-}
-
-static uint64_t read_clock(clockid_t clock)
-{
+    static clock_reader *known;
+    clock_reader *reader = __atomic_load_n(&known, __ATOMIC_RELAXED);
+    if (unlikely(!reader)) {
+        reader = symbol_in_vdso("__vdso_clock_gettime");
+        if (!reader)
+            reader = symbol_in_vdso("__kernel_clock_gettime");
+        if (!reader)
+            reader = read_by_system_call;
+        __atomic_store_n(&known, reader, __ATOMIC_RELAXED);
+    }
     struct timespec time = {0};
-    __atomic_load_n(&reader, __ATOMIC_RELAXED)(clock, &time);
-    return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;
+    reader(clock, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 uint64_t clock_nanoseconds(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return nanoseconds_on(CLOCK_MONOTONIC);
 }
 
 uint32_t clock_milliseconds(void)
 {
-    return (uint32_t)(read_clock(CLOCK_MONOTONIC_COARSE) / NANOSECONDS_PER_MILLISECOND);
+    return (uint32_t)(nanoseconds_on(CLOCK_MONOTONIC_COARSE) / 1000000);
 }

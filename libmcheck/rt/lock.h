@@ -9,8 +9,9 @@
 enum rank {
     RANK_START,      /* start-up */
     RANK_LEAKS,      /* a leak scan */
-    RANK_REPORT,     /* the findings, and the output of reports */
+    RANK_REPORT,     /* the output of reports */
     RANK_CONTEXTS,   /* the tree of memory contexts */
+    RANK_PERIOD,     /* the work at the end of a period */
     RANK_THREADS,    /* the threads' records, and who owns which set of magazines */
     RANK_SET,        /* one shared set of magazines */
     RANK_QUARANTINE, /* the long quarantine */
@@ -18,10 +19,10 @@ enum rank {
     RANK_ARENA,      /* one arena, with its heaps and spans */
     RANK_MAPPED,     /* the mapped blocks */
     RANK_SITES,      /* the table of sites */
+    RANK_FINDINGS,   /* the table of findings */
     RANK_TRACE,      /* the trace file */
     RANK_UNWINDER,   /* libunwind */
     RANK_STACKS,     /* the depot of stacks */
-    RANK_MODULES,    /* the table of modules */
     RANK_SIGNALS,    /* the program's signal actions */
     RANKS
 };

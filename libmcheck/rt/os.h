@@ -37,8 +37,8 @@ bool os_unmap(void *start, size_t length);
 /* Changes a mapping's length where it lies. */
 bool os_resize(void *start, size_t length, size_t new_length);
 
-/* Moves a mapping's pages to a new place at a multiple of `alignment`, and changes its length. */
-void *os_move(void *start, size_t length, size_t new_length, size_t alignment);
+/* Moves a mapping's pages over a reservation, and gives it that one's length. */
+bool os_move(void *start, size_t length, void *target, size_t new_length);
 
 /* The head of a mapping that holds our own tables.  The list lets a leak scan, in the process or in a core,
  * tell them from the program's mappings. */

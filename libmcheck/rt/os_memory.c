@@ -107,16 +107,9 @@ bool os_resize(void *start, size_t length, size_t new_length)
     return !kernel_failed(KERNEL(mremap, start, length, new_length, 0));
 }
 
-void *os_move(void *start, size_t length, size_t new_length, size_t alignment)
+bool os_move(void *start, size_t length, void *target, size_t new_length)
 {
-    void *target = map_aligned(new_length, alignment, PROT_NONE);
-    if (!target)
-        return NULL;
-    if (kernel_failed(KERNEL(mremap, start, length, new_length, MREMAP_MAYMOVE | MREMAP_FIXED, target))) {
-        os_unmap(target, new_length);
-        return NULL;
-    }
-    return target;
+    return !kernel_failed(KERNEL(mremap, start, length, new_length, MREMAP_MAYMOVE | MREMAP_FIXED, target));
 }
 
 void *os_map_internal(size_t size)
