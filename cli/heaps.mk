@@ -4,7 +4,9 @@ cli_libcli_a_SOURCES += \
 	cli/heaps/glibc/arenas.c \
 	cli/heaps/glibc/caches.c \
 	cli/heaps/glibc/chunks.c cli/heaps/glibc/chunks.h \
+	cli/heaps/glibc/encoding.c \
 	cli/heaps/glibc/layout.h \
+	cli/heaps/glibc/lists.h \
 	cli/heaps/glibc/marks.h \
 	cli/heaps/glibc/read.c \
 	cli/heaps/glibc/runs.c \
@@ -29,3 +31,4 @@ cli_libcli_a_SOURCES += \
 	cli/output/verdict.c cli/output/verdict.h
 
 bin_heapward_SOURCES += cli/cmd/blocks.c cli/cmd/dump.c cli/cmd/verify.c
+dist_man_MANS += man/heapward-blocks.1 man/heapward-dump.1 man/heapward-verify.1

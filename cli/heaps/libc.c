@@ -62,18 +62,28 @@ static const char *message_at(const struct target *target, uint64_t address)
     return text;
 }
 
-static const char *message_in(const struct target *target, const struct segment *segment, uint64_t limit)
+bool libc_search_data(const struct target *target, const struct target_module *module, word_test *test, void *context)
 {
-    uint64_t end;
-    for (uint64_t at = segment->start; target_next_data(target, &at, &end, limit); at = end) {
-        const uint64_t *words = at % sizeof *words == 0 ? target_bytes(target, at, end - at) : NULL;
-        for (size_t i = 0; words && i < (end - at) / sizeof *words; i++) {
-            const char *text = message_at(target, words[i]);
-            if (text)
-                return text;
+    for (size_t n = 0; module && n < target->segment_count; n++) {
+        const struct segment *segment = &target->segments[n];
+        if (!(segment->permissions & PERMIT_WRITE) || segment->start < module->start || segment->start >= module->end)
+            continue;
+        uint64_t end, limit = MIN(segment->end, module->end);
+        for (uint64_t at = segment->start; target_next_data(target, &at, &end, limit); at = end) {
+            const uint64_t *words = at % sizeof *words == 0 ? target_bytes(target, at, end - at) : NULL;
+            for (size_t i = 0; words && i < (end - at) / sizeof *words; i++)
+                if (test(target, at + i * sizeof *words, words[i], context))
+                    return true;
         }
     }
-    return NULL;
+    return false;
+}
+
+static bool points_to_message(const struct target *target, uint64_t address G_GNUC_UNUSED, uint64_t word, void *message)
+{
+    const char *text = message_at(target, word);
+    *(const char **)message = text;
+    return text != NULL;
 }
 
 char *libc_abort_message(const struct target *target)
@@ -82,18 +92,6 @@ char *libc_abort_message(const struct target *target)
     for (size_t i = 0; !libc && i < target->module_count; i++)
         if (target->modules[i].is_executable)
             libc = &target->modules[i];
-    if (!libc)
-        return NULL;
-
-    /* One of the library's variables points to it. */
-    for (size_t i = 0; i < target->segment_count; i++) {
-        const struct segment *segment = &target->segments[i];
-        if (!(segment->permissions & PERMIT_WRITE) || segment->start < libc->start ||
-            segment->start >= libc->end)
-            continue;
-        const char *text = message_in(target, segment, MIN(segment->end, libc->end));
-        if (text)
-            return g_strchomp(g_strdup(text));
-    }
-    return NULL;
+    const char *text;
+    return libc_search_data(target, libc, points_to_message, &text) ? g_strchomp(g_strdup(text)) : NULL;
 }

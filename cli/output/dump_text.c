@@ -161,8 +161,8 @@ static int arenas_by_interest(const void *left, const void *right)
 
 static int classes_by_bytes(const void *left, const void *right)
 {
-    return larger_first(heap_held(&((const struct heap_class *)left)->accounts),
-                        heap_held(&((const struct heap_class *)right)->accounts));
+    const struct heap_class *a = left, *b = right;
+    return larger_first(a->accounts.live + a->accounts.cached, b->accounts.live + b->accounts.cached);
 }
 
 static int contexts_by_bytes(const void *left, const void *right)
@@ -186,7 +186,8 @@ static void print_arenas(const struct dump *dump)
 {
     const struct heap_model *heap = dump->heap;
     g_autoptr(GArray) arenas = pick_rows(dump, heap->arenas, BRIEF_ARENAS, arenas_by_interest);
-    print_titles(dump, "arena", "  threads");
+    if (arenas->len > 0 || heap_held(&heap->mapped) > 0)
+        print_titles(dump, "arena", "  threads");
     for (guint i = 0; i < arenas->len; i++) {
         const struct heap_arena *arena = &g_array_index(arenas, struct heap_arena, i);
         g_autofree char *label = g_strdup_printf("%u", arena->id);

@@ -171,6 +171,9 @@ done
 check "an underflow" blames heap-buffer-underflow underflow
 check "a write to a tcache's link" counts_past_a_broken_list
 check "a write to a tcache's key" blames heap-use-after-free write_tcache_key
+for byte in 0 65; do
+    check "byte $byte over the only key in a tcache" blames heap-use-after-free write_lone_key $byte
+done
 check "a write to a fastbin's link" blames heap-use-after-free write_fastbin_link
 for offset in 0 8 16 24 2000; do
     check "a write at offset $offset of a block in a bin" blames heap-use-after-free write_bin_link $offset

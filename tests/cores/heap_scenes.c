@@ -135,6 +135,13 @@ static void write_tcache_key(void)
     write_freed(SMALL, 8);
 }
 
+static void write_lone_key(void)
+{
+    lay_row(SMALL);
+    free(culprit);
+    fill(culprit + 8, (int)number, 8);
+}
+
 static void write_fastbin_link(void)
 {
     write_freed(TINY, 0);
@@ -315,7 +322,7 @@ static const struct {
 } scenes[] = {
     SCENE(overflow), SCENE(overflow_by_nul), SCENE(overflow_far), SCENE(overflow_into_bin),
     SCENE(overflow_into_tcache), SCENE(overflow_into_top), SCENE(overflow_with_size), SCENE(overflow_mapped),
-    SCENE(overflow_twice), SCENE(underflow), SCENE(write_tcache_link), SCENE(write_tcache_key),
+    SCENE(overflow_twice), SCENE(underflow), SCENE(write_tcache_link), SCENE(write_tcache_key), SCENE(write_lone_key),
     SCENE(write_fastbin_link), SCENE(write_bin_link), SCENE(free_twice_in_fastbin), SCENE(free_twice_caught),
     SCENE(abort_in_thread), SCENE(plain), SCENE(moved_break), SCENE(blocked_break), SCENE(forked),
     SCENE(pinned), SCENE(fragmented), SCENE(failed_assertion), SCENE(no_malloc),

@@ -229,7 +229,7 @@ void glibc_find_arenas(struct glibc *glibc)
 }
 
 /* Before its first use, a main arena is zeros but for `next`, which points to its start. */
-static bool is_blank_arena(const struct target *target, uint64_t link_address, uint64_t link)
+static bool is_blank_arena(const struct target *target, uint64_t link_address, uint64_t link, void *context G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < COUNT_OF(head_sizes); i++) {
         if (link + head_sizes[i] + offsetof(struct arena_body, next) != link_address)
@@ -242,16 +242,11 @@ static bool is_blank_arena(const struct target *target, uint64_t link_address, u
 
 bool glibc_is_unused(const struct target *target)
 {
-    const struct target_module *libc = libc_module(target);
-    for (size_t i = 0; libc && i < target->segment_count; i++) {
-        const struct segment *segment = &target->segments[i];
-        if (!(segment->permissions & PERMIT_WRITE) || segment->start < libc->start ||
-            segment->start >= libc->end)
-            continue;
-        uint64_t word;
-        for (uint64_t at = segment->start; at - segment->start < segment->present; at += sizeof word)
-            if (target_word(target, at, &word) && is_blank_arena(target, at, word))
-                return true;
-    }
-    return false;
+    return libc_search_data(target, libc_module(target), is_blank_arena, NULL);
+}
+
+const struct target_module *glibc_module(const struct glibc *glibc)
+{
+    const struct arena *arena = glibc->arenas->len > 0 ? glibc->arenas->pdata[0] : NULL;
+    return arena && arena->is_main ? target_module_at(glibc->target, arena->address) : NULL;
 }

@@ -1,23 +1,8 @@
 /* Follows the lists of the tcaches and fastbins.  Their chunks look live to their neighbours, so they are
- * marked before the walk.  How links and keys are encoded is put to a vote among the lists' first entries,
- * which one damaged entry cannot swing. */
+ * marked before the walk. */
 #include <inttypes.h>
 
-#include "cli/heaps/glibc/state.h"
-
-struct list {
-    struct owner *owner; /* of a tcache's list; NULL for a fastbin */
-    struct arena *arena; /* of a fastbin */
-    unsigned bin;
-    uint64_t head;  /* where the link to the first entry is */
-    uint64_t first; /* that link */
-    int64_t count;  /* how many entries it should have; negative if unknown */
-};
-
-static uint64_t chunk_of(const struct list *list, uint64_t link)
-{
-    return list->owner ? link - CHUNK_HEADER : link;
-}
+#include "cli/heaps/glibc/lists.h"
 
 static const char *list_name(const struct list *list)
 {
@@ -63,84 +48,6 @@ static void gather_fastbins(const struct glibc *glibc, struct arena *arena, GArr
         if (target_word(glibc->target, list.head, &list.first) && list.first != 0)
             g_array_append_val(lists, list);
     }
-}
-
-static uint64_t reveal(uint64_t chunk, uint64_t link)
-{
-    return link ^ ((chunk + CHUNK_HEADER) >> SAFE_LINK_SHIFT);
-}
-
-static const struct cache_entry *entry_of(const struct glibc *glibc, const struct list *list, uint64_t link)
-{
-    uint64_t chunk = chunk_of(list, link);
-    return glibc_size_in_bin(glibc, chunk, list->bin)
-               ? GLIBC_VIEW(glibc, struct cache_entry, chunk + CHUNK_HEADER)
-               : NULL;
-}
-
-static void detect_safe_linking(struct glibc *glibc, const GArray *lists)
-{
-    struct traits *traits = &glibc->traits;
-    int64_t lead = 0;
-    for (guint i = 0; i < lists->len; i++) {
-        const struct list *list = &g_array_index(lists, struct list, i);
-        const struct cache_entry *entry = entry_of(glibc, list, list->first);
-        if (!entry)
-            continue;
-        uint64_t revealed = reveal(chunk_of(list, list->first), entry->next);
-        lead += revealed == 0 || entry_of(glibc, list, revealed);
-        lead -= (entry->next == 0 && list->count <= 1) || entry_of(glibc, list, entry->next);
-    }
-    /* Each of these came later than safe-linking. */
-    traits->safe_linking = lead > 0 || traits->key_kind == KEY_RANDOM ||
-                           traits->heap_info == HEAP_INFO_LONG ||
-                           (traits->tcache && traits->tcache->counts_room);
-    if (lead < -1)
-        traits->safe_linking = false;
-}
-
-/* Of the first few entries of every list, since a small process may have just one list. */
-static GArray *sample_keys(const struct glibc *glibc, const GArray *lists, unsigned *owned)
-{
-    enum { ENTRIES_PER_LIST = 4 };
-    GArray *keys = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    for (guint i = 0; i < lists->len; i++) {
-        const struct list *list = &g_array_index(lists, struct list, i);
-        uint64_t link = list->first;
-        const struct cache_entry *entry;
-        for (unsigned n = 0; list->owner && n < ENTRIES_PER_LIST && (entry = entry_of(glibc, list, link));
-             n++) {
-            *owned += entry->key == list->owner->tcache;
-            if (entry->key != 0)
-                g_array_append_val(keys, entry->key);
-            link =
-                entry_of(glibc, list, entry->next) ? entry->next : reveal(chunk_of(list, link), entry->next);
-        }
-    }
-    return keys;
-}
-
-static void detect_key(struct glibc *glibc, const GArray *lists)
-{
-    unsigned owned = 0, lead = 0, votes = 0;
-    g_autoptr(GArray) keys = sample_keys(glibc, lists, &owned);
-    uint64_t leader = 0;
-    for (guint i = 0; i < keys->len; i++) {
-        if (lead == 0)
-            leader = g_array_index(keys, uint64_t, i);
-        lead = g_array_index(keys, uint64_t, i) == leader ? lead + 1 : lead - 1;
-    }
-    for (guint i = 0; i < keys->len; i++)
-        votes += g_array_index(keys, uint64_t, i) == leader;
-
-    /* Where counts are one byte there may be no key, and what stands in its place is the program's. */
-    glibc->traits.key = leader;
-    if (2 * owned > keys->len)
-        glibc->traits.key_kind = KEY_OWNER;
-    else if (2 * votes > keys->len && glibc->traits.tcache->count_size > 1)
-        glibc->traits.key_kind = KEY_RANDOM;
-    else
-        glibc->traits.key_kind = KEY_NONE;
 }
 
 /* An entry, or with `chunk` 0 the list's head. */
@@ -287,8 +194,7 @@ void glibc_follow_caches(struct glibc *glibc)
     for (guint i = 0; i < glibc->arenas->len; i++)
         gather_fastbins(glibc, glibc->arenas->pdata[i], lists);
 
-    detect_key(glibc, lists);
-    detect_safe_linking(glibc, lists);
+    glibc_detect_encoding(glibc, lists);
     for (guint i = 0; i < lists->len; i++)
         follow(glibc, &g_array_index(lists, struct list, i));
 }

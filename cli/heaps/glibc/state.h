@@ -73,6 +73,8 @@ void glibc_find_arenas(struct glibc *glibc);
 /* The arena at `address`, added if it is new.  NULL if the memory there is present, and is no arena. */
 struct arena *glibc_adopt_arena(struct glibc *glibc, uint64_t address);
 struct arena *glibc_add_lost_main_arena(struct glibc *glibc);
+/* The module that holds the main arena, or NULL. */
+const struct target_module *glibc_module(const struct glibc *glibc);
 uint64_t glibc_system_memory(const struct glibc *glibc, const struct arena *arena);
 
 

@@ -101,17 +101,11 @@ void glibc_find_owners(struct glibc *glibc)
     adopt_first_chunks(glibc, arena_offset == 0 || !glibc->target->complete);
 }
 
-static const struct target_module *malloc_module(const struct glibc *glibc)
-{
-    const struct arena *arena = glibc->arenas->len > 0 ? glibc->arenas->pdata[0] : NULL;
-    return arena && arena->is_main ? target_module_at(glibc->target, arena->address) : NULL;
-}
-
 static struct heap_range find_malloc_code(const struct glibc *glibc)
 {
     static const char *const names[] = {"malloc",   "free",           "realloc",     "calloc",
                                         "memalign", "posix_memalign", "malloc_trim", "mallopt"};
-    const struct target_module *module = malloc_module(glibc);
+    const struct target_module *module = glibc_module(glibc);
     struct heap_range code = {UINT64_MAX, 0};
     for (size_t i = 0; module && i < COUNT_OF(names); i++) {
         struct global function;
@@ -144,7 +138,7 @@ bool glibc_thread_in_malloc(const struct glibc *glibc, const struct thread *thre
     if (took_signal && glibc->died_in_malloc)
         return false;
     if (glibc->malloc_code.end == 0) {
-        const struct target_module *module = malloc_module(glibc);
+        const struct target_module *module = glibc_module(glibc);
         if (took_signal && glibc->target->signal.code == SI_TKILL)
             return false;
         return !is_in_system_call(glibc, thread) &&
