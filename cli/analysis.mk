@@ -42,3 +42,6 @@ bin_heapward_SOURCES += cli/cmd/diff.c cli/cmd/html.c cli/cmd/leaks.c cli/cmd/to
 PAGE_PARTS = cli/output/page/page.css cli/output/page/page.html cli/output/page/page.js
 cli/output/page/libcli_a-page.$(OBJEXT): $(PAGE_PARTS)
 EXTRA_DIST += $(PAGE_PARTS)
+
+dist_man_MANS += man/heapward-diff.1 man/heapward-html.1 man/heapward-leaks.1 \
+	man/heapward-top.1 man/heapward-why.1

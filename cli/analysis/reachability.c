@@ -13,7 +13,12 @@ struct walk {
 
 static uint32_t find_block(void *context, uint64_t address)
 {
-    return pointer_target(&((const struct walk *)context)->blocks, address);
+    const struct walk *walk = context;
+    /* A block mostly points into its own segment, and its targets are read next. */
+    const struct segment *recent = walk->runs.recent;
+    if (recent && address - recent->start < recent->present)
+        __builtin_prefetch(recent->bytes + (address - recent->start));
+    return pointer_target(&walk->blocks, address);
 }
 
 static void scan_block(struct marker *marker, uint32_t block)

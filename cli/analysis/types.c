@@ -124,9 +124,11 @@ static bool is_text(const struct target *target, const uint64_t *head, size_t he
         return false;
     bool is_ascii = true;
     for (size_t i = 0; i < length; i++) {
-        if (g_ascii_iscntrl(text[i]) && !g_ascii_isspace(text[i]))
+        if (g_ascii_isprint(text[i]) || g_ascii_isspace(text[i]) || text[i] == '\033')
+            continue;
+        if (g_ascii_iscntrl(text[i]))
             return false;
-        is_ascii &= g_ascii_isprint(text[i]) || g_ascii_isspace(text[i]);
+        is_ascii = false;
     }
     /* The head may end in the middle of a character. */
     if (!is_ascii && !g_utf8_validate_len(text, length, &valid_end) &&
@@ -179,6 +181,16 @@ const char *types_name(struct types *types, uint32_t block)
         if ((name = clue_in(types, head[i])->global_name))
             return name;
     return name_by_size(types, size);
+}
+
+const char *types_name_around(struct types *types, uint64_t address)
+{
+    const char *name = NULL;
+    uint64_t word;
+    for (size_t i = 1; !name && i < HEAD_WORDS && target_word(types->heap->target, address - i * WORD, &word);
+         i++)
+        name = clue_in(types, word)->global_name;
+    return name;
 }
 
 bool type_is_unknown(const char *name)

@@ -19,5 +19,9 @@ void types_free(struct types *types);
 /* Interned. */
 const char *types_name(struct types *types, uint32_t block);
 
+/* For a word that is in no block: "holds &NAME" if a word shortly before it points to a global, or NULL.
+ * Interpreters keep their small objects in mappings of their own. */
+const char *types_name_around(struct types *types, uint64_t address);
+
 /* Whether a name from types_name says nothing but the size. */
 bool type_is_unknown(const char *name);

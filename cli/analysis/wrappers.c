@@ -18,21 +18,21 @@ struct wrappers {
     char **patterns;
     GHashTable *verdicts; /* from an interned function name */
     GHashTable *usages;   /* from an interned site to struct usage */
-    GRegex *allocator_name;
+    GRegex *names;
 };
 
-/* Matches a function's name, without arguments.  A bare "alloc" counts only among words that name no
- * particular object: mem_alloc and PyType_GenericAlloc are wrappers, but alloc_node is a site. */
-static const char allocator_name[] =
-    "(?(DEFINE)(?<plain> "
-    "[a-z]|_|[0-9]|::|mem(ory)?|raw|safe|checked|try|my|do|sys|os|util|heap|aligned|zero(ed)?"
-    "                   "
-    "|generic|default|array|bytes|or|die|impl|internal|py|gc|type|object|var|lua|ngx|ruby))"
-    "  malloc | (?<![a-z])x?[cz]alloc | x?realloc | memalign | (str|strn|wcs|mem)_?dup | asprintf"
-    "| ^(?&plain)* (alloc(ate)?) (?&plain)*$ | ^_PyObject_(GC_)?(New|Resize) | ^AllocSet | "
-    "^MemoryContextAlloc"
-    "| ^g_slice_ | ^_obstack_ | ^luaM_ | allocator(_traits)?::"
-    "| ^operator\\ new | ^(std|__gnu_cxx|__cxxabiv1):: | ^__rust_ | ^alloc::";
+/* These match a function's name, without arguments.  A bare "alloc" counts only among words that name no
+ * particular object: mem_alloc and palloc0 are wrappers, but alloc_node is a site. */
+#define PLAIN_WORDS                                                                                         \
+    "(_|::|[0-9]|mem(ory)?|raw|safe|checked|try|my|do|sys|os|util|heap|aligned|zero(ed)?|extended|generic|" \
+    "default|array|bytes|or|die|impl|internal|py|gc|lua|ngx|ruby)*"
+
+static const char wrapper_names[] =
+    "(m|c|z|re)alloc(?!at) | memalign | (str|strn|wcs|mem)_?dup | asprintf"
+    "| ^[a-z]?" PLAIN_WORDS "alloc(ate)?" PLAIN_WORDS "$"
+    "| ^_?Py(Object|Type)_(GC_|Generic)?(New|Resize|Alloc) | ^luaM_ | ^g_slice_ | ^_obstack_"
+    "| ^AllocSet | ^MemoryContextAlloc | ^__rust_ | ^alloc::"
+    "| ^operator\\ new | ^(std|__gnu_cxx|__cxxabiv1):: | allocator(_traits)?::";
 
 struct wrappers *wrappers_new(const char *const *patterns)
 {
@@ -41,8 +41,7 @@ struct wrappers *wrappers_new(const char *const *patterns)
         .patterns = g_strdupv((char **)patterns),
         .verdicts = g_hash_table_new(NULL, NULL),
         .usages = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .allocator_name =
-            g_regex_new(allocator_name, G_REGEX_EXTENDED | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL),
+        .names = g_regex_new(wrapper_names, G_REGEX_EXTENDED | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL),
     };
     return wrappers;
 }
@@ -54,7 +53,7 @@ void wrappers_free(struct wrappers *wrappers)
     g_strfreev(wrappers->patterns);
     g_hash_table_unref(wrappers->verdicts);
     g_hash_table_unref(wrappers->usages);
-    g_regex_unref(wrappers->allocator_name);
+    g_regex_unref(wrappers->names);
     g_free(wrappers);
 }
 
@@ -87,7 +86,7 @@ static bool has_wrapper_name(struct wrappers *wrappers, const char *function)
     if (g_hash_table_lookup_extended(wrappers->verdicts, function, NULL, &known))
         return known != NULL;
     g_autofree char *name = bare_name(function);
-    bool verdict = g_regex_match(wrappers->allocator_name, name, 0, NULL);
+    bool verdict = g_regex_match(wrappers->names, name, 0, NULL);
     for (char **pattern = wrappers->patterns; pattern && *pattern; pattern++)
         verdict |= g_pattern_match_simple(*pattern, name) || g_pattern_match_simple(*pattern, function);
     g_hash_table_insert(wrappers->verdicts, (void *)function, GINT_TO_POINTER(verdict));

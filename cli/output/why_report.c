@@ -30,13 +30,16 @@ static void print_block(FILE *out, struct survey *survey, uint32_t index)
     fputc(')', out);
 }
 
-static void print_root(FILE *out, const struct root_place *root)
+static void print_root(FILE *out, struct survey *survey, const struct root_place *root)
 {
     print_styled(out, STYLE_PLACE, "%s%s", root->kind == ROOT_GLOBAL ? "the global " : "", root->name);
     if (root->offset != 0)
         fprintf(out, "+%" PRIu64, root->offset);
     if (root->address != 0)
         fprintf(out, ", at 0x%" PRIx64, root->address);
+    const char *type = root->kind == ROOT_MAPPING ? types_name_around(survey->types, root->address) : NULL;
+    if (type)
+        print_styled(out, STYLE_PLAIN, " (%s)", type);
 }
 
 static void end_pointer_line(FILE *out, uint64_t entry)
@@ -50,7 +53,7 @@ static void print_chain(FILE *out, struct survey *survey, const struct chain *ch
 {
     size_t length = chain->links->len;
     fputs("    ", out);
-    print_root(out, &chain->root);
+    print_root(out, survey, &chain->root);
     fputc('\n', out);
     for (size_t i = 0; i < length; i++) {
         if (!whole && i == LINKS_AT_EACH_END && length > 2 * LINKS_AT_EACH_END + 1) {
@@ -74,7 +77,7 @@ static void print_referrers(FILE *out, struct survey *survey, const struct refer
         const struct referrer *referrer = &g_array_index(references->referrers, struct referrer, i);
         fputs("    ", out);
         if (referrer->block == NO_BLOCK) {
-            print_root(out, &referrer->root);
+            print_root(out, survey, &referrer->root);
         } else {
             fprintf(out, "+%" PRIu64 " in ",
                     referrer->address - survey->heap->blocks.addresses[referrer->block]);

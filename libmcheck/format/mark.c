@@ -35,10 +35,12 @@ void mark_block(struct marker *marker, uint32_t block)
     claim(marker, block);
 }
 
+/* Breadth first: a block is then read well after it was found, so that several cache misses overlap. */
 void mark_reachable(struct marker *marker)
 {
-    while (marker->pending_count > 0)
-        marker->scan(marker, marker->pending[--marker->pending_count]);
+    for (uint32_t next = 0; next < marker->pending_count; next++)
+        marker->scan(marker, marker->pending[next]);
+    marker->pending_count = 0;
 }
 
 static void flood_from(struct marker *marker, uint32_t block, enum mark mark)
