@@ -84,7 +84,7 @@ struct binary *binary_find(const struct target_source *source, const struct bina
         if (!file)
             continue;
         if (query->loaded ? elf_image_same_build(query->loaded, &file->image)
-                          : file->image.header.e_machine == query->elf_machine)
+                          : query->fits(query->context, &file->image))
             return file;
         if (!*other_build)
             *other_build = g_strdup(file->path);

@@ -13,9 +13,11 @@ struct binary {
 struct binary_query {
     const char *path; /* as the process knew it, or NULL */
     bool is_executable;
-    uint16_t elf_machine;
-    const struct elf_image *loaded; /* its headers in the core, or NULL to take any build */
-    const struct segment *first;    /* its first mapping, or NULL */
+    const struct elf_image *loaded; /* its headers in the core, or NULL */
+    /* Without those, whether a file is laid out as the process was. */
+    bool (*fits)(const void *context, const struct elf_image *image);
+    const void *context;
+    const struct segment *first; /* its first mapping, or NULL */
 };
 
 struct binary *binary_open(const char *path, GError **error);

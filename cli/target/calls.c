@@ -8,7 +8,6 @@ struct walk {
     GArray *calls;
 };
 
-/* Where a module's file is missing libdw follows frame pointers, which may be anything. */
 static bool may_be_code(const struct target *target, uint64_t address)
 {
     const struct segment *segment = target_segment_at(target, address);
@@ -16,6 +15,23 @@ static bool may_be_code(const struct target *target, uint64_t address)
         return segment != NULL;
     /* gcore does not say how the mappings that it left out were protected. */
     return !segment->present && !(segment->permissions & PERMIT_WRITE) && target_module_at(target, address);
+}
+
+/* Not so for the code that a signal interrupted, if the handler has a stack of its own. */
+static bool is_further_up(const struct target *target, const struct call *callee, const struct call *caller)
+{
+    return caller->stack_start > callee->stack_start &&
+           target_segment_at(target, caller->stack_start) == target_segment_at(target, callee->stack_start);
+}
+
+/* Where a module's file is missing libdw follows the frame pointer, which may hold anything. */
+static bool is_plausible_caller(const struct target *target, const struct call *callee,
+                                const struct call *caller)
+{
+    const struct target_module *module = target_module_at(target, callee->pc);
+    bool is_repeat = caller->pc == callee->pc && caller->stack_start == callee->stack_start;
+    return may_be_code(target, caller->pc) && !is_repeat &&
+           ((module && module->file) || is_further_up(target, callee, caller));
 }
 
 static int add_call(Dwfl_Frame *frame, void *argument)
@@ -34,12 +50,9 @@ static int add_call(Dwfl_Frame *frame, void *argument)
 
     if (walk->calls->len) {
         struct call *callee = &g_array_index(walk->calls, struct call, walk->calls->len - 1);
-        if (!may_be_code(target, call.pc) ||
-            (call.pc == callee->pc && call.stack_start == callee->stack_start))
+        if (!is_plausible_caller(target, callee, &call))
             return DWARF_CB_ABORT;
-        /* A signal handler may be on a stack of its own. */
-        if (call.stack_start > callee->stack_start &&
-            target_segment_at(target, call.stack_start) == target_segment_at(target, callee->stack_start))
+        if (is_further_up(target, callee, &call))
             callee->stack_end = call.stack_start;
     }
     g_array_append_val(walk->calls, call);

@@ -51,6 +51,7 @@ static const struct architecture architectures[] = {
             .thread_pointer = NO_REGISTER, /* it has a note of its own */
             .vectors_offset = 0,
             .vectors_size = 512,
+            .signature_mask = UINT64_MAX << 48,
             .dwarf_count = 32,
             .dwarf_stack_pointer = 31,
             .from_dwarf = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,

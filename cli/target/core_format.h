@@ -51,6 +51,7 @@ struct architecture {
     size_t register_count;
     int pc, stack_pointer, thread_pointer; /* indexes among the general registers */
     size_t vectors_offset, vectors_size;   /* in NT_FPREGSET */
+    uint64_t signature_mask;               /* of a return address, if no note gives it */
     unsigned dwarf_count, dwarf_stack_pointer;
     uint8_t from_dwarf[MAX_DWARF_REGISTERS];
 };

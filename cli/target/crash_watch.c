@@ -55,7 +55,7 @@ static bool dump_dying(struct crash_watch *watch, pid_t thread, GError **error)
     watch->tried = true;
     pid_t pid = (pid_t)proc_status_number(thread, "Tgid", DECIMAL);
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(pid_t));
-    if (!process_stop(pid, threads, error))
+    if (!process_stop(pid, STUCK_IS_LEFT_OUT, threads, error))
         return false;
     for (unsigned i = 0; i < threads->len; i++) {
         if (g_array_index(threads, pid_t, i) == thread) {

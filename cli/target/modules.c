@@ -22,19 +22,54 @@ struct search {
 
 /* A module, as far as it is known so far. */
 struct candidate {
+    const struct core *core;
     const char *path;
     const struct segment *first;
-    bool is_executable, has_headers, has_bias;
-    uint64_t bias;
+    const struct loader_entry *entry;
+    bool is_executable, has_headers;
+    uint64_t bias; /* set once it is added */
     struct elf_image headers;
 };
 
 /* Sets `has_headers` if the segment starts with the ELF headers of a module for this machine. */
-static void read_headers(const struct core *core, struct candidate *candidate)
+static void read_headers(struct candidate *candidate)
 {
+    const struct core *core = candidate->core;
     const struct segment *first = candidate->first;
     candidate->has_headers = first && elf_image_parse(&candidate->headers, first->bytes, first->present) &&
                              candidate->headers.header.e_machine == core->architecture->elf_machine;
+}
+
+static uint64_t bias_of(const struct candidate *candidate, const struct elf_image *image)
+{
+    if (candidate->entry)
+        return candidate->entry->bias;
+    return candidate->first ? candidate->first->start - image->start
+                            : candidate->core->startup.entry - image->header.e_entry;
+}
+
+/* Where the core has no build ID, most other builds still give themselves away by their layout. */
+static bool layout_fits(const void *context, const struct elf_image *image)
+{
+    const struct candidate *candidate = context;
+    const struct core *core = candidate->core;
+    uint64_t bias = bias_of(candidate, image);
+    if (image->header.e_machine != core->architecture->elf_machine || bias % core->target.page_size ||
+        (candidate->entry && candidate->entry->dynamic != bias + image->dynamic.address))
+        return false;
+    for (size_t i = 0; i < image->header.e_phnum; i++) {
+        Elf64_Phdr load = elf_image_program_header(image, i);
+        if (load.p_type != PT_LOAD || !load.p_filesz)
+            continue;
+        uint64_t last = bias + load.p_vaddr + load.p_filesz - 1;
+        const struct segment *segment = target_segment_at(&core->target, last);
+        if (!segment ||
+            (candidate->first && candidate->first->file &&
+             (!segment->file || segment->end - last > core->target.page_size ||
+              segment->file_offset + (last - segment->start) != load.p_offset + load.p_filesz - 1)))
+            return false;
+    }
+    return true;
 }
 
 /* A program may also map an ELF file just to read it; then its data is not where a loader puts it. */
@@ -76,14 +111,15 @@ static void warn_unfound(struct search *search, const struct target_module *modu
     if (!module->is_executable && ++search->unfound > MAX_FILE_WARNINGS)
         return;
     const char *flag = module->is_executable ? "--exe" : "--sysroot";
-    g_autofree char *wanted = module->build_id ? g_strconcat("build ID ", module->build_id, NULL)
-                                               : g_strdup("the file that ran (it has no build ID)");
+    g_autofree char *wanted = module->build_id
+                                  ? g_strconcat("build ID ", module->build_id, NULL)
+                                  : g_strdup("the file that ran (the core has no build ID for it)");
     if (other_build)
-        core_warn(search->core, "%s is not the build that ran; for its symbols, point %s at %s.", other_build,
-                  flag, wanted);
+        core_warn(search->core, "%s is not the build that ran; for symbols and whole stacks, point %s at %s.",
+                  other_build, flag, wanted);
     else
-        core_warn(search->core, "%s was not found; for its symbols, point %s at %s.", module->path, flag,
-                  wanted);
+        core_warn(search->core, "%s was not found; for symbols and whole stacks, point %s at %s.",
+                  module->path, flag, wanted);
 }
 
 static const char *keep_path(struct core *core, const char *path)
@@ -105,7 +141,8 @@ static const struct elf_image *add_module(struct search *search, struct candidat
     struct binary_query query = {
         .path = is_vdso ? "[vdso]" : keep_path(core, candidate->path),
         .is_executable = candidate->is_executable,
-        .elf_machine = core->architecture->elf_machine,
+        .fits = layout_fits,
+        .context = candidate,
         .loaded = candidate->has_headers ? &candidate->headers : NULL,
         .first = candidate->first,
     };
@@ -116,15 +153,13 @@ static const struct elf_image *add_module(struct search *search, struct candidat
         g_ptr_array_add(core->binaries, file);
     const struct elf_image *image = file ? &file->image : query.loaded;
     if (!image) {
-        if (wants_file && query.path && (candidate->is_executable || candidate->has_bias))
+        if (wants_file && query.path && (candidate->is_executable || candidate->entry))
             warn_unfound(search,
                          &(struct target_module){.path = query.path, .is_executable = query.is_executable},
-                         NULL);
+                         other_build);
         return NULL;
     }
-    if (!candidate->has_bias)
-        candidate->bias = candidate->first ? candidate->first->start - image->start
-                                           : core->startup.entry - image->header.e_entry;
+    candidate->bias = bias_of(candidate, image);
     if (!is_loaded(core, image, candidate->bias))
         return NULL;
 
@@ -168,17 +203,17 @@ static const struct segment *find_executable(const struct core *core)
 {
     const struct target *target = &core->target;
     const struct segment *entry = target_segment_at(target, core->startup.entry);
-    struct candidate candidate = {0};
+    struct candidate candidate = {.core = core};
     if (!entry) {
         for (size_t i = 0; i < target->segment_count && !candidate.has_headers; i++) {
             candidate.first = &target->segments[i];
-            read_headers(core, &candidate);
+            read_headers(&candidate);
         }
         return candidate.has_headers ? candidate.first : NULL;
     }
     for (size_t i = (size_t)(entry - target->segments) + 1; i-- > 0;) {
         candidate.first = &target->segments[i];
-        read_headers(core, &candidate);
+        read_headers(&candidate);
         if (candidate.has_headers &&
             candidate.first->start - candidate.headers.start + candidate.headers.header.e_entry ==
                 core->startup.entry)
@@ -193,8 +228,8 @@ static const struct segment *find_executable(const struct core *core)
 static void add_executable(struct search *search)
 {
     struct core *core = search->core;
-    struct candidate candidate = {.first = find_executable(core), .is_executable = true};
-    read_headers(core, &candidate);
+    struct candidate candidate = {.core = core, .first = find_executable(core), .is_executable = true};
+    read_headers(&candidate);
     candidate.path = candidate.first && candidate.first->file
                          ? candidate.first->file
                          : target_string(&core->target, core->startup.executable_name, PATH_MAX);
@@ -207,12 +242,12 @@ static void add_from_loader(struct search *search, const struct loader_entry *en
 {
     const struct target *target = &search->core->target;
     struct candidate candidate = {
+        .core = search->core,
         .path = target_string(target, entry->name, PATH_MAX),
         .first = target_segment_at(target, entry->bias),
-        .has_bias = true,
-        .bias = entry->bias,
+        .entry = entry,
     };
-    read_headers(search->core, &candidate);
+    read_headers(&candidate);
     if (candidate.path && strchr(candidate.path, '/') && !target_module_at(target, entry->dynamic))
         add_module(search, &candidate);
 }
@@ -220,12 +255,12 @@ static void add_from_loader(struct search *search, const struct loader_entry *en
 static void add_from_segment(struct search *search, const struct segment *segment)
 {
     const struct core *core = search->core;
-    struct candidate candidate = {.path = segment->file, .first = segment};
+    struct candidate candidate = {.core = core, .path = segment->file, .first = segment};
     if (segment->file_offset || target_module_at(&core->target, segment->start))
         return;
     if (!segment->file && core->file_mappings->len && segment->start != core->startup.vdso)
         return;
-    read_headers(core, &candidate);
+    read_headers(&candidate);
     if (candidate.has_headers || (segment->file && !segment->present))
         add_module(search, &candidate);
 }

@@ -37,6 +37,7 @@ static bool read_header(struct core *core, Elf64_Ehdr *header, GError **error)
         return fail(error, "%s is from ELF machine %u; only cores from x86-64 and aarch64 can be read", name,
                     header->e_machine);
     core->target.machine = core->architecture->machine;
+    core->pointer_signature_mask = core->architecture->signature_mask;
     if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phoff < sizeof *header)
         return fail(error, "%s has a damaged ELF header", name);
     return true;

@@ -13,7 +13,7 @@ static bool stop_and_dump(pid_t pid, int fd, struct snapshot *snapshot, GError *
 {
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(pid_t));
     int64_t start = g_get_monotonic_time();
-    bool dumped = process_stop(pid, threads, error) &&
+    bool dumped = process_stop(pid, STUCK_FAILS, threads, error) &&
                   dump_process(&(struct dump_request){.pid = pid, .threads = threads}, fd, error);
     for (size_t i = 0; i < threads->len; i++)
         thread_release(g_array_index(threads, pid_t, i));
@@ -29,16 +29,14 @@ bool snapshot_write(pid_t pid, int fd, struct snapshot *snapshot, GError **error
     if (process == getpid())
         return fail(error, "process %d is this very command", pid);
 
-    /* Suspending us now would leave the process stopped for as long.  A file size limit is to be an error. */
+    /* Suspending us now would leave the process stopped for as long. */
     static const int deferred[] = {SIGTSTP, SIGTTIN, SIGTTOU};
     sigset_t blocked, before;
     sigemptyset(&blocked);
     for (size_t i = 0; i < G_N_ELEMENTS(deferred); i++)
         sigaddset(&blocked, deferred[i]);
     sigprocmask(SIG_BLOCK, &blocked, &before);
-    sighandler_t on_limit = signal(SIGXFSZ, SIG_IGN);
     bool dumped = stop_and_dump(process, fd, snapshot, error);
-    signal(SIGXFSZ, on_limit);
     sigprocmask(SIG_SETMASK, &before, NULL);
 
     struct stat status;

@@ -36,9 +36,10 @@ static struct core *core_new(const char *name)
         .pieces = g_array_new(false, false, sizeof(struct piece)),
         .module_pieces = g_array_new(false, false, sizeof(struct piece)),
         .file_mappings = g_array_new(false, false, sizeof(struct file_mapping)),
-        .threads = g_array_new(false, true, sizeof(struct thread)),
+        /* With room for one, so that even an empty list has an address to count from. */
+        .threads = g_array_sized_new(false, true, sizeof(struct thread), 1),
         .registers = g_array_new(false, false, sizeof(uint64_t)),
-        .modules = g_array_new(false, false, sizeof(struct target_module)),
+        .modules = g_array_sized_new(false, false, sizeof(struct target_module), 1),
         .binaries = g_ptr_array_new_with_free_func(binary_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .strings = g_string_chunk_new(STRING_CHUNK_SIZE),

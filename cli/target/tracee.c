@@ -83,7 +83,7 @@ static bool interrupt_new_threads(pid_t pid, GHashTable *seen, GArray *threads, 
     return true;
 }
 
-bool process_stop(pid_t pid, GArray *threads, GError **error)
+bool process_stop(pid_t pid, enum when_stuck when_stuck, GArray *threads, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     int64_t deadline = g_get_monotonic_time() + STOP_TIMEOUT;
@@ -96,10 +96,10 @@ bool process_stop(pid_t pid, GArray *threads, GError **error)
         while (stopped < threads->len) {
             pid_t thread = g_array_index(threads, pid_t, stopped);
             enum thread_state state = await_stop(thread, deadline);
-            if (state == THREAD_STUCK)
+            if (state == THREAD_STUCK && when_stuck == STUCK_FAILS)
                 return fail(error, "thread %d of process %d is stuck in the kernel; try again later", thread,
                             pid);
-            if (state == THREAD_GONE)
+            if (state != THREAD_STOPPED)
                 g_array_remove_index(threads, stopped);
             else
                 stopped++;

@@ -6,9 +6,12 @@
 
 #include <sys/types.h>
 
+/* What to do about a thread that stays in the kernel, as in vfork() or on a dead file server. */
+enum when_stuck { STUCK_FAILS, STUCK_IS_LEFT_OUT };
+
 /* Stops every thread, whether or not we already trace it, and appends their ids (pid_t) to `threads`.
  * After a failure too, `threads` has those that need to be released. */
-bool process_stop(pid_t pid, GArray *threads, GError **error);
+bool process_stop(pid_t pid, enum when_stuck when_stuck, GArray *threads, GError **error);
 
 /* Stops a thread that we trace, if it is running, and detaches from it.  Returns the id of a thread or
  * process that it had just made, which we then trace too; or 0. */

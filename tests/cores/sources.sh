@@ -80,6 +80,19 @@ cut_short() {
     expect_json out '(.complete | not) and .block.state == "live" and (.warnings[0] | test("8.0 KiB of its"))'
 }
 
+# The build ID of libc went with the cut, so only the layout tells a stranger from it.
+cut_with_other_libc() {
+    local libc
+    libc=$(ldd "$SUBJECT" | awk '/libc.so/ { print $3 }')
+    head -c 200000 "$CORE" >short
+    mkdir root
+    cp "$HEAPWARD" "root/$(basename "$(realpath "$libc")")"
+    ask dump short --sysroot root
+    mv out with_stranger
+    ask dump short
+    cmp out with_stranger
+}
+
 from_gcore() {
     need gcore
     start_subject rest
@@ -134,6 +147,7 @@ check "a stream that wants too much memory is refused" greedy_stream
 check "what is not a core gets its own message" not_cores
 check "wrong calls are explained" wrong_calls
 check "a cut core says how much is missing" cut_short
+check "a library of another layout is not used for a cut core" cut_with_other_libc
 check "gcore's cores open, even without their notes" from_gcore
 check "missing, moved and rebuilt programs" moved_binaries
 finish
