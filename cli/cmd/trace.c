@@ -1,0 +1,124 @@
+/* heapward trace: records the allocations of a command. */
+#include "cli/base/child.h"
+#include "cli/base/preload.h"
+#include "cli/cmd/command.h"
+#include "cli/output/terminal.h"
+#include "cli/trace/collector.h"
+#include "libmcheck/rt/stack_layout.h"
+
+#include <unistd.h>
+
+/* The collector looks often while there is work, and seldom while there is none. */
+enum { SHORTEST_PAUSE = 4 * 1000, LONGEST_PAUSE = 128 * 1000 };
+
+/* A flag that stands for one of libmtrace's options. */
+struct number_flag {
+    const char *flag, *option;
+    uint64_t most;
+    char *text;
+};
+
+static bool pass_on(const struct number_flag *flag, char ***environment, GError **error)
+{
+    if (!flag->text)
+        return true;
+    if (!g_ascii_string_to_unsigned(flag->text, 10, 0, flag->most, NULL, NULL))
+        return fail(error, "--%s takes a number from 0 to %" G_GUINT64_FORMAT ", not '%s'", flag->flag,
+                    flag->most, flag->text);
+    preload_set_option(environment, "MTRACE_OPTIONS", flag->option, flag->text);
+    return true;
+}
+
+static int collect_until_exit(struct collector *collector, pid_t child)
+{
+    gint64 pause = SHORTEST_PAUSE, deadline = g_get_monotonic_time() + pause;
+    for (;;) {
+        struct child_event event = child_next_event(-1, deadline);
+        if (event.type == EVENT_PROCESS && event.pid == child)
+            return child_exit_status(event.wait_status);
+        /* Not the SIGPIPE or SIGXFSZ that our own writes raise. */
+        if (event.type == EVENT_SIGNAL && event.pid != getpid())
+            child_relay(child, &event);
+        if (g_get_monotonic_time() >= deadline) {
+            pause = collector_poll(collector) ? SHORTEST_PAUSE : MIN(2 * pause, LONGEST_PAUSE);
+            deadline = g_get_monotonic_time() + pause;
+        }
+    }
+}
+
+static int record(const struct command *command, const char *output, char **words, char ***environment)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *library = preload_find("libmtrace.so", &error);
+    if (!library || !preload_prepend(environment, library, &error) || !children_prepare(&error))
+        return command_failed(command, error);
+    g_autoptr(Collector) collector = collector_new(output, &error);
+    if (!collector)
+        return command_failed(command, error);
+    preload_set_option(environment, "MTRACE_OPTIONS", "output", collector_prefix(collector));
+    preload_set_option(environment, "MTRACE_OPTIONS", "collected", "1");
+    pid_t child = child_start(&(struct child_setup){.argv = words, .environment = *environment}, &error);
+    if (child < 0) {
+        command_failed(command, error);
+        return child_failure_status(error);
+    }
+    int status = collect_until_exit(collector, child);
+
+    struct collection collection;
+    if (!collector_finish(collector, &collection, &error))
+        print_line(stderr, "heapward trace: %s", error->message);
+    if (collection.images == 0) {
+        print_line(
+            stderr,
+            "heapward trace: no process was traced; a static or set-uid program cannot preload libmtrace");
+        return STATUS_OWN_FAILURE;
+    }
+    if (collection.cut)
+        print_line(stderr,
+                   "heapward trace: the record of %u of %u processes is cut, by --max-size or a full disk",
+                   collection.cut, collection.images);
+    if (collection.still_running)
+        print_line(stderr, "heapward trace: %u of %u processes outlived the command; their record ends here",
+                   collection.still_running, collection.images);
+    return status;
+}
+
+static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+{
+    g_autofree char *output = NULL;
+    struct number_flag numbers[] = {
+        {"depth", "malloc_context_size", STACK_MAX_DEPTH, NULL},
+        {"sample-bytes", "sample_bytes", UINT32_MAX, NULL},
+        {"max-size", "max_size_mb", UINT32_MAX, NULL},
+    };
+    const GOptionEntry flags[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write the trace here", "FILE"},
+        {"depth", 0, 0, G_OPTION_ARG_STRING, &numbers[0].text, "Keep this many frames of each stack (16)",
+         "N"},
+        {"sample-bytes", 0, 0, G_OPTION_ARG_STRING, &numbers[1].text,
+         "Record one allocation for about every N bytes", "N"},
+        {"max-size", 0, 0, G_OPTION_ARG_STRING, &numbers[2].text,
+         "Stop recording a process at this many MiB, before compression", "MIB"},
+        {0},
+    };
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) environment = g_get_environ();
+    g_auto(GStrv) words =
+        command_parse(command, argv, (const GOptionEntry *[]){flags, NULL}, 1, G_MAXUINT, &error);
+    bool valid = words && (output || fail(&error, "name a file for the trace with -o FILE"));
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        valid = valid && pass_on(&numbers[i], &environment, &error);
+        g_free(numbers[i].text);
+    }
+    return valid ? record(command, output, words, &environment) : command_failed(command, error);
+}
+
+const struct command command_trace = {
+    .name = "trace",
+    .operands = "-o FILE -- COMMAND...",
+    .summary = "Record every allocation of a command and of the processes under it",
+    .examples = "  heapward trace -o app.trace -- ./app input.txt\n"
+                "  heapward trace -o server.trace --sample-bytes 524288 -- ./server\n",
+    .wraps_program = true,
+    .run = run,
+};

@@ -1,0 +1,28 @@
+/* What the commands that read a TRACE share. */
+#pragma once
+
+#include "cli/analysis/profile.h"
+#include "cli/cmd/command.h"
+
+/* The strings are the caller's to free.  Any may be NULL. */
+struct trace_flags {
+    char *process, *executable, *sysroot;
+    char **wrappers;
+};
+
+#define TRACE_PROCESS_ENTRY(flags)                                                                 \
+    {                                                                                              \
+        "process", 0, 0, G_OPTION_ARG_FILENAME, &(flags)->process, "Only this process of a trace", \
+            "PID[.N]|NAME"                                                                         \
+    }
+
+/* Opens a trace, selects `process`, and profiles it. */
+struct profile *profile_path(const char *path, const struct trace_flags *flags, GError **error);
+
+/* Opens a trace for what needs a single process: the busiest of those that `process` names.  If there were
+ * others, standard error says which it took. */
+struct trace *open_one_process(const struct command *command, const char *path, const char *process,
+                               GError **error);
+
+/* For output that has no place for them: the trace's problems, on standard error. */
+void warn_of_problems(const struct command *command, const struct trace *trace);

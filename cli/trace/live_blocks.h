@@ -1,0 +1,63 @@
+/* The blocks of one process that are live, by address.  Neighbours in the heap get neighbouring buckets, so
+ * following a trace misses the cache about as often as the program did. */
+#pragma once
+
+#include "libmcheck/rt/base.h"
+
+#include <glib.h>
+
+struct live_block {
+    uint64_t address; /* 0 in an unused entry */
+    uint64_t size;
+    uint32_t next;
+    uint32_t site, weight, lane;
+};
+
+/* A block's number is its index in `blocks`.  It is never 0, and is reused once the block is gone. */
+struct live_blocks {
+    struct live_block *blocks;
+    uint32_t *buckets;
+    uint32_t capacity; /* of both; a power of two */
+    uint32_t highest, first_unused;
+};
+
+void live_blocks_grow(struct live_blocks *live);
+void live_blocks_clear(struct live_blocks *live);
+
+HOT_INLINE uint32_t *live_bucket(const struct live_blocks *live, uint64_t address)
+{
+    uint64_t scattered_page = (address >> 12) * 0x9e3779b97f4a7c15 >> 32;
+    return &live->buckets[(scattered_page + (address >> 4)) & (live->capacity - 1)];
+}
+
+/* The link that holds the block's number, or 0 if it is not live.  It is valid until the next change. */
+HOT_INLINE uint32_t *live_find(struct live_blocks *live, uint64_t address)
+{
+    if (unlikely(live->first_unused == 0 && live->highest + 1 >= live->capacity))
+        live_blocks_grow(live);
+    uint32_t *link = live_bucket(live, address);
+    while (*link != 0 && live->blocks[*link].address != address)
+        link = &live->blocks[*link].next;
+    return link;
+}
+
+HOT_INLINE uint32_t live_add(struct live_blocks *live, uint32_t *link, struct live_block block)
+{
+    uint32_t number = live->first_unused;
+    if (number != 0)
+        live->first_unused = live->blocks[number].next;
+    else
+        number = ++live->highest;
+    live->blocks[number] = block;
+    return *link = number;
+}
+
+HOT_INLINE void live_remove(struct live_blocks *live, uint32_t *link)
+{
+    uint32_t number = *link;
+    struct live_block *block = &live->blocks[number];
+    *link = block->next;
+    block->address = 0;
+    block->next = live->first_unused;
+    live->first_unused = number;
+}

@@ -1,0 +1,55 @@
+/* A trace, opened for reading: libmtrace's format, raw or compressed, or glibc's mtrace text.
+ *
+ * A trace may be cut short or hold any bytes at all.  What cannot be read is left out and reported by
+ * trace_problems.  Opening reads only the chunks' headers; events.h gives the events. */
+#pragma once
+
+#include "cli/trace/chunks.h"
+
+/* Chunks in the order of their sequence numbers. */
+struct chunk_row {
+    const struct chunk_place *places;
+    size_t count;
+};
+
+/* A process, from its start or its exec until its end or its next exec. */
+struct process_image {
+    struct trace_process facts; /* zero where the chunk that describes it is lost */
+    unsigned ordinal;           /* among the images with its PID */
+    char *command;              /* its arguments, as a shell would take them */
+    char *name;                 /* of its program */
+    uint64_t start_time;
+    uint64_t event_bytes;
+    bool is_selected, lacks_chunks;
+    struct chunk_row definitions;
+    GArray *streams; /* of struct chunk_row */
+};
+
+typedef struct trace {
+    char *path;
+    struct chunk_file file;
+    bool is_text, lacks_end;
+    char *flaw;        /* of the compression around the whole file, or NULL */
+    GArray *places;    /* of struct chunk_place */
+    GPtrArray *images; /* of struct process_image, oldest first */
+} Trace;
+
+/* Whether a regular file starts as a trace does. */
+bool trace_is_trace(const char *path);
+
+/* "-" is standard input.  All images are selected. */
+struct trace *trace_open(const char *path, GError **error);
+void trace_close(struct trace *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_close)
+
+/* "PID.N", for g_free. */
+char *process_image_id(const struct process_image *image);
+
+/* Keeps the images that `choice` names: "PID", "PID.N", or a program's name.  NULL keeps all. */
+bool trace_select(struct trace *trace, const char *choice, GError **error);
+
+/* Keeps, of the selected images, the one with the most events, and returns it. */
+const struct process_image *trace_select_busiest(struct trace *trace);
+
+/* A sentence for each way in which the trace has proved incomplete so far. */
+GPtrArray *trace_problems(const struct trace *trace);

@@ -1,0 +1,250 @@
+#include "libmtrace/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libmcheck/rt/clock.h"
+#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/text.h"
+#include "libmtrace/options.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+/* The file is longer than its chunks, by a hole.  A collected file gets a vast one, because the program may
+ * later give up the rights that it needs to lengthen the file. */
+#define GROWTH (4 * MIB)
+#define COLLECTED_GROWTH (1024 * GIB)
+
+enum { MOST_IMAGES = 1 << 20 };
+
+struct lock trace_lock;
+
+static struct {
+    char path[PATH_MAX];
+    struct stat identity;
+    uint64_t image;
+    size_t length, used;
+    char *frontier; /* the page at offset `used` */
+    struct trace_process *process;
+} file;
+
+static size_t size_limit(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    KERNEL(prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
+    return limit.rlim_cur;
+}
+
+static bool set_length(size_t length)
+{
+    struct stat now;
+    if (KERNEL(newfstatat, AT_FDCWD, file.path, &now, 0) != 0 || now.st_ino != file.identity.st_ino ||
+        now.st_dev != file.identity.st_dev || KERNEL(truncate, file.path, length) != 0)
+        return false;
+    file.length = length;
+    return true;
+}
+
+/* Never past RLIMIT_FSIZE, which would kill the program with SIGXFSZ. */
+static bool lengthen(size_t needed)
+{
+    if (needed <= file.length)
+        return true;
+    size_t limit = size_limit();
+    if (needed > limit)
+        return false;
+    return (trace_options.collected && set_length(min_size(needed + COLLECTED_GROWTH, limit))) ||
+           set_length(min_size(needed + GROWTH, limit));
+}
+
+/* Has the kernel make the first write to each page: on a full disk, ours would raise SIGBUS. */
+static bool claim_space(char *start, size_t size)
+{
+    long result = KERNEL(madvise, start, size, MADV_POPULATE_WRITE);
+    if (result != -EINVAL)
+        return result == 0;
+    for (char *page = start; page < start + size; page += os_page_size()) { /* before Linux 5.14 */
+        if (KERNEL(rt_sigprocmask, SIG_BLOCK, 0, page, sizeof(uint64_t)) != 0)
+            return false;
+        memset(page, 0, sizeof(uint64_t));
+    }
+    return true;
+}
+
+static struct trace_chunk *map_chunk(struct trace_chunk header)
+{
+    size_t page = os_page_size(), size = align_up(header.size, page);
+    if (!lengthen(file.used + size))
+        return NULL;
+    long start = KERNEL(mremap, file.frontier, page, size + page, MREMAP_MAYMOVE);
+    if (kernel_failed(start))
+        return NULL;
+    file.frontier = (char *)start + size;
+    if (!claim_space((char *)start, size)) {
+        os_unmap((void *)start, size);
+        return NULL;
+    }
+    file.used += size;
+    header.version = TRACE_VERSION;
+    header.size = (uint32_t)size;
+    header.image = file.image;
+    *(struct trace_chunk *)start = header;
+    return (struct trace_chunk *)start;
+}
+
+static void publish(struct trace_chunk *chunk)
+{
+    uint64_t magic;
+    memcpy(&magic, TRACE_MAGIC, sizeof magic);
+    /* Release: a reader that sees the magic sees the header. */
+    __atomic_store_n((uint64_t *)chunk, magic, __ATOMIC_RELEASE);
+}
+
+bool trace_file_is_cut(void)
+{
+    return !file.process || __atomic_load_n(&file.process->cut, __ATOMIC_RELAXED) != TRACE_WHOLE;
+}
+
+static void cut(enum trace_cut reason)
+{
+    if (!trace_file_is_cut())
+        __atomic_store_n(&file.process->cut, (uint8_t)reason, __ATOMIC_RELAXED);
+}
+
+void trace_file_cut(void)
+{
+    cut(TRACE_CUT_BY_SYSTEM);
+}
+
+struct trace_chunk *trace_file_take(struct trace_chunk header)
+{
+    if (trace_options.max_size_mb && file.used + header.size > trace_options.max_size_mb * MIB)
+        cut(TRACE_CUT_BY_LIMIT);
+    struct trace_chunk *chunk = trace_file_is_cut() ? NULL : map_chunk(header);
+    if (!chunk) {
+        cut(TRACE_CUT_BY_SYSTEM);
+        return NULL;
+    }
+    publish(chunk);
+    /* Release: the count never promises a chunk that a reader cannot see. */
+    __atomic_store_n(&file.process->chunk_count, file.process->chunk_count + 1, __ATOMIC_RELEASE);
+    return chunk;
+}
+
+void trace_file_retire(struct trace_chunk *chunk)
+{
+    size_t size = chunk->size; /* once it is sealed, a collector may empty it */
+    chunk->checksum = trace_checksum(chunk);
+    __atomic_store_n(&chunk->sealed, 1, __ATOMIC_RELEASE);
+    os_unmap(chunk, size);
+}
+
+void trace_file_exit(void)
+{
+    if (!file.process)
+        return;
+    file.process->exit_time = clock_nanoseconds();
+    if (!trace_options.collected)
+        set_length(file.used);
+}
+
+static int open_new_file(void)
+{
+    int descriptor = -EEXIST;
+    for (unsigned number = 0; descriptor == -EEXIST && number < MOST_IMAGES; number++) {
+        struct text path = TEXT_IN(file.path);
+        text_format(&path, "%s.%u.%u", trace_options.output, os_process_id(), number);
+        descriptor = os_open(text_string(&path), O_RDWR | O_CREAT | O_EXCL, DEFFILEMODE);
+    }
+    return descriptor;
+}
+
+static bool describe_process(bool forked)
+{
+    struct trace_chunk *chunk =
+        map_chunk((struct trace_chunk){.kind = TRACE_CHUNK_PROCESS, .size = 1, .time = clock_nanoseconds()});
+    if (!chunk)
+        return false;
+    file.process = (struct trace_process *)(chunk + 1);
+    char *command = (char *)(file.process + 1);
+    long size = os_read_file("/proc/self/cmdline", command, (size_t)((char *)chunk + chunk->size - command));
+    *file.process = (struct trace_process){
+        .pid = os_process_id(),
+        .parent = (uint32_t)KERNEL(getppid),
+        .sample_bytes = trace_options.sample_bytes,
+        .depth = (uint16_t)trace_options.depth,
+        .forked = forked,
+        .command_size = size > 0 ? (uint32_t)size : 0,
+    };
+    publish(chunk);
+    return true;
+}
+
+/* Not strerror, which may allocate. */
+static const char *describe_error(long error)
+{
+    switch (-error) {
+    case ENOENT:
+    case ENOTDIR:
+        return "no such folder";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return "no permission";
+    case ENOSPC:
+    case EDQUOT:
+        return "no room";
+    case EMFILE:
+    case ENFILE:
+        return "too many open files";
+    default:
+        return "the system refused";
+    }
+}
+
+static bool complain(long error)
+{
+    /* A collector removes its folder when the command ends, which a daemon may outlive. */
+    if (error != -ENOENT || !trace_options.collected) {
+        char buffer[256];
+        struct text line = TEXT_TO_DESCRIPTOR(buffer, STDERR_FILENO);
+        text_add(&line, "libmtrace: cannot create ");
+        text_escaped(&line, file.path, sizeof file.path);
+        text_format(&line, " (%s); this process is not traced\n", describe_error(error));
+        text_flush(&line);
+    }
+    return false;
+}
+
+bool trace_file_create(bool forked)
+{
+    file.process = NULL;
+    file.length = file.used = 0;
+    file.image = os_random() ^ clock_nanoseconds();
+    int descriptor = open_new_file();
+    if (descriptor < 0)
+        return complain(descriptor);
+    KERNEL(fstat, descriptor, &file.identity);
+    KERNEL(flock, descriptor, LOCK_SH | LOCK_NB);
+    long frontier = KERNEL(mmap, 0, os_page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    os_close(descriptor);
+    if (!kernel_failed(frontier)) {
+        file.frontier = (char *)frontier;
+        /* Every chunk inherits these. */
+        os_advise(file.frontier, os_page_size(), MADV_DONTFORK);
+        os_advise(file.frontier, os_page_size(), MADV_DONTDUMP);
+        if (describe_process(forked))
+            return true;
+        os_unmap(file.frontier, os_page_size());
+    }
+    KERNEL(unlinkat, AT_FDCWD, file.path, 0);
+    return complain(kernel_failed(frontier) ? frontier : -ENOSPC);
+}
