@@ -12,6 +12,12 @@ struct piece {
     const uint8_t *bytes;
 };
 
+/* The kernel leaves the gaps in a program unmapped, and other things, modules too, may then lie in them. */
+struct module_range {
+    uint64_t start, end;
+    uint64_t module_start;
+};
+
 struct file_mapping {
     uint64_t start, end, offset;
     const char *path;
@@ -43,6 +49,7 @@ struct core {
     GArray *threads;       /* struct thread */
     GArray *registers;     /* uint64_t, of all threads */
     GArray *modules;       /* struct target_module */
+    GArray *module_ranges; /* struct module_range */
     GPtrArray *binaries;
     GPtrArray *warnings;
     GStringChunk *strings;

@@ -3,6 +3,7 @@
 struct debug_session {
     const struct core *core;
     Dwfl *dwfl;
+    Dwfl_Module **modules; /* beside the target's */
     /* Tells libdw the machine, even when no module's file was found. */
     Elf64_Ehdr header;
     Elf *elf;
@@ -55,13 +56,15 @@ static void start(struct debug_session *session)
         .set_initial_registers = set_registers,
     };
     const struct target *target = &session->core->target;
+    session->modules = g_new0(Dwfl_Module *, target->module_count);
     session->dwfl = dwfl_begin(&file_callbacks);
     if (!session->dwfl)
         return;
     for (size_t i = 0; i < target->module_count; i++) {
         const struct target_module *module = &target->modules[i];
         if (module->file)
-            dwfl_report_elf(session->dwfl, module->path, module->file, -1, module->bias, true);
+            session->modules[i] =
+                dwfl_report_elf(session->dwfl, module->path, module->file, -1, module->bias, true);
     }
     dwfl_report_end(session->dwfl, NULL, NULL);
 
@@ -86,11 +89,19 @@ Dwfl *debug_session_of(const struct core *core)
     return core->caches->session->dwfl;
 }
 
+Dwfl_Module *debug_session_module(const struct core *core, const struct target_module *module)
+{
+    return module->file && debug_session_of(core)
+               ? core->caches->session->modules[module - core->target.modules]
+               : NULL;
+}
+
 void debug_session_free(struct debug_session *session)
 {
     if (!session)
         return;
     dwfl_end(session->dwfl);
     elf_end(session->elf);
+    g_free(session->modules);
     g_free(session);
 }

@@ -9,4 +9,7 @@
 /* Made on first use; NULL if libdw fails. */
 Dwfl *debug_session_of(const struct core *core);
 
+/* NULL if its file was not found. */
+Dwfl_Module *debug_session_module(const struct core *core, const struct target_module *module);
+
 void debug_session_free(struct debug_session *session);

@@ -16,8 +16,7 @@ static int compare_globals(const void *left, const void *right)
 static GArray *read_globals(const struct core *core, const struct target_module *module)
 {
     GArray *globals = g_array_new(false, false, sizeof(struct global));
-    Dwfl *dwfl = module->file ? debug_session_of(core) : NULL;
-    Dwfl_Module *symbols = dwfl ? dwfl_addrmodule(dwfl, module->start) : NULL;
+    Dwfl_Module *symbols = debug_session_module(core, module);
     int count = symbols ? dwfl_module_getsymtab(symbols) : 0;
     for (int i = 1; i < count; i++) {
         GElf_Sym symbol;

@@ -4,8 +4,9 @@
 #include "cli/target/core.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
-enum { MAX_MODULES = 8192, MAX_DYNAMIC_ENTRIES = 512, MAX_FILE_WARNINGS = 5 };
+enum { MAX_MODULES = 8192, MAX_RANGES = 8 * MAX_MODULES, MAX_DYNAMIC_ENTRIES = 512, MAX_FILE_WARNINGS = 5 };
 
 /* The public start of glibc's struct link_map, and where struct r_debug points to the first. */
 struct loader_entry {
@@ -30,6 +31,11 @@ struct candidate {
     uint64_t bias; /* set once it is added */
     struct elf_image headers;
 };
+
+static const struct module_range *range_at(const struct core *core, uint64_t address)
+{
+    return RANGE_AT(core->module_ranges, struct module_range, address);
+}
 
 /* Sets `has_headers` if the segment starts with the ELF headers of a module for this machine. */
 static void read_headers(struct candidate *candidate)
@@ -76,8 +82,7 @@ static bool layout_fits(const void *context, const struct elf_image *image)
 static bool is_loaded(const struct core *core, const struct elf_image *image, uint64_t bias)
 {
     uint64_t start = bias + image->start, end = bias + image->end;
-    if (start >= end || start % sizeof(uint64_t) ||
-        range_overlapping(core->modules, sizeof(struct target_module), start, end))
+    if (start >= end || start % sizeof(uint64_t) || range_at(core, start))
         return false;
     const struct segment *first = target_segment_at(&core->target, start);
     const struct segment *data = target_segment_at(&core->target, bias + image->data);
@@ -88,6 +93,24 @@ static void insert_range(GArray *array, const void *element, uint64_t start)
 {
     g_array_insert_vals(array, (unsigned)range_search(array, g_array_get_element_size(array), start), element,
                         1);
+}
+
+/* Whole pages, within the module's own bounds. */
+static void add_ranges(struct core *core, const struct elf_image *image, const struct target_module *module)
+{
+    uint64_t page_size = core->target.page_size, reached = image->start;
+    for (size_t i = 0; i < image->header.e_phnum; i++) {
+        Elf64_Phdr load = elf_image_program_header(image, i);
+        if (load.p_type != PT_LOAD)
+            continue;
+        uint64_t start = MAX(reached, load.p_vaddr - load.p_vaddr % page_size),
+                 end = load.p_vaddr + load.p_memsz;
+        end += MIN(-end % page_size, image->end - end);
+        struct module_range range = {module->bias + start, module->bias + end, module->start};
+        if (start < end && !range_overlapping(core->module_ranges, sizeof range, range.start, range.end))
+            insert_range(core->module_ranges, &range, range.start);
+        reached = MAX(reached, end);
+    }
 }
 
 static void add_read_only_pieces(struct core *core, const struct elf_image *image, uint64_t bias)
@@ -135,7 +158,7 @@ static const char *keep_path(struct core *core, const char *path)
 static const struct elf_image *add_module(struct search *search, struct candidate *candidate)
 {
     struct core *core = search->core;
-    if (core->modules->len >= MAX_MODULES)
+    if (core->modules->len >= MAX_MODULES || core->module_ranges->len >= MAX_RANGES)
         return NULL;
     bool is_vdso = candidate->first && candidate->first->start == core->startup.vdso;
     struct binary_query query = {
@@ -175,7 +198,8 @@ static const struct elf_image *add_module(struct search *search, struct candidat
         .is_executable = candidate->is_executable,
         .rebuilt = !file && other_build,
     };
-    insert_range(core->modules, &module, module.start);
+    g_array_append_val(core->modules, module);
+    add_ranges(core, image, &module);
     if (file)
         add_read_only_pieces(core, image, module.bias);
     if (wants_file && query.path && !file)
@@ -248,7 +272,7 @@ static void add_from_loader(struct search *search, const struct loader_entry *en
         .entry = entry,
     };
     read_headers(&candidate);
-    if (candidate.path && strchr(candidate.path, '/') && !target_module_at(target, entry->dynamic))
+    if (candidate.path && strchr(candidate.path, '/') && !range_at(search->core, entry->dynamic))
         add_module(search, &candidate);
 }
 
@@ -256,7 +280,7 @@ static void add_from_segment(struct search *search, const struct segment *segmen
 {
     const struct core *core = search->core;
     struct candidate candidate = {.core = core, .path = segment->file, .first = segment};
-    if (segment->file_offset || target_module_at(&core->target, segment->start))
+    if (segment->file_offset || range_at(core, segment->start))
         return;
     if (!segment->file && core->file_mappings->len && segment->start != core->startup.vdso)
         return;
@@ -303,6 +327,7 @@ bool core_find_modules(struct core *core, const struct target_source *source, GE
         add_from_loader(&search, &g_array_index(entries, struct loader_entry, i));
     for (size_t i = 0; i < core->target.segment_count; i++)
         add_from_segment(&search, &core->target.segments[i]);
+    g_array_sort(core->modules, compare_starts);
 
     if (search.unfound > MAX_FILE_WARNINGS)
         core_warn(core, "The files of %u more libraries were not found.", search.unfound - MAX_FILE_WARNINGS);
@@ -313,5 +338,8 @@ bool core_find_modules(struct core *core, const struct target_source *source, GE
 
 const struct target_module *target_module_at(const struct target *target, uint64_t address)
 {
-    return RANGE_AT(core_of(target)->modules, struct target_module, address);
+    const struct module_range *range = range_at(core_of(target), address);
+    return range ? bsearch(&range->module_start, target->modules, target->module_count,
+                           sizeof *target->modules, compare_starts)
+                 : NULL;
 }

@@ -40,6 +40,7 @@ static struct core *core_new(const char *name)
         .threads = g_array_sized_new(false, true, sizeof(struct thread), 1),
         .registers = g_array_new(false, false, sizeof(uint64_t)),
         .modules = g_array_sized_new(false, false, sizeof(struct target_module), 1),
+        .module_ranges = g_array_new(false, false, sizeof(struct module_range)),
         .binaries = g_ptr_array_new_with_free_func(binary_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .strings = g_string_chunk_new(STRING_CHUNK_SIZE),
@@ -62,7 +63,7 @@ void target_close(struct target *target)
     g_free(core->caches);
     g_clear_pointer(&core->symbols, symbols_free);
     GArray *arrays[] = {core->segments, core->pieces,    core->module_pieces, core->file_mappings,
-                        core->threads,  core->registers, core->modules};
+                        core->threads,  core->registers, core->modules,       core->module_ranges};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(core->binaries);

@@ -27,7 +27,7 @@ struct segment {
 
 /* An executable or a shared library. */
 struct target_module {
-    uint64_t start, end;  /* includes its zero-filled data */
+    uint64_t start, end;  /* with its zero-filled data, and any gaps: target_module_at() knows those */
     const char *path;     /* as the process knew it */
     const char *file;     /* the same build on this machine, or NULL */
     const char *build_id; /* in hex, or NULL */

@@ -210,6 +210,33 @@ static void keeps_memory_when_the_notes_are_damaged(void **state)
     assert_holds(target, BASE);
 }
 
+/* Makes the page of segment `index` the headers of a library with two one-page parts. */
+static void put_library(GByteArray *core, size_t index, uint64_t second_part)
+{
+    Elf64_Ehdr *header = (Elf64_Ehdr *)(core->data + table_of(core)[index + 1].p_offset);
+    Elf64_Phdr *parts = (Elf64_Phdr *)(header + 1);
+    *header = *header_of(core);
+    header->e_type = ET_DYN;
+    header->e_phnum = 2;
+    parts[0] = (Elf64_Phdr){PT_LOAD, PF_R, 0, 0, 0, PAGE, PAGE, PAGE};
+    parts[1] = (Elf64_Phdr){PT_LOAD, PF_R | PF_W, PAGE, second_part, 0, PAGE, PAGE, PAGE};
+}
+
+static void finds_what_lies_in_the_gap_of_a_module(void **state)
+{
+    struct span spans[5];
+    for (uint64_t i = 0; i < G_N_ELEMENTS(spans); i++)
+        spans[i] = (struct span){BASE + i * PAGE, PAGE, PAGE};
+    g_autoptr(GByteArray) core = build(spans, G_N_ELEMENTS(spans), 0);
+    put_library(core, 0, 4 * PAGE);
+    put_library(core, 1, PAGE);
+    g_autoptr(Target) target = open_cut(core, 0);
+    assert_int_equal(target->module_count, 2);
+    assert_int_equal(target_module_at(target, BASE + 2 * PAGE)->bias, BASE + PAGE);
+    assert_null(target_module_at(target, BASE + 3 * PAGE));
+    assert_int_equal(target_module_at(target, BASE + 4 * PAGE)->bias, BASE);
+}
+
 static void names_what_it_cannot_read(void **state)
 {
     static const struct {
@@ -244,6 +271,7 @@ int main(void)
         cmocka_unit_test(aligns_memory_that_the_file_does_not),
         cmocka_unit_test(drops_only_the_unsound_segment),
         cmocka_unit_test(keeps_memory_when_the_notes_are_damaged),
+        cmocka_unit_test(finds_what_lies_in_the_gap_of_a_module),
         cmocka_unit_test(names_what_it_cannot_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
