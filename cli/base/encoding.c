@@ -17,8 +17,10 @@ bool encoding_is_wide(const char *bytes, size_t size)
 char *encoding_decode(const char *bytes, size_t size, GError **error)
 {
     g_autofree char *converted = NULL;
-    if (encoding_is_wide(bytes, size))
-        bytes = converted = g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
+    if (encoding_is_wide(bytes, size)) {
+        converted = g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
+        bytes = converted;
+    }
     if (size > 0 && (!bytes || memchr(bytes, '\0', size))) {
         fail(error, "this is not text; save it as UTF-8");
         return NULL;

@@ -41,7 +41,7 @@ static const GOptionEntry entries[] = {
     {"linger", 0, 0, G_OPTION_ARG_DOUBLE, &flags.linger,
      "Wait this long for what the command leaves running (default: 2)", "SECONDS"},
     {"quiet", 'q', 0, G_OPTION_ARG_NONE, &flags.quiet, "Print nothing unless there are findings", NULL},
-    {NULL},
+    G_OPTION_ENTRY_NULL,
 };
 
 static bool check_flags(GError **error)

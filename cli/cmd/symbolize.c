@@ -11,7 +11,7 @@ static const GOptionEntry entries[] = {
      "FILE"},
     {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &sysroot,
      "A copy of the files of the machine that wrote the log", "DIR"},
-    {NULL},
+    G_OPTION_ENTRY_NULL,
 };
 
 static bool symbolize(const char *path, GError **error)

@@ -1,10 +1,11 @@
 #include "cli/model/finding.h"
 
 #include "cli/base/path.h"
+#include "libmcheck/format/suppression.h"
 
 #include <string.h>
 
-enum { FINGERPRINT_DIGITS = 16, FINGERPRINT_FRAMES = 2 };
+enum { FINGERPRINT_FRAMES = 2 };
 
 static struct call_stack resolve_stack(uint32_t number, stack_resolver *resolve, void *context)
 {

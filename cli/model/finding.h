@@ -15,9 +15,6 @@ struct resolved_block {
 /* How a program took a failed allocation, where that, and no misuse of the heap, is the finding. */
 enum reaction { REACTION_NONE, REACTION_CRASH, REACTION_HANG };
 
-#define CRASH_KIND "allocation-failure-crash"
-#define HANG_KIND "allocation-failure-hang"
-
 struct resolved_finding {
     struct finding facts; /* `facts.count` is the total, once findings are merged */
     uint32_t process;     /* or 0 */
@@ -56,6 +53,8 @@ struct call_stack *resolved_finding_stack(const struct resolved_finding *finding
 /* The stack that best says where the fault is. */
 const struct call_stack *resolved_finding_main_stack(const struct resolved_finding *finding);
 
-/* 16 hexadecimal digits, interned.  Made of the kind and of the names of functions and files, so it
+enum { FINGERPRINT_DIGITS = 16 };
+
+/* Hexadecimal digits, interned.  Made of the kind and of the names of functions and files, so it
  * survives address randomisation, a rebuild, and edits that only move lines. */
 const char *resolved_finding_fingerprint(const struct resolved_finding *finding);

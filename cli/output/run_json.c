@@ -23,8 +23,8 @@ static json_t *json_unused(const GArray *suppressions)
         const struct suppression *entry = &g_array_index(suppressions, struct suppression, i);
         if (!entry->used)
             json_array_append_new(list, json_pack("{so so ss so}", "file", json_text(entry->file), "line",
-                                                  json_count(entry->line), "kind", entry->kind, "pattern",
-                                                  json_text(entry->pattern)));
+                                                  json_count(entry->rule.line), "kind", entry->rule.kind,
+                                                  "pattern", json_text(entry->rule.pattern)));
     }
     return list;
 }

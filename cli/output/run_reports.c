@@ -79,12 +79,15 @@ static bool add_report(struct run_reports *reports, const char *request, GError 
 
 struct run_reports *run_reports_new(char *const *requests, bool quiet, GError **error)
 {
-    g_autoptr(RunReports) reports = g_new(struct run_reports, 1);
+    struct run_reports *reports = g_new(struct run_reports, 1);
     *reports = (struct run_reports){.list = g_array_new(FALSE, FALSE, sizeof(struct report)), .quiet = quiet};
-    for (; requests && *requests; requests++)
-        if (!add_report(reports, *requests, error))
+    for (; requests && *requests; requests++) {
+        if (!add_report(reports, *requests, error)) {
+            run_reports_free(reports);
             return NULL;
-    return g_steal_pointer(&reports);
+        }
+    }
+    return reports;
 }
 
 void run_reports_free(struct run_reports *reports)

@@ -5,6 +5,7 @@
 #include "cli/output/finding_text.h"
 #include "cli/output/json.h"
 #include "cli/output/run_formats.h"
+#include "libmcheck/format/suppression.h"
 
 #include <string.h>
 

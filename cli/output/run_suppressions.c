@@ -27,7 +27,7 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
         if (entry->used && entry->fingerprint)
             g_hash_table_add(fingerprints, (void *)entry->fingerprint);
         else if (entry->used)
-            fprintf(out, "%s:%s\n", entry->kind, entry->pattern);
+            fprintf(out, "%s:%s\n", entry->rule.kind, entry->rule.pattern);
     }
 
     /* Sorted, so that a new baseline differs from the old one only where the findings do. */

@@ -35,8 +35,8 @@ GPtrArray *run_warnings(const struct run_result *result)
     for (unsigned i = 0; i < result->suppressions->len; i++) {
         const struct suppression *entry = &g_array_index(result->suppressions, struct suppression, i);
         if (!entry->used)
-            add_warning(warnings, "unused suppression at %s:%u: %s:%s", entry->file, entry->line, entry->kind,
-                        entry->pattern);
+            add_warning(warnings, "unused suppression at %s:%u: %s:%s", entry->file, entry->rule.line,
+                        entry->rule.kind, entry->rule.pattern);
     }
     return warnings;
 }

@@ -64,14 +64,15 @@ struct mailbox *mailbox_open(bool with_bell, GError **error)
     if (!outer)
         return NULL;
     g_autofree char *secret = g_uuid_string_random();
-    g_autoptr(Mailbox) mailbox = g_new(struct mailbox, 1);
+    struct mailbox *mailbox = g_new(struct mailbox, 1);
     *mailbox =
         (struct mailbox){g_build_filename(outer, secret, NULL), .bell = -1, .journal = -1, .reserve = -1};
     if (!make_files(mailbox, with_bell)) {
         fail_errno(error, "cannot make files in %s (set TMPDIR to another folder)", outer);
+        mailbox_close(mailbox);
         return NULL;
     }
-    return g_steal_pointer(&mailbox);
+    return mailbox;
 }
 
 void mailbox_close(struct mailbox *mailbox)

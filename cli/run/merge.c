@@ -72,7 +72,7 @@ static const char *numbered_fingerprint(const char *shared, unsigned ordinal)
 {
     g_autofree char *numbered = g_strdup_printf("%s %u", shared, ordinal);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, numbered, -1);
-    hash[strlen(shared)] = '\0';
+    hash[FINGERPRINT_DIGITS] = '\0';
     return ordinal == 0 ? shared : g_intern_string(hash);
 }
 

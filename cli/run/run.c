@@ -98,8 +98,9 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
 static void report_stall(struct runner *runner, const struct first_run *run)
 {
     /* The stop signal keeps this from starting any later run. */
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     struct runner interim = *runner;
-    g_autoptr(GPtrArray) notices = interim.notices = g_ptr_array_new_with_free_func(g_free);
+    interim.notices = notices;
     g_autoptr(RunResult) result = gather_result(&interim, run);
     runner->settings->on_stall(result, runner->settings->context);
 }

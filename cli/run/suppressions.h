@@ -1,20 +1,17 @@
-/* Suppression files, as heapward-suppressions(5) describes them. */
+/* The suppressions of a run, matched against findings that have symbols. */
 #pragma once
 
 #include "cli/base/error.h"
 #include "cli/model/finding.h"
+#include "libmcheck/format/suppression.h"
 
-#define SUPPRESSIONS_HEADING "# heapward suppressions, version "
 #define FINGERPRINT_PREFIX "fingerprint="
-enum { SUPPRESSIONS_VERSION = 1, SUPPRESSIONS_MAX_SIZE = 16 << 20 };
 
 /* The strings are interned. */
 struct suppression {
     const char *file;
-    unsigned line;
-    const char *kind; /* as findings name it, or "*" */
-    const char *pattern;
-    const char *fingerprint; /* what `pattern` gives, if it is of that form */
+    struct suppression_rule rule;
+    const char *fingerprint; /* what the pattern gives, if it is of that form */
     bool used;
 };
 
@@ -28,6 +25,3 @@ bool suppressions_parse(GArray *list, const char *name, const char *bytes, size_
 /* Whether a line covers the finding; all that do are marked as used.  Fingerprints count only for a finding
  * that has been given its final one. */
 bool suppressions_cover(GArray *list, const struct resolved_finding *finding);
-
-/* LeakSanitizer's patterns: part of `text`, with * for any run of characters, and ^ and $ as anchors. */
-bool suppression_matches(const char *pattern, const char *text);
