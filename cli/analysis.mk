@@ -22,6 +22,7 @@ cli_libcli_a_SOURCES += \
 	cli/analysis/survey.c cli/analysis/survey.h \
 	cli/analysis/types.c cli/analysis/types.h \
 	cli/analysis/wrappers.c cli/analysis/wrappers.h \
+	cli/base/array.c cli/base/array.h \
 	cli/cmd/question.c cli/cmd/question.h \
 	cli/output/advice.c cli/output/advice.h \
 	cli/output/diff_report.c cli/output/diff_report.h \

@@ -1,5 +1,7 @@
 #include "cli/analysis/call_tree.h"
 
+#include "cli/base/array.h"
+
 enum { STRING_CHUNK_SIZE = 16384, HASH_MULTIPLIER = 1000003 };
 
 /* Strings are interned, so their addresses stand for them. */
@@ -81,7 +83,7 @@ void call_tree_add(struct call_tree *tree, uint32_t node, const uint64_t *values
 struct call_tree *call_tree_by_name(const struct call_tree *tree)
 {
     struct call_tree *merged = call_tree_new(tree->measures, tree->measure_count);
-    g_autofree uint32_t *copy_of = g_new0(uint32_t, tree->nodes->len);
+    g_autofree uint32_t *copy_of = ARRAY_OF(uint32_t, tree->nodes->len);
     for (uint32_t number = 0; number < tree->nodes->len; number++) {
         const struct call_node *node = call_tree_node(tree, number);
         if (number != CALL_TREE_ROOT)

@@ -1,5 +1,6 @@
 #include "cli/analysis/chains.h"
 
+#include "cli/base/array.h"
 #include "cli/base/progress.h"
 
 #define NOT_MET UINT32_MAX
@@ -91,7 +92,8 @@ static void join_root(const struct search *search, struct root_place *root, stru
 static struct chain shortest_chain(const struct survey *survey, uint32_t goal, bool from_globals)
 {
     const struct blocks *blocks = &survey->heap->blocks;
-    g_autofree uint32_t *previous = g_new(uint32_t, blocks->count), *queue = g_new(uint32_t, blocks->count);
+    g_autofree uint32_t *previous = ARRAY_OF(uint32_t, blocks->count),
+                        *queue = ARRAY_OF(uint32_t, blocks->count);
     for (uint32_t block = 0; block < blocks->count; block++)
         previous[block] = NOT_MET;
     struct search search = {survey, blocks, goal, from_globals, previous, queue, 0};

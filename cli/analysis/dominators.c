@@ -2,6 +2,8 @@
  * shape that heaps often have: a long list whose items are also in a table. */
 #include "cli/analysis/dominators.h"
 
+#include "cli/base/array.h"
+
 /* Everything is in ranks. */
 struct solver {
     uint32_t *ancestor; /* the parent in the search, until compression shortens the path */
@@ -14,7 +16,7 @@ struct solver {
 static uint32_t search(const struct graph *graph, uint32_t root, uint32_t *rank, uint32_t *node,
                        uint32_t *parent)
 {
-    g_autofree uint32_t *next_edge = g_new(uint32_t, graph->node_count);
+    g_autofree uint32_t *next_edge = ARRAY_OF(uint32_t, graph->node_count);
     for (uint32_t i = 0; i < graph->node_count; i++)
         rank[i] = NO_NODE;
     rank[root] = 0;
@@ -54,7 +56,7 @@ static struct graph *reverse(const struct graph *graph, const uint32_t *rank, ui
 
     reversed->node_count = count;
     reversed->edge_capacity = reversed->edge_count = end[count];
-    reversed->targets = g_new(uint32_t, reversed->edge_count);
+    reversed->targets = ARRAY_OF(uint32_t, reversed->edge_count);
     /* Filling each list from its end leaves `first_edge` at its start. */
     for (uint32_t node = 0; node < graph->node_count; node++)
         for (uint32_t edge = graph->first_edge[node]; edge < graph->first_edge[node + 1]; edge++)
@@ -120,17 +122,17 @@ static void solve(struct solver *solver, const struct graph *predecessors, uint3
 
 struct dominators dominators_find(struct graph *graph, uint32_t root)
 {
-    struct dominators result = {.node = g_new(uint32_t, graph->node_count)};
-    g_autofree uint32_t *parent = g_new(uint32_t, graph->node_count);
-    uint32_t *rank = g_new(uint32_t, graph->node_count);
+    struct dominators result = {.node = ARRAY_OF(uint32_t, graph->node_count)};
+    g_autofree uint32_t *parent = ARRAY_OF(uint32_t, graph->node_count);
+    uint32_t *rank = ARRAY_OF(uint32_t, graph->node_count);
     result.count = search(graph, root, rank, result.node, parent);
     struct graph *predecessors = reverse(graph, rank, result.count);
     g_free(rank);
     graph_free(graph);
 
-    g_autofree uint32_t *semi = g_new(uint32_t, result.count);
-    g_autofree uint32_t *best = g_new(uint32_t, result.count);
-    result.dominator = g_new(uint32_t, result.count);
+    g_autofree uint32_t *semi = ARRAY_OF(uint32_t, result.count);
+    g_autofree uint32_t *best = ARRAY_OF(uint32_t, result.count);
+    result.dominator = ARRAY_OF(uint32_t, result.count);
     solve(&(struct solver){.ancestor = parent, .semi = semi, .best = best}, predecessors, result.dominator);
     graph_free(predecessors);
     return result;

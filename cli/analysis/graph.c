@@ -1,11 +1,13 @@
 #include "cli/analysis/graph.h"
 
+#include "cli/base/array.h"
+
 enum { FIRST_EDGE_CAPACITY = 1024 };
 
 struct graph *graph_new(uint32_t most_nodes)
 {
     struct graph *graph = g_new0(struct graph, 1);
-    graph->first_edge = g_new0(uint32_t, (size_t)most_nodes + 1);
+    graph->first_edge = ARRAY_OF(uint32_t, (size_t)most_nodes + 1);
     return graph;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/analysis/reachability.h"
 
+#include "cli/base/array.h"
 #include "cli/base/progress.h"
 
 _Static_assert(NO_BLOCK == MARK_NO_BLOCK, "a block's index is its number for the marker");
@@ -50,7 +51,7 @@ uint8_t *reachability_mark(const struct survey *survey, struct rows *pooled)
 {
     const struct blocks *blocks = &survey->heap->blocks;
     g_auto(Progress) progress = progress_start("Following pointers", blocks->count);
-    g_autofree uint32_t *pending = g_new(uint32_t, blocks->count);
+    g_autofree uint32_t *pending = ARRAY_OF(uint32_t, blocks->count);
     struct walk walk = {.blocks = *blocks, .runs.target = survey->heap->target, .progress = &progress};
     struct marker marker = {
         .count = blocks->count,
@@ -59,7 +60,7 @@ uint8_t *reachability_mark(const struct survey *survey, struct rows *pooled)
         .context = &walk,
         .find = find_block,
         .scan = scan_block,
-        .marks = g_new(uint8_t, blocks->count),
+        .marks = ARRAY_OF(uint8_t, blocks->count),
         .pending = pending,
     };
     for (uint32_t block = 0; block < blocks->count; block++)

@@ -3,6 +3,7 @@
 #include "cli/analysis/dominators.h"
 #include "cli/analysis/reachability.h"
 #include "cli/analysis/root_place.h"
+#include "cli/base/array.h"
 #include "cli/base/progress.h"
 
 #include <inttypes.h>
@@ -112,7 +113,7 @@ static uint32_t step_down(struct call_tree *tree, uint32_t parent, const char *t
     unsigned depth = 0;
     for (uint32_t node = parent; node != CALL_TREE_ROOT; node = call_tree_node(tree, node)->parent, depth++)
         if (call_tree_node(tree, node)->parent != CALL_TREE_ROOT &&
-            g_str_equal(call_tree_node(tree, node)->name, type))
+            g_strcmp0(call_tree_node(tree, node)->name, type) == 0)
             return node;
     return depth < DEEPEST_TYPE_PATH ? call_tree_child(tree, parent, type, NULL, 0) : parent;
 }
@@ -128,12 +129,12 @@ static void fill_tree(const struct retention *retention, struct call_tree *types
 {
     const struct dominators *tree = &retention->tree;
     g_auto(Progress) progress = progress_start("Naming blocks", tree->count);
-    g_autofree uint32_t *node_of = g_new(uint32_t, tree->count);
+    g_autofree uint32_t *node_of = ARRAY_OF(uint32_t, tree->count);
     struct step {
         const char *type;
         uint32_t parent, node;
     };
-    g_autofree struct step *steps = g_new0(struct step, STEP_CACHE_SIZE);
+    g_autofree struct step *steps = ARRAY_OF(struct step, STEP_CACHE_SIZE);
     for (uint32_t rank = 1; rank < tree->count; rank++) {
         if (rank % BLOCKS_A_STEP == 0)
             progress_update(&progress, rank);
@@ -227,9 +228,9 @@ struct rows *retained_rows(struct survey *survey, const struct group_request *re
         return NULL;
     }
     retention.tree = dominators_find(graph, retention.blocks->count);
-    retention.holders = g_new0(const char *, retention.blocks->count);
-    retention.bytes = g_new0(uint64_t, retention.tree.count);
-    retention.counts = g_new0(uint32_t, retention.tree.count);
+    retention.holders = ARRAY_OF(const char *, retention.blocks->count);
+    retention.bytes = ARRAY_OF(uint64_t, retention.tree.count);
+    retention.counts = ARRAY_OF(uint32_t, retention.tree.count);
     add_up(&retention);
     find_holders(&retention);
 

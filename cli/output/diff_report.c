@@ -19,8 +19,8 @@ static void advise(FILE *out, const struct target_source *later, const struct ro
                      "%s", "");
 }
 
-void print_diff(FILE *out, const struct target_source *later, const struct comparison *comparison,
-                size_t limit)
+void print_diff(FILE *out, const struct target_source *later, bool of_traces,
+                const struct comparison *comparison, size_t limit)
 {
     const struct rows *first = comparison->changes[comparison->first];
     print_line(out, "%s went from %s to %s: %s, %s blocks.", comparison->subject,
@@ -37,7 +37,9 @@ void print_diff(FILE *out, const struct target_source *later, const struct compa
             print_changes(out, grouping_names[order[i]], changes, limit);
         }
     }
-    if (later)
+    if (of_traces)
+        print_advice(out, later, "To see the whole of the later trace", "profile", "%s", "");
+    else
         advise(out, later, first);
 }
 

@@ -14,7 +14,7 @@ struct comparison {
     struct rows *changes[GROUPINGS]; /* sorted; NULL for those not asked for */
 };
 
-/* `later` is the second heap, or NULL for traces.  A `limit` of 0 gives every row. */
-void print_diff(FILE *out, const struct target_source *later, const struct comparison *comparison,
-                size_t limit);
+/* `later` is the second input.  A `limit` of 0 gives every row. */
+void print_diff(FILE *out, const struct target_source *later, bool of_traces,
+                const struct comparison *comparison, size_t limit);
 json_t *json_diff(const struct comparison *comparison);

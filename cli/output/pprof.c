@@ -1,5 +1,6 @@
 #include "cli/output/pprof.h"
 
+#include "cli/base/array.h"
 #include "cli/base/printable.h"
 
 #include <string.h>
@@ -140,7 +141,7 @@ static GString *encode(const struct call_tree *tree, unsigned first_measure)
     put_number(encoder.profile, PROFILE_DEFAULT_SAMPLE_TYPE,
                string_number(&encoder, tree->measures[first_measure].name));
 
-    g_autofree unsigned *location_of = g_new(unsigned, tree->nodes->len);
+    g_autofree unsigned *location_of = ARRAY_OF(unsigned, tree->nodes->len);
     for (uint32_t node = CALL_TREE_ROOT + 1; node < tree->nodes->len; node++) {
         location_of[node] = location_number(&encoder, call_tree_node(tree, node));
         put_sample(&encoder, tree, location_of, node);

@@ -176,6 +176,21 @@ keeps_whole_stacks() {
     expect_match out 'hold_in_globals\(\);make_link;xmalloc [0-9]+$'
 }
 
+compares_and_draws_traces() {
+    local count
+    for count in 100 300; do
+        expect_status 134 "$HEAPWARD" trace -o $count.trace -- "$PROGRAM" $count
+    done
+    expect_status 0 "$HEAPWARD" diff 100.trace 300.trace --format json
+    expect_json out '.complete and .rows[0].key == "open_session" and .rows[0].blocks == 400'
+    expect_status 0 "$HEAPWARD" diff 300.trace 100.trace --unfreed --format json
+    expect_row open_session -400
+    expect_status 2 "$HEAPWARD" diff 100.trace "$SCRATCH/glibc/clean.core"
+    expect_status 0 "$HEAPWARD" html 300.trace -o -
+    expect_match out 'class="timeline"'
+    expect_match out '^[0-9]+ [0-9]+ open_session'
+}
+
 for allocator in glibc fast full; do
     [ $allocator = glibc ] || [ -e "$LIBMCHECK" ] || continue
     HEAPS=$SCRATCH/$allocator
@@ -196,4 +211,5 @@ for allocator in glibc fast full; do
         check "$allocator: ${name//_/ }" "$name"
     done
 done
+check "compares and draws traces" compares_and_draws_traces
 finish

@@ -1,6 +1,7 @@
 /* The page's charts.  Each is an element whose attributes hold the numbers, for page.js to draw. */
 #include "cli/output/page/markup.h"
 
+#include "cli/base/array.h"
 #include "cli/base/units.h"
 
 #include <inttypes.h>
@@ -29,7 +30,7 @@ void page_flame_graph(struct page *page, const struct call_tree *tree, unsigned 
 {
     g_autoptr(CallTree) merged = call_tree_by_name(tree);
     uint32_t count = merged->nodes->len;
-    g_autofree uint64_t *totals = g_new0(uint64_t, count);
+    g_autofree uint64_t *totals = ARRAY_OF(uint64_t, count);
     for (uint32_t node = count; node-- > 0;) {
         totals[node] += call_tree_node(merged, node)->own[measure];
         if (node != CALL_TREE_ROOT)
@@ -39,7 +40,7 @@ void page_flame_graph(struct page *page, const struct call_tree *tree, unsigned 
     g_string_append(page->body, "<div class=\"flame\" data-unit=\"");
     markup_text(page->body, tree->measures[measure].unit, LONGEST_LABEL);
     g_string_append_printf(page->body, "\" data-frames=\"0 %" PRIu64 " all", totals[CALL_TREE_ROOT]);
-    g_autofree uint32_t *line_of = g_new0(uint32_t, count);
+    g_autofree uint32_t *line_of = ARRAY_OF(uint32_t, count);
     uint64_t least = least_flame(totals, count);
     for (uint32_t node = CALL_TREE_ROOT + 1, lines = 1, ties = 0; node < count; node++) {
         const struct call_node *call = call_tree_node(merged, node);

@@ -1,0 +1,18 @@
+#include "cli/base/array.h"
+
+#include "libmcheck/rt/base.h"
+
+#include <glib.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 * MIB };
+
+void *array_allocate(size_t count, size_t element_size)
+{
+    char *array = g_malloc0_n(MAX(count, 1), element_size);
+    uintptr_t start = align_up((uintptr_t)array, HUGE_PAGE);
+    uintptr_t end = align_down((uintptr_t)array + count * element_size, HUGE_PAGE);
+    if (start < end)
+        madvise((void *)start, end - start, MADV_HUGEPAGE);
+    return array;
+}
