@@ -206,6 +206,30 @@ static void describe_neighbour(const struct finding *finding, const struct descr
     describe_history(describer, &finding->neighbour, STACK_NEIGHBOUR_ALLOCATED, STACK_NEIGHBOUR_FREED);
 }
 
+static bool is_plain_in_a_word(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
+           c == '_' || c == '-' || c == '+' || c == '/';
+}
+
+void describe_site(const char *module, uint64_t offset, struct text *text)
+{
+    bool plain = true;
+    for (const char *c = module; *c; c++)
+        plain &= is_plain_in_a_word(*c);
+    /* The single quotes are for the shell, and the double ones for the option parser. */
+    text_add(text, plain ? "" : "'\"");
+    while (*module) {
+        size_t length = 0;
+        while (module[length] && module[length] != '\'')
+            length++;
+        text_escaped(text, module, length);
+        text_add(text, module[length] ? "'\\''" : "");
+        module += length + (module[length] != '\0');
+    }
+    text_format(text, "+0x%lx%s", offset, plain ? "" : "\"'");
+}
+
 static void describe_hunt(const struct describer *describer, const char *opening, enum stack_role role,
                           struct hunt hunt)
 {

@@ -50,6 +50,9 @@ void describe_event(const struct finding *finding, struct text *text);
 /* Where `address` is: "0x2d is 0 bytes after the 13-byte block [0x20,0x2d)". */
 void describe_position(uint64_t address, const struct block_record *block, struct text *text);
 
+/* MODULE+0xOFFSET, as guard_site takes it, quoted if a shell or the option parser would split it. */
+void describe_site(const char *module, uint64_t offset, struct text *text);
+
 /* How to guard a block so as to catch, at the access, what this finding found later. */
 struct hunt {
     bool before; /* guard_side=before */

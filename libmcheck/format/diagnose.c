@@ -2,6 +2,9 @@
 
 #include "libmcheck/format/pattern.h"
 
+/* Damage that touches the next block, and starts this far from a block's end, is not that block's doing. */
+enum { LONGEST_SKIP = 8 };
+
 /* The addresses from the first damaged byte to just past the last; empty if `start == end`. */
 struct damage {
     uint64_t start, end;
@@ -157,7 +160,7 @@ static void record_overrun(const struct slot *victim, struct finding *finding)
     while (is_overrun(&culprit))
         culprit = slot_at(victim->span, culprit.index - 1);
     record_overflow(&culprit, finding);
-    if (victim->block.state != BLOCK_NONE)
+    if (victim->block.state != BLOCK_NONE && damage_before(victim).end == victim->block.address)
         finding->neighbour = victim->block;
 }
 
@@ -174,27 +177,33 @@ static void record_underflow(const struct slot *slot, struct finding *finding)
 
 static bool diagnose_live(const struct slot *slot, enum blame blame, struct finding *finding)
 {
-    bool before = is_damaged(damage_before(slot));
-    struct damage after = damage_after(slot);
-    struct damage behind = joined(after, damage_in_fence(slot));
-    if (before && is_overrun(slot)) {
+    struct damage before = damage_before(slot), after = damage_after(slot);
+    if (is_overrun(slot)) {
         if (blame == BLAME_LIKELIEST)
             return false;
-        if (is_damaged(after)) {
+        /* No underflow stops short of its block, or comes out at the other end. */
+        if (before.end < slot->block.address || is_damaged(after)) {
             record_overrun(slot, finding);
             return true;
         }
     }
-    if (before) {
+    if (is_damaged(before)) {
         record_underflow(slot, finding);
         return true;
     }
+
+    struct damage behind = joined(after, damage_in_fence(slot));
     if (!is_damaged(behind))
         return false;
-    bool is_next_ones = behind.end == slot_end(slot) && !runs_off_end(slot) &&
-                        slot_at(slot->span, slot->index + 1).block.state == BLOCK_LIVE;
-    if (is_next_ones && blame == BLAME_LIKELIEST)
-        return false;
+    struct slot next = slot_at(slot->span, slot->index + 1);
+    if (behind.end == slot_end(slot) && !runs_off_end(slot) && next.block.state == BLOCK_LIVE) {
+        if (blame == BLAME_LIKELIEST)
+            return false;
+        if (behind.start - slot->block.address - slot->block.size >= LONGEST_SKIP) {
+            record_underflow(&next, finding);
+            return true;
+        }
+    }
     record_overflow(slot, finding);
     return true;
 }

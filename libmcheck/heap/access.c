@@ -1,0 +1,105 @@
+#include "libmcheck/heap/access.h"
+
+#include "libmcheck/format/diagnose.h"
+#include "libmcheck/heap/guard.h"
+#include "libmcheck/heap/guarded.h"
+#include "libmcheck/heap/locate.h"
+#include "libmcheck/rt/os.h"
+
+size_t access_room(const void *address)
+{
+    const struct span *span = page_map_find(address);
+    if (!span)
+        return SIZE_MAX;
+    size_t offset = (uintptr_t)address - (uintptr_t)span->base;
+    size_t index = span_slot_index(span, address);
+    index -= index > 0 && index * span->slot_size > offset; /* the last bytes of a big slot round up */
+    if (index >= span->slot_count)
+        return 0;
+    uint32_t word = word_load(&span->words[index]);
+    if (word_state(word) != SLOT_LIVE)
+        return word_state(word) == SLOT_BUSY ? SIZE_MAX : 0;
+    size_t slack = word_slack(word) == SLACK_WIDE ? span->details[index].slack : word_slack(word);
+    return excess_over(span->slot_size - slack, offset - index * span->slot_size);
+}
+
+static bool explain_in(struct call *call, const struct span *span, const void *address)
+{
+    struct view view;
+    struct span_view opened;
+    if (!span || root_open_span(span, &view, &opened) != READ_OK)
+        return false;
+    diagnose_access(&opened, (uintptr_t)address, &call->finding);
+    call_fail(call, call->moment);
+    return true;
+}
+
+bool access_explain(struct call *call, const void *address)
+{
+    struct place place;
+    place_lock(address, &place);
+    bool explained = explain_in(call, place.span, address);
+    place_unlock(&place);
+    return explained;
+}
+
+/* Any other page of the heap is accessible, unless the program itself has protected it. */
+static bool is_ours(const struct place *place, const void *address)
+{
+    if (place->span)
+        return place->span->kind == SPAN_GUARDED ? !guarded_is_open(place->span, address)
+                                                 : place->span->flags & SPAN_PROTECTED;
+    return place->heap && (place->heap->kind == HEAP_GUARDED || !place->in_granules) &&
+           (const char *)address >= (char *)place->heap + place->heap->metadata_committed;
+}
+
+/* Just past either end of what is committed, the nearest block has been overrun. */
+static bool is_at_an_edge(const struct heap *heap, const char *address)
+{
+    const char *end = heap_granule(heap, heap->committed);
+    return address < heap->data || (heap->kind != HEAP_GUARDED && address >= end && address < end + GRANULE);
+}
+
+bool access_explain_fault(struct call *call, const void *address)
+{
+    struct place place;
+    place_lock(address, &place);
+    bool ours = is_ours(&place, address);
+    const struct span *span = place.span;
+    if (ours && !span && is_at_an_edge(place.heap, address))
+        span = place_nearest_span(&place, address);
+    if (ours && !explain_in(call, span, address)) {
+        call->finding = (struct finding){
+            .kind = FINDING_USE_AFTER_FREE,
+            .flags =
+                FINDING_AT_ACCESS |
+                (place.heap && place.heap->kind == HEAP_GUARDED && root.level == LEVEL_FAST ? FINDING_SAMPLED
+                                                                                            : 0),
+            .arena = place.heap ? place.heap->arena : NO_ARENA,
+            .address = (uintptr_t)address,
+            .count = 1,
+        };
+        call_fail(call, call->moment);
+    }
+    place_unlock(&place);
+    return ours;
+}
+
+bool access_lift(const void *address)
+{
+    char *page = (char *)align_down((uintptr_t)address, root.page_size);
+    struct place place;
+    bool lifted = false;
+    place_lock(address, &place);
+    if (place.span)
+        place.span->flags |= SPAN_LIFTED;
+    if (place.span && !place.heap) {
+        lifted = os_commit(page, root.page_size);
+    } else if (place.in_granules && place.heap->kind == HEAP_GUARDED) {
+        lifted = guard_lift(place.heap, page, root.page_size);
+        /* No span will raise this guard again, or clear what is written there. */
+        heap_books(place.heap)->guards_failed |= !place.span;
+    }
+    place_unlock(&place);
+    return lifted;
+}

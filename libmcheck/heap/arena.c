@@ -1,0 +1,140 @@
+#include "libmcheck/heap/arena.h"
+
+#include "libmcheck/heap/arenas.h"
+#include "libmcheck/heap/page_map.h"
+#include "libmcheck/heap/purge.h"
+#include "libmcheck/heap/root.h"
+#include "libmcheck/heap/supply.h"
+
+void arena_add_empty(struct arena *arena, struct span *span)
+{
+    span_queue_add(&arena->empty[span->heap->kind], span);
+    if (span->kind == SPAN_LARGE)
+        arena->last_large = span;
+    if (span->kind == SPAN_SLOTS && !heap_is_corrupt(span->heap))
+        span_ring_append(&arena->classes[span->size_class].empty, span);
+}
+
+void arena_remove_empty(struct arena *arena, struct span *span)
+{
+    span_queue_remove(&arena->empty[span->heap->kind], span);
+    if (span == arena->last_large)
+        arena->last_large = NULL;
+    if (span->kind == SPAN_SLOTS)
+        span_ring_remove(&arena->classes[span->size_class].empty, span);
+}
+
+/* The span at one end of a ring, after dropping any there that lie in a corrupt heap. */
+static struct span *healthy_end(struct span **ring, bool last)
+{
+    while (*ring) {
+        struct span *span = last ? (*ring)->previous : *ring;
+        if (!heap_is_corrupt(span->heap))
+            return span;
+        span_ring_remove(ring, span);
+    }
+    return NULL;
+}
+
+static struct span *new_span_of_class(struct arena *arena, struct call *call, unsigned size_class)
+{
+    const struct class_shape *shape = &class_shapes[size_class];
+    struct span_plan plan = {
+        .kind = SPAN_SLOTS,
+        .size_class = size_class,
+        .flags = span_flags_for(SPAN_SLOTS),
+        .length = (size_t)shape->granules * GRANULE,
+    };
+    struct span_room room;
+    return supply_room(arena, call, shape->heap_kind, &plan, &room) ? supply_span(&room, &plan) : NULL;
+}
+
+/* A partly used span if there is one, so that empty ones stay empty; else the one that emptied last. */
+static struct span *span_with_free_slots(struct arena *arena, struct call *call, unsigned size_class)
+{
+    struct span *span = healthy_end(&arena->classes[size_class].partial, false);
+    if (span)
+        return span;
+    span = healthy_end(&arena->classes[size_class].empty, true);
+    if (span)
+        arena_remove_empty(arena, span);
+    else
+        span = new_span_of_class(arena, call, size_class);
+    if (span)
+        span_ring_append(&arena->classes[size_class].partial, span);
+    purge_note_demand(arena);
+    return span;
+}
+
+size_t arena_take_slots(struct arena *arena, struct call *call, unsigned size_class,
+                        struct cached_slot *slots, size_t count)
+{
+    size_t taken = 0;
+    arena_lock(arena);
+    struct span *span;
+    while (taken < count && (span = span_with_free_slots(arena, call, size_class))) {
+        taken += span_take(span, slots + taken, count - taken);
+        if (span->free_count == 0)
+            span_ring_remove(&arena->classes[size_class].partial, span);
+    }
+    arena->issued_bytes += taken * class_shapes[size_class].slot_size;
+    arena_unlock(arena);
+    return taken;
+}
+
+/* Returns whether that left the span empty. */
+static bool give_slot(struct arena *arena, struct span *span, size_t index)
+{
+    span_give(span, index);
+    arena->issued_bytes -= span->slot_size;
+    struct span **partial = &arena->classes[span->size_class].partial;
+    if (likely(!span_is_empty(span))) {
+        if (!span->next && !heap_is_corrupt(span->heap))
+            span_ring_append(partial, span);
+        return false;
+    }
+    span_ring_remove(partial, span);
+    arena_add_empty(arena, span);
+    return true;
+}
+
+void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t count)
+{
+    for (const struct cached_slot *slot = slots, *end = slots + count; slot < end;) {
+        struct span *span = page_map_find(slot->address);
+        uint16_t id = span->heap->arena;
+        struct arena *arena = arenas_by_id(id);
+        bool emptied = false;
+        arena_lock(arena);
+        do
+            emptied |= give_slot(arena, span, (size_t)(slot->word - span->words));
+        while (++slot < end && (span = page_map_find(slot->address))->heap->arena == id);
+        if (emptied)
+            purge_after_free(arena, call);
+        arena_unlock(arena);
+    }
+}
+
+struct span *arena_take_large(struct arena *arena, struct call *call, size_t room, size_t alignment)
+{
+    size_t lead_in = max_size(alignment, SINGLE_LEAD_IN);
+    struct span_plan plan = {
+        .kind = SPAN_LARGE,
+        .flags = span_flags_for(SPAN_LARGE),
+        .length = align_up(lead_in + room, span_step()),
+        .lead = SINGLE_LEAD_IN,
+    };
+    struct span_room place;
+    struct span *span = NULL;
+    arena_lock(arena);
+    if (supply_room(arena, call, HEAP_SPARSE, &plan, &place)) {
+        plan.base = (char *)align_up((uintptr_t)plan.start + SINGLE_LEAD_IN, lead_in);
+        plan.slot_size = (size_t)(plan.start + plan.length - plan.base);
+        span = supply_span(&place, &plan);
+        span_take_single(span);
+        arena->issued_bytes += span->slot_size;
+        purge_note_demand(arena);
+    }
+    arena_unlock(arena);
+    return span;
+}

@@ -1,0 +1,68 @@
+/* An arena: a lock, and the heaps and spans under it.  It gives slots out and takes them back in batches. */
+#pragma once
+
+#include "libmcheck/heap/call.h"
+#include "libmcheck/heap/heap.h"
+#include "libmcheck/heap/span.h"
+#include "libmcheck/rt/lock.h"
+
+struct arena {
+    struct arena_record record;
+    struct lock lock __attribute__((aligned(CACHE_LINE)));
+
+    /* An empty span keeps its words and its poison, and so still catches errors, until its granules are
+     * wanted for something else or go back to the kernel.  Then it is dissolved. */
+    struct span_queue empty[HEAP_KINDS];
+    struct span *last_large; /* the large block freed last: in quarantine until the next one */
+
+    size_t span_bytes[HEAP_KINDS]; /* in spans, empty ones included */
+    size_t dirty_bytes;            /* in no span, but not given back */
+    size_t issued_bytes;           /* in slots that are live, cached or retired */
+    size_t least_idle;             /* the lowest that arena_idle_bytes has been in this period */
+    size_t peak_bytes;
+
+    struct {
+        struct span *partial; /* rings */
+        struct span *empty;
+    } classes[CLASSES];
+};
+
+static inline void arena_lock(struct arena *arena)
+{
+    /* A signal handler may take the fallback arena's lock, whatever the code that it interrupted holds. */
+    if (HEAPWARD_DEBUG && arena->record.id == FALLBACK_ARENA)
+        lock_another(&arena->lock, RANK_ARENA);
+    else
+        lock(&arena->lock, RANK_ARENA);
+}
+
+static inline void arena_unlock(struct arena *arena)
+{
+    unlock(&arena->lock, RANK_ARENA);
+}
+
+/* Relaxed, as in heap_is_corrupt. */
+static inline bool arena_is_corrupt(const struct arena *arena)
+{
+    return __atomic_load_n(&arena->record.corrupt, __ATOMIC_RELAXED);
+}
+
+/* Free memory that could go back to the kernel.  Under the lock. */
+static inline size_t arena_idle_bytes(const struct arena *arena)
+{
+    return arena->dirty_bytes + arena->empty[HEAP_DENSE].bytes + arena->empty[HEAP_SPARSE].bytes;
+}
+
+/* Takes up to `count` slots of a class, and returns how many: none if memory has run out. */
+size_t arena_take_slots(struct arena *arena, struct call *call, unsigned size_class,
+                        struct cached_slot *slots, size_t count);
+
+/* Returns free slots, and freed large blocks, each to its own arena. */
+void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t count);
+
+/* A span of one unused slot that holds `room` bytes at this alignment, or NULL. */
+struct span *arena_take_large(struct arena *arena, struct call *call, size_t room, size_t alignment);
+
+/* These two are under the lock.  The first files a span that has just become empty. */
+void arena_add_empty(struct arena *arena, struct span *span);
+void arena_remove_empty(struct arena *arena, struct span *span);

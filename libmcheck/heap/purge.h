@@ -1,0 +1,16 @@
+/* When an arena's idle memory goes back to the kernel: at once past a threshold, and otherwise when a whole
+ * period has gone by without a use for it.  Every arena follows the same rule. */
+#pragma once
+
+#include "libmcheck/heap/arena.h"
+
+/* These two are under the arena's lock. */
+void purge_after_free(struct arena *arena, struct call *call);
+void purge_note_demand(struct arena *arena);
+
+/* Ends a period. */
+void purge_unused(struct arena *arena, struct call *call);
+
+/* Gives back all but `pad` bytes, and with no pad the address space of empty heaps too.  Returns whether
+ * there was anything to give. */
+bool purge_all(struct arena *arena, struct call *call, size_t pad);

@@ -1,0 +1,105 @@
+#include "libmcheck/heap/quarantine.h"
+
+#include "libmcheck/heap/arena.h"
+#include "libmcheck/heap/page_map.h"
+#include "libmcheck/heap/settings.h"
+#include "libmcheck/rt/os.h"
+
+#define BATCH_BYTES (64 * KIB)
+#define MOST_ENTRIES (32 * MIB)
+
+/* The queue has room for the budget's worth of slots this small. */
+enum { TYPICAL_SLOT = 64 };
+
+static struct {
+    struct lock lock;
+    char **slots;
+    size_t mask; /* the capacity, less one */
+    size_t front, back;
+    size_t bytes;
+} queue;
+
+void quarantine_lock(void)
+{
+    lock(&queue.lock, RANK_QUARANTINE);
+}
+
+void quarantine_unlock(void)
+{
+    unlock(&queue.lock, RANK_QUARANTINE);
+}
+
+static bool make_queue(void)
+{
+    size_t entries = clamp_size(settings.quarantine_bytes / TYPICAL_SLOT, 4 * QUARANTINE_BATCH, MOST_ENTRIES);
+    queue.mask = ((size_t)1 << floor_log2(entries)) - 1;
+    queue.slots = os_map_internal((queue.mask + 1) * sizeof *queue.slots);
+    return queue.slots;
+}
+
+static struct cached_slot with_its_word(char *address, size_t *slot_size)
+{
+    struct span *span = page_map_find(address);
+    *slot_size = span->slot_size;
+    return (struct cached_slot){address, &span->words[span_slot_index(span, address)]};
+}
+
+/* Lets the oldest go, down to `kept` bytes and until another batch would fit.  Under the lock. */
+static void release_oldest(size_t kept, struct call *call)
+{
+    for (size_t count = QUARANTINE_BATCH; count == QUARANTINE_BATCH;) {
+        struct cached_slot leaving[QUARANTINE_BATCH];
+        for (count = 0; count < QUARANTINE_BATCH; count++) {
+            if (queue.bytes <= kept && queue.back - queue.front + QUARANTINE_BATCH <= queue.mask)
+                break;
+            size_t slot_size;
+            leaving[count] = with_its_word(queue.slots[queue.front++ & queue.mask], &slot_size);
+            queue.bytes -= slot_size;
+        }
+        arena_give_slots(call, leaving, count);
+    }
+}
+
+void quarantine_flush(struct quarantine_batch *batch, struct call *call)
+{
+    if (batch->count == 0)
+        return;
+    quarantine_lock();
+    if (queue.slots || make_queue()) {
+        for (size_t i = 0; i < batch->count; i++)
+            queue.slots[queue.back++ & queue.mask] = batch->slots[i];
+        queue.bytes += batch->bytes;
+        release_oldest(settings.quarantine_bytes, call);
+    } else {
+        for (size_t i = 0, slot_size; i < batch->count; i++)
+            arena_give_slots(call, (struct cached_slot[]){with_its_word(batch->slots[i], &slot_size)}, 1);
+    }
+    quarantine_unlock();
+    __atomic_store_n(&batch->count, 0, __ATOMIC_RELAXED); /* atomic for set_count, here and below */
+    __atomic_store_n(&batch->bytes, 0, __ATOMIC_RELAXED);
+}
+
+void quarantine_add(struct quarantine_batch *batch, char *slot, size_t slot_size, struct call *call)
+{
+    batch->slots[batch->count] = slot;
+    __atomic_store_n(&batch->count, batch->count + 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&batch->bytes, batch->bytes + slot_size, __ATOMIC_RELAXED);
+    if (batch->count == QUARANTINE_BATCH || batch->bytes >= BATCH_BYTES)
+        quarantine_flush(batch, call);
+}
+
+void quarantine_empty(struct call *call)
+{
+    quarantine_lock();
+    if (queue.slots)
+        release_oldest(0, call);
+    quarantine_unlock();
+}
+
+void quarantine_count(size_t *slots, size_t *bytes)
+{
+    quarantine_lock();
+    *slots += queue.back - queue.front;
+    *bytes += queue.bytes;
+    quarantine_unlock();
+}

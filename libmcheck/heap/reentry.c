@@ -1,0 +1,34 @@
+#include "libmcheck/heap/reentry.h"
+
+#include "libmcheck/heap/arenas.h"
+#include "libmcheck/heap/supply.h"
+
+void *reentry_allocate(struct call *call, const struct request *request)
+{
+    if (request->size > LONGEST_SPAN || request->alignment > LONGEST_SPAN)
+        return NULL;
+    struct arena *arena = arenas_fallback();
+    size_t room = request->size + red_zone_for(request->size);
+    unsigned size_class = class_of_aligned(room - 1, request->alignment);
+    if (size_class == NO_CLASS) {
+        struct span *span = arena_take_large(arena, call, room, request->alignment);
+        return span ? hand_out(span, 0, request, (struct origin){0}) : NULL;
+    }
+    struct cached_slot slot;
+    if (arena_take_slots(arena, call, size_class, &slot, 1) == 0)
+        return NULL;
+    struct span *span = page_map_find(slot.address);
+    return hand_out(span, (size_t)(slot.word - span->words), request, (struct origin){0});
+}
+
+void reentry_release(struct call *call, void *pointer)
+{
+    struct block block;
+    if (!block_find(pointer, false, &block) || !block_claim(&block))
+        return;
+    struct span *span = block.span;
+    block_poison(&block);
+    block_mark_free(&block, FREE_RELEASED, (struct origin){.site = word_site(block.word)});
+    if (span->kind != SPAN_GUARDED && span->heap && span->heap->arena == FALLBACK_ARENA)
+        arena_give_slots(call, &(struct cached_slot){block.address, &span->words[block.index]}, 1);
+}

@@ -1,0 +1,86 @@
+#include "libmcheck/heap/release.h"
+
+#include "libmcheck/heap/allocate.h"
+#include "libmcheck/heap/damage.h"
+#include "libmcheck/heap/guarded.h"
+#include "libmcheck/heap/mapped.h"
+#include "libmcheck/heap/settings.h"
+#include "libmcheck/heap/thread.h"
+
+static void check_pairing(struct call *call, const struct block *block, enum family family, size_t given_size)
+{
+    bool wrong_family = settings.check_family && family != word_variant(block->word);
+    bool wrong_size = settings.check_size && given_size != SIZE_NOT_GIVEN && given_size != block->size;
+    if (likely(!wrong_family && !wrong_size))
+        return;
+    struct block_record record = damage_record_of(block);
+    call->finding = (struct finding){
+        .kind = wrong_family ? FINDING_FAMILY_MISMATCH : FINDING_SIZE_MISMATCH,
+        .given_family = (uint8_t)family,
+        .flags = FINDING_AT_ACCESS,
+        .arena = record.arena,
+        .address = record.address,
+        .length = wrong_family ? 0 : given_size,
+        .count = 1,
+        .block = record,
+    };
+    call_fail(call, call->moment);
+}
+
+/* Sends a free slot on its way to being used again. */
+static void pass_on(struct call *call, struct set *set, const struct block *block)
+{
+    struct span *span = block->span;
+    struct cached_slot slot = {block->address, &span->words[block->index]};
+    if (settings.quarantine_bytes > 0 && !heap_is_corrupt(span->heap)) {
+        quarantine_add(&set->batch, slot.address, span->slot_size, call);
+    } else if (span->kind != SPAN_SLOTS || heap_is_corrupt(span->heap)) {
+        arena_give_slots(call, &slot, 1);
+    } else {
+        struct magazine *magazine = &set->magazines[span->size_class];
+        if (magazine_is_full(magazine))
+            magazine_spill(magazine, call);
+        magazine_add(magazine, slot);
+    }
+}
+
+static void release_slot(struct call *call, const struct block *block, struct origin origin, bool retire)
+{
+    struct set *set = thread_take_set(call->thread);
+    if (!(block->span->flags & SPAN_STACKS))
+        origin.site = site_freeing(&set->sites, &call->caller, word_site(block->word));
+    if (unlikely(retire)) {
+        block_mark_free(block, FREE_RETIRED, origin);
+    } else {
+        block_poison(block);
+        block_mark_free(block, FREE_RELEASED, origin);
+        pass_on(call, set, block);
+    }
+    thread_release_set(set);
+}
+
+void heap_release(struct call *call, void *pointer, enum family family, size_t given_size)
+{
+    struct block block;
+    if (unlikely(!block_find(pointer, false, &block) || !block_claim(&block))) {
+        damage_explain_pointer(call, pointer);
+        return;
+    }
+    struct span *span = block.span;
+    bool sound = likely(block_canaries_hold(&block));
+    bool damaged = !sound && damage_examine(call, span, block.index, block.word, call->moment);
+    if (!damaged)
+        check_pairing(call, &block, family, given_size);
+
+    struct origin origin = span->flags & SPAN_STACKS ? origin_with_stack(call, span) : (struct origin){0};
+    bool retire = damaged && damage_may_retire(span);
+    if (unlikely(damaged && !retire))
+        damage_mend(span, block.index);
+
+    if (likely(span->kind == SPAN_SLOTS || span->kind == SPAN_LARGE) || retire)
+        release_slot(call, &block, origin, retire);
+    else if (span->kind == SPAN_MAPPED)
+        mapped_release(call, &block, origin);
+    else
+        guarded_release(call, &block, origin);
+}

@@ -1,0 +1,78 @@
+#include "libmcheck/heap/resize.h"
+
+#include "libmcheck/heap/allocate.h"
+#include "libmcheck/heap/damage.h"
+#include "libmcheck/heap/mapped.h"
+#include "libmcheck/heap/settings.h"
+#include "libmcheck/heap/supply.h"
+#include "libmcheck/heap/thread.h"
+
+/* A thorough check moves a block this small every time, so that a stale pointer to it is always an error. */
+#define ALWAYS_MOVED (16 * KIB)
+
+/* A slot's detail holds its slack in 32 bits. */
+#define MOST_SPARE_ROOM GIB
+
+static bool must_move(const struct block *block, size_t size)
+{
+    const struct span *span = block->span;
+    return (span->heap && heap_is_corrupt(span->heap)) ||
+           (span->flags & SPAN_THOROUGH && size <= ALWAYS_MOVED) ||
+           (settings.check_family && word_variant(block->word) != FAMILY_MALLOC);
+}
+
+static struct origin origin_of(struct call *call, const struct span *span, size_t size)
+{
+    if (span->flags & SPAN_STACKS)
+        return origin_with_stack(call, span);
+    struct set *set = thread_take_set(call->thread);
+    struct origin origin = {.site = site_allocating(&set->sites, &call->caller, size, false)};
+    thread_release_set(set);
+    return origin;
+}
+
+static void *resize_claimed(struct call *call, const struct block *block, size_t size, size_t room)
+{
+    struct span *span = block->span;
+    bool fits = resize_fits(size, span->slot_size, red_zone_for(size)) &&
+                span->slot_size - size <= 2 * MOST_SPARE_ROOM;
+    /* Moving the pages is far cheaper than copying them, but leaves nothing behind to catch a stale pointer.
+     */
+    bool may_remap = span->kind == SPAN_MAPPED && size >= settings_mmap_threshold() &&
+                     (!settings.thorough || room > size || block->size > LONGEST_SPAN);
+    if (!fits && !(may_remap && mapped_resize(span, room + red_zone_for(room)))) {
+        word_publish(&span->words[block->index], block->word);
+        return NULL;
+    }
+    char *address = span_slot(span, block->index);
+    size_t perturb = TUNABLE(perturb);
+    if (perturb && size > block->size)
+        memset(address + block->size, (uint8_t)~perturb, size - block->size);
+    slot_issue(span, block->index, size, FAMILY_MALLOC, origin_of(call, span, size));
+    return address;
+}
+
+struct resizing heap_resize(struct call *call, void *pointer, size_t size)
+{
+    struct block block;
+    if (!block_find(pointer, false, &block) || !block_claim(&block)) {
+        damage_explain_pointer(call, pointer);
+        return (struct resizing){0};
+    }
+    const struct span *span = block.span;
+    struct resizing outcome = {
+        .is_a_block = true,
+        .was_guarded = span->kind == SPAN_GUARDED && !(span->flags & SPAN_SAMPLED),
+        .old_size = block.size,
+        .room = size,
+    };
+    bool damaged =
+        !block_canaries_hold(&block) && damage_examine(call, span, block.index, block.word, call->moment);
+    if (size <= LARGEST_REQUEST && !(span->flags & SPAN_THOROUGH && size <= ALWAYS_MOVED))
+        outcome.room = min_size(resize_room(block.size, size), size + MOST_SPARE_ROOM);
+    if (damaged || size > LARGEST_REQUEST || must_move(&block, size))
+        word_publish(&block.span->words[block.index], block.word);
+    else
+        outcome.resized = resize_claimed(call, &block, size, outcome.room);
+    return outcome;
+}

@@ -1,0 +1,48 @@
+#include "libmcheck/heap/settings.h"
+
+#include "libmcheck/heap/size_class.h"
+#include "libmcheck/rt/os.h"
+
+enum { FAST_STACK_DEPTH = 4, SAMPLE_RATE = 4096, SAMPLE_SPACING = 20 };
+
+struct settings settings;
+
+struct settings settings_of_level(enum level level)
+{
+    bool debugging = level != LEVEL_FAST;
+    return (struct settings){
+        .level = level,
+        .thorough = debugging,
+        .whole_stacks = debugging,
+        .check_family = debugging,
+        .check_size = debugging,
+        .huge_pages = true,
+        /* gdb's gcore writes zeros from a guard of the other sort to the end of its mapping. */
+        .guard_by_protection = level != LEVEL_GUARD,
+        .stack_depth = debugging ? WHOLE_STACK_DEPTH : FAST_STACK_DEPTH,
+        .cpus = os_cpu_count(),
+        .quarantine_bytes = debugging ? min_size(16 * MIB, os_address_space_limit() / 32) : 0,
+        .guard_alignment = MIN_ALIGNMENT,
+        .guard_budget = GIB,
+        .sample_rate = debugging ? 0 : SAMPLE_RATE,
+        .sample_spacing = SAMPLE_SPACING,
+        .trim_threshold = AUTOMATIC,
+        .top_pad = 128 * KIB,
+        .mmap_threshold = AUTOMATIC,
+        .mmap_max = 65536,
+        .arena_max = AUTOMATIC,
+    };
+}
+
+size_t settings_mmap_threshold(void)
+{
+    size_t threshold = TUNABLE(mmap_threshold);
+    return threshold == AUTOMATIC ? 2 * MIB : threshold;
+}
+
+bool settings_are_plain(void)
+{
+    return !settings.thorough && !settings.whole_stacks && !settings.check_family && !settings.check_size &&
+           settings.quarantine_bytes == 0 && TUNABLE(perturb) == 0 &&
+           settings_mmap_threshold() >= CLASS_TABLE_LIMIT;
+}

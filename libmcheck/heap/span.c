@@ -1,0 +1,146 @@
+#include "libmcheck/heap/span.h"
+
+#include "libmcheck/format/pattern.h"
+#include "libmcheck/heap/bitmap.h"
+#include "libmcheck/heap/root.h"
+#include "libmcheck/heap/settings.h"
+
+/* A record is the struct, the words, the free map, and then the details if there are any. */
+static size_t free_map_offset(size_t slots)
+{
+    return align_up(offsetof(struct span, words) + slots * sizeof(uint32_t), sizeof(uint64_t));
+}
+
+static size_t record_size(size_t slots, bool details)
+{
+    return free_map_offset(slots) + map_size(slots) + (details ? slots * sizeof(struct slot_detail) : 0);
+}
+
+static size_t planned_slots(const struct span_plan *plan)
+{
+    return plan->kind == SPAN_SLOTS ? class_shapes[plan->size_class].slots : 1;
+}
+
+static bool plans_details(const struct span_plan *plan)
+{
+    return plan->flags & SPAN_STACKS || class_shapes[plan->size_class].slot_size >= SLACK_WIDE;
+}
+
+uint32_t span_flags_for(enum span_kind kind)
+{
+    return (settings.thorough || kind == SPAN_GUARDED ? SPAN_THOROUGH : 0u) |
+           (settings.whole_stacks || kind != SPAN_SLOTS ? SPAN_STACKS : 0u);
+}
+
+size_t span_plan_record_size(const struct span_plan *plan)
+{
+    return record_size(planned_slots(plan), plans_details(plan));
+}
+
+size_t span_record_size(const struct span *span)
+{
+    return record_size(span->slot_count, span->details);
+}
+
+static void shape_as_class(struct span *span, unsigned size_class)
+{
+    const struct class_shape *shape = &class_shapes[size_class];
+    span->base = span->start + shape->lead_in;
+    span->slot_size = shape->slot_size;
+    span->reciprocal = (uint32_t)((UINT64_C(1) << RECIPROCAL_SHIFT) / shape->slot_size + 1);
+    span->plain_slots = span->flags & (SPAN_STACKS | SPAN_THOROUGH) ? 0 : shape->slots;
+    span->size_class = (uint8_t)size_class;
+    span->lead = span->fence = span->flags & SPAN_THOROUGH ? THOROUGH_FENCE : FAST_FENCE;
+}
+
+void span_format(struct span *span, struct heap *heap, const struct span_plan *plan)
+{
+    size_t slots = planned_slots(plan);
+    char *free_map = (char *)span + free_map_offset(slots);
+    memset(span, 0, span_plan_record_size(plan));
+    span->base = plan->base;
+    span->slot_size = plan->slot_size;
+    span->slot_count = span->free_count = (uint32_t)slots;
+    span->kind = (uint8_t)plan->kind;
+    span->lead = (uint8_t)plan->lead;
+    span->details = plans_details(plan) ? (struct slot_detail *)(free_map + map_size(slots)) : NULL;
+    span->heap = heap;
+    span->start = plan->start;
+    span->length = plan->length;
+    span->magic = SPAN_MAGIC;
+    span->flags = plan->flags;
+    span->free_map = (uint64_t *)free_map;
+    if (plan->kind == SPAN_SLOTS)
+        shape_as_class(span, plan->size_class);
+    bitmap_assign(span->free_map, 0, slots, true);
+    pattern_fill(root.patterns.canary, span->base - span->lead, span->lead);
+}
+
+static void prepare_slot(struct span *span, size_t index)
+{
+    char *slot = span_slot(span, index), *last_chunk = slot + span->slot_size - PATTERN_SIZE;
+    vector_store(slot, vector_load(root.patterns.poison));
+    if (span->fence == THOROUGH_FENCE)
+        vector_store(last_chunk, vector_load(root.patterns.canary));
+    else
+        last_chunk[PATTERN_SIZE - 1] = (char)root.patterns.canary[PATTERN_SIZE - 1];
+    span->used_count = (uint32_t)index + 1;
+    __atomic_store_n(&span->words[index], word_make(SLOT_FREE, FREE_FRESH, 0, 0), __ATOMIC_RELEASE);
+}
+
+size_t span_take(struct span *span, struct cached_slot *slots, size_t count)
+{
+    count = min_size(count, span->free_count);
+    size_t taken = 0;
+    for (size_t first = 0; taken < count; first += 64) {
+        uint64_t bits = span->free_map[first / 64];
+        for (; bits && taken < count; bits &= bits - 1) {
+            size_t index = first + (size_t)__builtin_ctzll(bits);
+            slots[taken++] = (struct cached_slot){span_slot(span, index), &span->words[index]};
+            if (index >= span->used_count)
+                prepare_slot(span, index);
+            else
+                __builtin_prefetch(span_slot(span, index), 1);
+        }
+        span->free_map[first / 64] = bits;
+    }
+    span->free_count -= (uint32_t)taken;
+    return taken;
+}
+
+void span_queue_add(struct span_queue *queue, struct span *span)
+{
+    span->newer = NULL;
+    span->older = queue->newest;
+    *(queue->newest ? &queue->newest->newer : &queue->oldest) = span;
+    queue->newest = span;
+    queue->bytes += span->length;
+}
+
+void span_queue_remove(struct span_queue *queue, struct span *span)
+{
+    *(span->newer ? &span->newer->older : &queue->newest) = span->older;
+    *(span->older ? &span->older->newer : &queue->oldest) = span->newer;
+    span->newer = span->older = NULL;
+    queue->bytes -= span->length;
+}
+
+void span_ring_append(struct span **ring, struct span *span)
+{
+    struct span *first = *ring ? *ring : span;
+    span->next = first;
+    span->previous = *ring ? first->previous : span;
+    span->previous->next = first->previous = span;
+    *ring = first;
+}
+
+void span_ring_remove(struct span **ring, struct span *span)
+{
+    if (!span->next)
+        return;
+    span->next->previous = span->previous;
+    span->previous->next = span->next;
+    if (*ring == span)
+        *ring = span->next == span ? NULL : span->next;
+    span->next = span->previous = NULL;
+}

@@ -1,0 +1,13 @@
+#include "libmcheck/heap/start.h"
+
+#include "libmcheck/heap/arenas.h"
+#include "libmcheck/heap/set.h"
+
+void heap_start(const struct settings *chosen, uint64_t random)
+{
+    settings = *chosen;
+    root_start(random);
+    size_classes_start(span_step());
+    arenas_start();
+    sets_start();
+}

@@ -1,0 +1,96 @@
+/* What the heap keeps for a thread: its arena, the set of magazines that it owns if it is busy, and the gate.
+ *
+ * The gate is the hot path's one test.  It leads to the thread's set, or is NULL when anything is unusual:
+ * a higher level, a corrupt arena, no set of its own.
+ *
+ * A set is taken back from an idle owner without a lock on the hot path.  The owner raises `inside` before
+ * it reads the gate, and lowers it when it is done.  At the end of a period every gate is closed; a busy
+ * owner opens its own again at its next call.  If a whole period later the gate is still closed and `inside`
+ * is low, the owner is not using the set and cannot start to.  The period stands in for a memory barrier on
+ * the owner's side: no store stays in a processor's buffer for a quarter of a second. */
+#pragma once
+
+#include "libmcheck/heap/set.h"
+
+struct thread {
+    struct thread_record record;
+    struct set *gate;
+    int32_t countdown; /* allocations until the next tick */
+    bool inside;
+
+    struct set *usable; /* the same as the gate, for the general path */
+    struct set *owned;  /* under the threads' lock */
+    struct arena *arena;
+    uint32_t process;  /* that the record was made in */
+    uint32_t calls;    /* on shared sets, since it last asked for its own */
+    uint32_t interval; /* between ticks, in allocations */
+    uint32_t last_tick, last_period;
+    uint64_t until_sample; /* allocations after the countdown's */
+    uint64_t random;
+} __attribute__((aligned(CACHE_LINE)));
+
+/* These two are shared by all the threads that have no record: before their first call, and after their exit
+ * has begun.  Only `inside` is ever written in them. */
+extern HIDDEN struct thread new_thread, departed_thread;
+
+extern HIDDEN _Thread_local struct thread *current_thread;
+
+static inline bool thread_has_record(const struct thread *thread)
+{
+    return thread != &new_thread && thread != &departed_thread;
+}
+
+/* False if the thread is inside already: a signal handler has interrupted it there. */
+HOT_INLINE bool thread_enter(struct thread *thread)
+{
+    if (unlikely(__atomic_load_n(&thread->inside, __ATOMIC_RELAXED)))
+        return false;
+    __atomic_store_n(&thread->inside, true, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return true;
+}
+
+HOT_INLINE void thread_leave(struct thread *thread)
+{
+    __atomic_store_n(&thread->inside, false, __ATOMIC_RELEASE); /* pairs with whoever takes the set back */
+}
+
+/* Only inside. */
+HOT_INLINE struct set *thread_gate(const struct thread *thread)
+{
+    return __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
+}
+
+/* The same two steps for the general path, where a thread may have no record.  All of that path is inside,
+ * so that a signal handler's call cannot wait for a lock that its own thread holds. */
+bool call_enter(struct call *call);
+void call_leave(struct call *call);
+
+/* The thread's own set, or a shared one. */
+struct set *thread_take_set(struct thread *thread);
+
+static inline void thread_release_set(struct set *set)
+{
+    if (unlikely(set->shared))
+        set_unlock(set);
+}
+
+/* A healthy arena if there is one.  The thread moves when its own has become corrupt. */
+struct arena *thread_arena(struct thread *thread);
+
+/* Gives the calling thread a record and an arena; false, changing nothing, if there is no memory.  Both
+ * are called inside, and leave the thread inside. */
+bool thread_attach(struct call *call, uint64_t seed);
+void thread_detach(struct call *call);
+
+/* Closes every gate.  If `for_good`, none opens again. */
+void threads_close_gates(bool for_good);
+
+/* Takes back the sets of owners that have been idle since the last time, and closes the others' gates. */
+void threads_reclaim_sets(struct call *call);
+
+void threads_lock(void);
+void threads_unlock(void);
+
+/* In a forked child, once the locks have been dropped: only the calling thread is left. */
+void threads_forget_others(struct call *call);
