@@ -12,9 +12,15 @@ libmcheck_librt_a_SOURCES = \
 	libmcheck/rt/clock.c libmcheck/rt/clock.h \
 	libmcheck/rt/kernel.c libmcheck/rt/kernel.h \
 	libmcheck/rt/lock.c libmcheck/rt/lock.h \
-	libmcheck/rt/machine_call.h libmcheck/rt/machine_vector.h \
+	libmcheck/rt/machine_call.h \
+	libmcheck/rt/machine_fault.h \
+	libmcheck/rt/machine_vector.h \
 	libmcheck/rt/option.c libmcheck/rt/option.h \
-	libmcheck/rt/os.h libmcheck/rt/os_file.c libmcheck/rt/os_memory.c libmcheck/rt/os_process.c \
+	libmcheck/rt/os.h \
+	libmcheck/rt/os_file.c \
+	libmcheck/rt/os_memory.c \
+	libmcheck/rt/os_process.c \
+	libmcheck/rt/signals.h \
 	libmcheck/rt/text.c libmcheck/rt/text.h
 include libmcheck/stacks.mk
 
@@ -24,7 +30,87 @@ libmcheck_libformat_a_CFLAGS = $(PRELOAD_CFLAGS)
 libmcheck_libformat_a_SOURCES = \
 	libmcheck/format/describe.c libmcheck/format/describe.h \
 	libmcheck/format/diagnose.c libmcheck/format/diagnose.h \
-	libmcheck/format/finding.h libmcheck/format/layout.h libmcheck/format/slot.h \
+	libmcheck/format/finding.h \
+	libmcheck/format/layout.h \
 	libmcheck/format/pattern.h \
+	libmcheck/format/slot.h \
 	libmcheck/format/verify.c libmcheck/format/verify.h \
 	libmcheck/format/view.c libmcheck/format/view.h
+
+# The tests and the fuzzers build the heap again, with assertions.
+HEAP_SOURCES = \
+	libmcheck/heap/access.c libmcheck/heap/access.h \
+	libmcheck/heap/allocate.c libmcheck/heap/allocate.h \
+	libmcheck/heap/arena.c libmcheck/heap/arena.h \
+	libmcheck/heap/arenas.c libmcheck/heap/arenas.h \
+	libmcheck/heap/bitmap.c libmcheck/heap/bitmap.h \
+	libmcheck/heap/block.c libmcheck/heap/block.h \
+	libmcheck/heap/call.h \
+	libmcheck/heap/damage.c libmcheck/heap/damage.h \
+	libmcheck/heap/guard.c libmcheck/heap/guard.h \
+	libmcheck/heap/guarded.c libmcheck/heap/guarded.h \
+	libmcheck/heap/heap.c libmcheck/heap/heap.h \
+	libmcheck/heap/hot.c libmcheck/heap/hot.h \
+	libmcheck/heap/locate.c libmcheck/heap/locate.h \
+	libmcheck/heap/magazine.c libmcheck/heap/magazine.h \
+	libmcheck/heap/mapped.c libmcheck/heap/mapped.h \
+	libmcheck/heap/page_map.c libmcheck/heap/page_map.h \
+	libmcheck/heap/probe.h \
+	libmcheck/heap/purge.c libmcheck/heap/purge.h \
+	libmcheck/heap/quarantine.c libmcheck/heap/quarantine.h \
+	libmcheck/heap/random.h \
+	libmcheck/heap/records.c libmcheck/heap/records.h \
+	libmcheck/heap/reentry.c libmcheck/heap/reentry.h \
+	libmcheck/heap/release.c libmcheck/heap/release.h \
+	libmcheck/heap/resize.c libmcheck/heap/resize.h \
+	libmcheck/heap/root.c libmcheck/heap/root.h \
+	libmcheck/heap/set.c libmcheck/heap/set.h \
+	libmcheck/heap/settings.c libmcheck/heap/settings.h \
+	libmcheck/heap/site.c libmcheck/heap/site.h \
+	libmcheck/heap/size_class.c libmcheck/heap/size_class.h \
+	libmcheck/heap/span.c libmcheck/heap/span.h \
+	libmcheck/heap/start.c libmcheck/heap/start.h \
+	libmcheck/heap/statistics.c libmcheck/heap/statistics.h \
+	libmcheck/heap/supply.c libmcheck/heap/supply.h \
+	libmcheck/heap/sweep.c libmcheck/heap/sweep.h \
+	libmcheck/heap/thread.c libmcheck/heap/thread.h \
+	libmcheck/heap/tick.c libmcheck/heap/tick.h \
+	libmcheck/heap/trim.c libmcheck/heap/trim.h
+
+MCHECK_SOURCES = \
+	libmcheck/api/constructor.c \
+	libmcheck/api/cxx_runtime.c \
+	libmcheck/api/entry.c libmcheck/api/entry.h \
+	libmcheck/api/export.h \
+	libmcheck/api/extras.c libmcheck/api/extras.h \
+	libmcheck/api/interposed.c \
+	libmcheck/api/malloc.c libmcheck/api/malloc.h \
+	libmcheck/api/mcheck.c \
+	libmcheck/api/operators.c libmcheck/api/operators.h \
+	libmcheck/api/programs.c \
+	libmcheck/api/string_checks.c \
+	libmcheck/api/string_table.c libmcheck/api/string_table.h \
+	libmcheck/process/bounds.c libmcheck/process/bounds.h \
+	libmcheck/process/checks.c libmcheck/process/checks.h \
+	libmcheck/process/exit.c libmcheck/process/exit.h \
+	libmcheck/process/faults.c libmcheck/process/faults.h \
+	libmcheck/process/findings.c libmcheck/process/findings.h \
+	libmcheck/process/fork.c libmcheck/process/fork.h \
+	libmcheck/process/options.c libmcheck/process/options.def libmcheck/process/options.h \
+	libmcheck/process/policy.c libmcheck/process/policy.h \
+	libmcheck/process/report.c libmcheck/process/report.h \
+	libmcheck/process/report_text.c libmcheck/process/report_text.h \
+	libmcheck/process/requests.c libmcheck/process/requests.h \
+	libmcheck/process/start.c libmcheck/process/start.h \
+	libmcheck/process/switches.c libmcheck/process/switches.h
+
+include libmcheck/journal.mk
+
+# The library exports checked versions of these; --wrap sends its own calls past them.
+UNCHECKED_LINK = -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=memcmp,--wrap=strlen
+
+preload_PROGRAMS += lib/heapward/libmcheck.so
+lib_heapward_libmcheck_so_SOURCES = $(HEAP_SOURCES) $(MCHECK_SOURCES)
+lib_heapward_libmcheck_so_CFLAGS = $(PRELOAD_CFLAGS)
+lib_heapward_libmcheck_so_LDFLAGS = $(PRELOAD_LINK) $(UNCHECKED_LINK) -pthread
+lib_heapward_libmcheck_so_LDADD = libmcheck/libformat.a libmcheck/librt.a $(RT_LIBS)

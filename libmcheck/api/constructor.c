@@ -1,0 +1,42 @@
+/* The part of start-up that may call into libc, and so cannot be done inside the first malloc. */
+#include "libmcheck/api/entry.h"
+#include "libmcheck/api/extras.h"
+#include "libmcheck/api/malloc.h"
+#include "libmcheck/api/string_table.h"
+#include "libmcheck/process/exit.h"
+#include "libmcheck/process/fork.h"
+#include "libmcheck/process/journal.h"
+#include "libmcheck/process/options.h"
+#include "libmcheck/process/start.h"
+#include "libmcheck/rt/symbol.h"
+
+#include <errno.h>
+
+#define REDIRECTION(name, function) {#name, (void *)(function)},
+
+static const struct symbol_redirection redirections[] = {ALLOCATION_FUNCTIONS(REDIRECTION)
+                                                             EXTRA_FUNCTIONS(REDIRECTION)};
+
+/* A program's own malloc may be a wrapper that ends in ours. */
+static bool allocations_reach_us(void)
+{
+    if (malloc_is_ours())
+        return true;
+    void *block = programs_malloc(1);
+    bool ours = page_map_find(block);
+    programs_free(block);
+    return ours;
+}
+
+__attribute__((constructor)) static void start_library(void)
+{
+    int saved_errno = errno;
+    process_start();
+    string_functions_start(settings.thorough);
+    fork_handlers_register();
+    exit_checks_register();
+    if (malloc_is_ours())
+        symbol_redirect_libc(redirections, COUNT_OF(redirections));
+    journal_start(options->journal, options->journal[0] && allocations_reach_us());
+    errno = saved_errno;
+}

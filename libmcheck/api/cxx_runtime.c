@@ -1,0 +1,126 @@
+/* What the operators need from the program and its C++ runtime: replacements, the new-handler, exceptions. */
+#include "libmcheck/api/entry.h"
+#include "libmcheck/api/malloc.h"
+#include "libmcheck/api/operators.h"
+#include "libmcheck/process/report.h"
+#include "libmcheck/rt/module.h"
+#include "libmcheck/rt/symbol.h"
+
+#include <stdlib.h>
+
+/* As the dynamic linker has bound them: the program's where it has replaced them, and otherwise ours. */
+void *bound_new(size_t) __asm__("_Znwm");
+void *bound_new_array(size_t) __asm__("_Znam");
+void *bound_new_aligned(size_t, size_t) __asm__("_Znwm" ALIGNED_SUFFIX);
+void *bound_new_array_aligned(size_t, size_t) __asm__("_Znam" ALIGNED_SUFFIX);
+void bound_delete(void *) __asm__("_ZdlPv");
+void bound_delete_array(void *) __asm__("_ZdaPv");
+void bound_delete_aligned(void *, size_t) __asm__("_ZdlPv" ALIGNED_SUFFIX);
+void bound_delete_array_aligned(void *, size_t) __asm__("_ZdaPv" ALIGNED_SUFFIX);
+
+#define NEW_NAMES(stem) stem, stem NOTHROW_SUFFIX, stem ALIGNED_SUFFIX, stem ALIGNED_SUFFIX NOTHROW_SUFFIX
+#define DELETE_NAMES(stem) NEW_NAMES(stem), stem "m", stem "m" ALIGNED_SUFFIX
+
+static const char *const operator_names[] = {NEW_NAMES("_Znwm"), NEW_NAMES("_Znam"), DELETE_NAMES("_ZdlPv"),
+                                             DELETE_NAMES("_ZdaPv")};
+
+enum operator_mode operator_mode;
+
+static bool any_is_replaced(void)
+{
+    const struct loaded_module *ours = module_find((uintptr_t)any_is_replaced);
+    for (size_t i = 0; i < COUNT_OF(operator_names); i++) {
+        void *first = symbol_anywhere(operator_names[i]);
+        if (first && module_find((uintptr_t)first) != ours)
+            return true;
+    }
+    return false;
+}
+
+bool operators_must_forward(void)
+{
+    if (__atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_UNKNOWN)
+        __atomic_store_n(&operator_mode,
+                         malloc_is_ours() && !any_is_replaced() ? OPERATORS_DIRECT : OPERATORS_FORWARD,
+                         __ATOMIC_RELAXED);
+    return __atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_FORWARD;
+}
+
+typedef void new_handler(void);
+
+/* The runtime may have come with a plugin, and may go with it, so nothing is remembered. */
+static new_handler *current_new_handler(void)
+{
+    new_handler *(*get_new_handler)(void) = symbol_anywhere("_ZSt15get_new_handlerv");
+    return get_new_handler ? get_new_handler() : NULL;
+}
+
+void new_handler_or_throw(void)
+{
+    new_handler *handler = current_new_handler();
+    if (handler) {
+        handler();
+        return;
+    }
+    void (*throw_bad_alloc)(void) = symbol_anywhere("_ZSt17__throw_bad_allocv");
+    if (throw_bad_alloc)
+        throw_bad_alloc();
+    report_notice("operator new is out of memory, and no C++ runtime is loaded to throw std::bad_alloc");
+    abort();
+}
+
+static void *new_throwing(size_t size, struct new_form form)
+{
+    if (form.alignment != 0)
+        return (form.family == FAMILY_NEW ? bound_new_aligned : bound_new_array_aligned)(size,
+                                                                                         form.alignment);
+    return (form.family == FAMILY_NEW ? bound_new : bound_new_array)(size);
+}
+
+/* C cannot catch an exception.  The runtime's own nothrow form calls the throwing one, and does. */
+static void *new_catching(size_t size, struct new_form form)
+{
+    bool array = form.family == FAMILY_NEW_ARRAY;
+    if (form.alignment != 0) {
+        void *(*catching)(size_t, size_t, const void *) = symbol_next(
+            array ? "_Znam" ALIGNED_SUFFIX NOTHROW_SUFFIX : "_Znwm" ALIGNED_SUFFIX NOTHROW_SUFFIX);
+        return catching ? catching(size, form.alignment, form.nothrow) : new_throwing(size, form);
+    }
+    void *(*catching)(size_t, const void *) =
+        symbol_next(array ? "_Znam" NOTHROW_SUFFIX : "_Znwm" NOTHROW_SUFFIX);
+    return catching ? catching(size, form.nothrow) : new_throwing(size, form);
+}
+
+void *new_again_without_throwing(size_t size, struct new_form form)
+{
+    return current_new_handler() ? new_catching(size, form) : NULL;
+}
+
+void *forward_new(size_t size, struct new_form form)
+{
+    if (form.nothrow)
+        return new_catching(size, form);
+    if (form.family == FAMILY_NEW_ARRAY)
+        return new_throwing(size, (struct new_form){FAMILY_NEW, form.alignment, NULL});
+    size = max_size(size, 1);
+    /* aligned_alloc may insist on a size that is a multiple of the alignment. */
+    size_t whole = form.alignment != 0 && size <= LARGEST_REQUEST ? align_up(size, form.alignment) : size;
+    for (;;) {
+        void *block =
+            form.alignment != 0 ? programs_aligned_alloc(form.alignment, whole) : programs_malloc(size);
+        if (block)
+            return block;
+        new_handler_or_throw();
+    }
+}
+
+void forward_delete(void *pointer, enum family family, size_t alignment, bool simplest)
+{
+    bool as_array = family == FAMILY_NEW_ARRAY && !simplest;
+    if (family == FAMILY_NEW && simplest)
+        programs_free(pointer);
+    else if (alignment != 0)
+        (as_array ? bound_delete_array_aligned : bound_delete_aligned)(pointer, alignment);
+    else
+        (as_array ? bound_delete_array : bound_delete)(pointer);
+}

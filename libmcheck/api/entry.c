@@ -1,0 +1,24 @@
+#include "libmcheck/api/entry.h"
+
+void *allocate_for(size_t size, enum family family, uintptr_t ip, uintptr_t sp, uintptr_t bp)
+{
+    struct caller caller = {ip, sp, bp};
+    void *block = hot_allocate_walking(size, family, &caller);
+    return likely(block) ? block
+                         : request_allocation(&(struct request){.size = size, .family = family}, &caller);
+}
+
+void release_for(void *pointer, enum family family, size_t given_size, uintptr_t ip, uintptr_t sp,
+                 uintptr_t bp)
+{
+    request_release(pointer, family, given_size, &(struct caller){ip, sp, bp});
+}
+
+void *allocate_aligned(size_t size, size_t alignment, enum family family, struct caller caller)
+{
+    void *block = alignment <= MIN_ALIGNMENT ? hot_allocate_walking(size, family, &caller) : NULL;
+    if (block)
+        return block;
+    return request_allocation(&(struct request){.size = size, .alignment = alignment, .family = family},
+                              &caller);
+}

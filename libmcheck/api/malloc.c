@@ -1,0 +1,139 @@
+/* The C allocation functions, under every name that programs use for them. */
+#include "libmcheck/api/malloc.h"
+#include "libmcheck/api/entry.h"
+#include "libmcheck/api/export.h"
+#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/symbol.h"
+
+#include <errno.h>
+
+/* Larger requests take the general path, which knows when memory is zero already. */
+#define HOT_CALLOC_LIMIT (16 * KIB)
+
+void *mcheck_malloc(size_t size)
+{
+    return ALLOCATE(size, FAMILY_MALLOC);
+}
+
+void mcheck_free(void *pointer)
+{
+    RELEASE(pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN);
+}
+
+/* SIZE_MAX, which is always refused, stands for a product that is too large. */
+static size_t product(size_t count, size_t size)
+{
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
+void *mcheck_calloc(size_t count, size_t size)
+{
+    size_t total = product(count, size);
+    struct caller caller = CALLER();
+    void *block = NULL;
+    if (likely(total <= HOT_CALLOC_LIMIT))
+        block = hot_allocate(total, FAMILY_MALLOC, caller.ip)
+                    ?: hot_allocate_walking(total, FAMILY_MALLOC, &caller);
+    if (likely(block))
+        return memset(block, 0, total);
+    return request_allocation(&(struct request){.size = total, .zeroed = true}, &caller);
+}
+
+HOT_INLINE void *reallocate(void *pointer, size_t size, struct caller caller)
+{
+    if (!pointer)
+        return hot_allocate(size, FAMILY_MALLOC, caller.ip)
+                   ?: allocate_for(size, FAMILY_MALLOC, caller.ip, caller.sp, caller.bp);
+    if (size > 0)
+        return hot_reallocate(pointer, size, &caller) ?: request_reallocation(pointer, size, &caller);
+    if (!hot_free(pointer, caller.ip))
+        request_release(pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN, &caller);
+    return NULL;
+}
+
+void *mcheck_realloc(void *pointer, size_t size)
+{
+    return reallocate(pointer, size, CALLER());
+}
+
+bool malloc_is_ours(void)
+{
+    enum { UNKNOWN, NO, YES };
+    static int answer;
+    if (unlikely(__atomic_load_n(&answer, __ATOMIC_RELAXED) == UNKNOWN)) {
+        void *first = symbol_anywhere("malloc");
+        __atomic_store_n(&answer, !first || first == (void *)mcheck_malloc ? YES : NO, __ATOMIC_RELAXED);
+    }
+    return __atomic_load_n(&answer, __ATOMIC_RELAXED) == YES;
+}
+
+/* These three are defined in terms of realloc and free, so a program that replaces those expects them to
+ * follow. */
+
+void *mcheck_reallocarray(void *pointer, size_t count, size_t size)
+{
+    if (unlikely(!malloc_is_ours()))
+        return programs_realloc(pointer, product(count, size));
+    return reallocate(pointer, product(count, size), CALLER());
+}
+
+void mcheck_free_sized(void *pointer, size_t size)
+{
+    if (unlikely(!malloc_is_ours()))
+        programs_free(pointer);
+    else
+        RELEASE(pointer, FAMILY_MALLOC, size);
+}
+
+void mcheck_free_aligned_sized(void *pointer, size_t alignment, size_t size)
+{
+    (void)alignment;
+    if (unlikely(!malloc_is_ours()))
+        programs_free(pointer);
+    else
+        RELEASE(pointer, FAMILY_MALLOC, size);
+}
+
+/* As in glibc, an alignment that is not a power of two is rounded up. */
+void *mcheck_memalign(size_t alignment, size_t size)
+{
+    if (alignment > SIZE_MAX / 2 + 1) {
+        errno = EINVAL;
+        return NULL;
+    }
+    alignment = alignment <= MIN_ALIGNMENT ? MIN_ALIGNMENT : (size_t)2 << floor_log2(alignment - 1);
+    return allocate_aligned(size, alignment, FAMILY_MALLOC, CALLER());
+}
+
+int mcheck_posix_memalign(void **result, size_t alignment, size_t size)
+{
+    if (!is_power_of_two(alignment) || alignment < sizeof(void *))
+        return EINVAL;
+    void *block = allocate_aligned(size, alignment, FAMILY_MALLOC, CALLER());
+    if (!block)
+        return ENOMEM;
+    *result = block;
+    return 0;
+}
+
+void *mcheck_valloc(size_t size)
+{
+    return allocate_aligned(size, os_page_size(), FAMILY_MALLOC, CALLER());
+}
+
+void *mcheck_pvalloc(size_t size)
+{
+    size_t page = os_page_size();
+    return allocate_aligned(size > LARGEST_REQUEST ? size : align_up(size, page), page, FAMILY_MALLOC,
+                            CALLER());
+}
+
+/* Exactly what was asked for: the next byte is a canary. */
+size_t mcheck_usable_size(void *pointer)
+{
+    struct caller caller = CALLER();
+    return pointer ? request_size(pointer, &caller) : 0;
+}
+
+ALLOCATION_FUNCTIONS(EXPORT_AS)

@@ -1,0 +1,72 @@
+#include "libmcheck/process/checks.h"
+
+#include "libmcheck/heap/bitmap.h"
+#include "libmcheck/heap/damage.h"
+#include "libmcheck/heap/sweep.h"
+#include "libmcheck/process/report.h"
+#include "libmcheck/process/start.h"
+
+bool pedantic;
+
+struct heap_check {
+    struct witness witness;
+    enum moment moment;
+    uint32_t stack;
+    uint64_t new_entries[MAX_FINDINGS / 64];
+};
+
+static void record(void *context, const struct finding *found)
+{
+    struct heap_check *check = context;
+    struct finding finding = *found;
+    uint32_t index;
+    finding.moment = (uint8_t)check->moment;
+    if (check->stack == 0)
+        check->stack = report_stack(&check->witness);
+    if (report_record(&finding, check->stack, &index))
+        bitmap_assign(check->new_entries, index, index + 1, true);
+}
+
+size_t check_heap(struct caller caller, enum moment moment)
+{
+    process_start();
+    struct call call;
+    call_begin(&call, caller, current_thread, moment);
+    if (!call_enter(&call))
+        return 0;
+    struct heap_check check = {.witness.caller = caller, .moment = moment};
+    struct verifier verifier = {.found = record, .context = &check};
+    sweep_verify(&verifier);
+    call_leave(&call);
+
+    bool halt = false;
+    for (uint32_t index = 0; verifier.findings > 0 && index < MAX_FINDINGS; index++)
+        if (map_has(check.new_entries, index))
+            halt |= report_recorded(index, &check.witness);
+    if (halt)
+        report_halt();
+    return verifier.findings;
+}
+
+enum finding_kind check_block(void *pointer, struct caller caller)
+{
+    process_start();
+    struct call call;
+    call_begin(&call, caller, current_thread, MOMENT_VERIFY);
+    if (!call_enter(&call))
+        return FINDING_NONE;
+    struct block block;
+    if (!block_find(pointer, false, &block))
+        damage_explain_pointer(&call, pointer);
+    else if (!block_canaries_hold(&block))
+        damage_examine(&call, block.span, block.index, block.word, MOMENT_VERIFY);
+    enum finding_kind kind = call.failed ? call.finding.kind : FINDING_NONE;
+    call_finish(&call);
+    return kind;
+}
+
+void checks_become_pedantic(void)
+{
+    __atomic_store_n(&pedantic, true, __ATOMIC_RELAXED);
+    threads_close_gates(true);
+}

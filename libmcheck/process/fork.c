@@ -1,0 +1,94 @@
+#include "libmcheck/process/fork.h"
+
+#include "libmcheck/heap/sweep.h"
+#include "libmcheck/process/faults.h"
+#include "libmcheck/process/findings.h"
+#include "libmcheck/process/journal.h"
+#include "libmcheck/process/policy.h"
+#include "libmcheck/process/report.h"
+#include "libmcheck/process/start.h"
+#include "libmcheck/rt/stack.h"
+#include "libmcheck/rt/symbol.h"
+
+#include <errno.h>
+
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
+
+typedef int registrar(void (*)(void), void (*)(void), void (*)(void), void *);
+
+static registrar *libc_registrar;
+
+/* False when a signal handler forks from inside the heap: the locks cannot be taken then. */
+static _Thread_local bool holds_locks;
+
+static NOINLINE void prepare(void)
+{
+    struct call call;
+    call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
+    holds_locks = call_enter(&call);
+    if (!holds_locks)
+        return;
+    /* libc takes this lock after us.  Its holder may be waiting for a stream whose user is in malloc. */
+    _IO_list_lock();
+    report_lock();
+    heap_lock_all();
+    findings_lock();
+    stack_fork_prepare();
+    faults_lock();
+}
+
+static void unlock_all(void (*unlock_stacks)(void))
+{
+    faults_unlock();
+    unlock_stacks();
+    findings_unlock();
+    heap_unlock_all();
+    report_unlock();
+}
+
+static NOINLINE void in_parent(void)
+{
+    if (!holds_locks)
+        return;
+    struct call call;
+    call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
+    unlock_all(stack_fork_parent);
+    _IO_list_unlock();
+    call_leave(&call);
+}
+
+static NOINLINE void in_child(void)
+{
+    if (holds_locks) {
+        unlock_all(stack_fork_child);
+        _IO_list_resetlock();
+    }
+    process_after_fork();
+    report_after_fork();
+    policy_after_fork();
+    journal_after_fork();
+    if (holds_locks) {
+        struct call call;
+        call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
+        threads_forget_others(&call);
+        call_finish(&call);
+    }
+}
+
+void fork_handlers_register(void)
+{
+    static struct lock registering;
+    process_start();
+    lock(&registering, RANK_START);
+    if (!libc_registrar && (libc_registrar = symbol_next("__register_atfork")))
+        libc_registrar(prepare, in_parent, in_child, NULL);
+    unlock(&registering, RANK_START);
+}
+
+int fork_handlers_add(void (*before)(void), void (*parent)(void), void (*child)(void), void *module)
+{
+    fork_handlers_register();
+    return libc_registrar ? libc_registrar(before, parent, child, module) : ENOSYS;
+}

@@ -1,0 +1,74 @@
+#include "libmcheck/process/policy.h"
+
+#include "libmcheck/heap/thread.h"
+#include "libmcheck/process/journal.h"
+#include "libmcheck/process/options.h"
+#include "libmcheck/process/start.h"
+#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/stack.h"
+
+#include <string.h>
+
+enum { SMALLEST_PAGE = 4096 };
+
+bool policy_applies;
+
+static uint64_t allocations;
+static uint64_t *stacks_seen; /* a bit for each stack number */
+static bool stack_has_failed;
+
+void policy_start(void)
+{
+    if (options->fail_stack || options->list_stacks)
+        stacks_seen = os_map_internal(map_size((size_t)1 << STACK_NUMBER_BITS));
+    policy_applies = stacks_seen || options->fail_nth || options->fail_one_in || options->guard_site[0];
+    if (policy_applies)
+        threads_close_gates(true);
+}
+
+void policy_after_fork(void)
+{
+    allocations = 0;
+}
+
+static bool same_string(const char *a, const char *b)
+{
+    size_t length = strlen(a);
+    return strlen(b) == length && memcmp(a, b, length) == 0;
+}
+
+bool policy_guards(const struct caller *caller)
+{
+    /* A module moves by whole pages, so this spares nearly every other caller the look-up. */
+    uintptr_t address = caller->ip - 1;
+    if (!options->guard_site[0] || (address - options->guard_site_offset) % SMALLEST_PAGE != 0)
+        return false;
+    const struct loaded_module *module = module_find(address);
+    return module && address - module->bias == options->guard_site_offset &&
+           (same_string(module_name(module), options->guard_site) ||
+            same_string(module_path(module), options->guard_site));
+}
+
+static bool stack_fails(const struct caller *caller)
+{
+    uint32_t stack = stack_capture(*caller, settings.whole_stacks ? settings.stack_depth : WHOLE_STACK_DEPTH);
+    uint64_t bit = UINT64_C(1) << stack % 64;
+    if (__atomic_fetch_or(&stacks_seen[stack / 64], bit, __ATOMIC_RELAXED) & bit)
+        return false;
+    if (options->list_stacks)
+        journal_stack(stack);
+    return stack_fingerprint(stack) == options->fail_stack &&
+           !__atomic_exchange_n(&stack_has_failed, true, __ATOMIC_RELAXED);
+}
+
+bool policy_fails(const struct caller *caller)
+{
+    bool fails = __atomic_add_fetch(&allocations, 1, __ATOMIC_RELAXED) == options->fail_nth;
+    if (options->fail_one_in)
+        fails |= process_random() % options->fail_one_in == 0;
+    if (stacks_seen)
+        fails |= stack_fails(caller);
+    if (fails)
+        journal_injection();
+    return fails;
+}

@@ -1,0 +1,19 @@
+/* Writing a report to stderr or the log, with modules and offsets for `heapward symbolize`.  The caller holds
+ * the report lock. */
+#pragma once
+
+#include "libmcheck/format/describe.h"
+#include "libmcheck/rt/machine.h"
+
+enum { REPORT_FRAMES = 32 };
+
+/* Who came upon a finding: the caller of one of our functions, or else an instruction that faulted. */
+struct witness {
+    struct caller caller;
+    const ucontext_t *signal;
+};
+
+/* `witness` is NULL for a leak. */
+void write_report(const struct finding *finding, const struct witness *witness, bool briefly);
+
+void write_notice(const char *line);

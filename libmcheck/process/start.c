@@ -1,0 +1,97 @@
+#include "libmcheck/process/start.h"
+
+#include "libmcheck/heap/random.h"
+#include "libmcheck/heap/start.h"
+#include "libmcheck/process/faults.h"
+#include "libmcheck/process/options.h"
+#include "libmcheck/process/policy.h"
+#include "libmcheck/process/report.h"
+#include "libmcheck/process/switches.h"
+#include "libmcheck/rt/os.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+bool process_started;
+
+static struct lock start_lock;
+static uint64_t seed, numbers_drawn;
+static uint32_t process_id;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+bool process_owns_its_memory(void)
+{
+    return process_id == os_process_id();
+}
+
+void process_after_fork(void)
+{
+    process_id = os_process_id();
+}
+
+uint64_t process_random(void)
+{
+    uint64_t state = seed + __atomic_fetch_add(&numbers_drawn, 1, __ATOMIC_RELAXED);
+    state = random_next(&state);
+    return random_next(&state);
+}
+
+static NOINLINE void detach_thread(void *unused)
+{
+    (void)unused;
+    struct call call;
+    call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
+    if (!call_enter(&call))
+        return;
+    thread_detach(&call);
+    call_finish(&call);
+}
+
+void process_attach_thread(struct caller caller)
+{
+    struct call call;
+    call_begin(&call, caller, current_thread, MOMENT_PURGE);
+    if (!call_enter(&call))
+        return;
+    bool attached = thread_attach(&call, process_random());
+    call_finish(&call);
+    /* Outside, since libc allocates here for any key past its first 32. */
+    int saved_errno = errno;
+    if (attached && has_exit_key)
+        pthread_setspecific(exit_key, call.thread);
+    errno = saved_errno;
+}
+
+static void print_help(const struct settings *chosen)
+{
+    char buffer[512];
+    struct text text = TEXT_TO_DESCRIPTOR(buffer, STDERR_FILENO);
+    options_describe(chosen, report_halts(), &text);
+    text_flush(&text);
+}
+
+static void start(void)
+{
+    process_id = os_process_id();
+    options_start();
+    struct settings chosen = options_to_settings(options, switches_read_level());
+    switches_read(&chosen);
+    if (options->help)
+        print_help(&chosen);
+    seed = options->seed != OPTION_UNSET ? options->seed : os_random();
+    heap_start(&chosen, process_random());
+    policy_start();
+    faults_start();
+    has_exit_key = pthread_key_create(&exit_key, detach_thread) == 0;
+}
+
+COLD void process_start_slowly(void)
+{
+    lock(&start_lock, RANK_START);
+    if (!process_started)
+        start();
+    __atomic_store_n(&process_started, true, __ATOMIC_RELEASE);
+    unlock(&start_lock, RANK_START);
+}
