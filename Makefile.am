@@ -19,7 +19,8 @@ dist_man_MANS =
 dist_doc_DATA = README.md
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = dev
+EXTRA_DIST = dev .clang-format .clang-tidy examples/overflow.c \
+	scripts/demo scripts/install-packages scripts/lint scripts/packages
 TESTS =
 
 include libmcheck/local.mk

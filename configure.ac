@@ -18,7 +18,7 @@ AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([UNWIND], [libunwind-generic])
-PKG_CHECK_MODULES([CLI], [glib-2.0 libdw libelf jansson libzstd liblz4 liblzma zlib])
+PKG_CHECK_MODULES([CLI], [glib-2.0 libdw >= 0.188 libelf jansson libzstd liblz4 liblzma zlib])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 AC_CHECK_HEADERS([sys/sdt.h])
 
