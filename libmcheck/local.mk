@@ -114,3 +114,9 @@ lib_heapward_libmcheck_so_SOURCES = $(HEAP_SOURCES) $(MCHECK_SOURCES)
 lib_heapward_libmcheck_so_CFLAGS = $(PRELOAD_CFLAGS)
 lib_heapward_libmcheck_so_LDFLAGS = $(PRELOAD_LINK) $(UNCHECKED_LINK) -pthread
 lib_heapward_libmcheck_so_LDADD = libmcheck/libformat.a libmcheck/librt.a $(RT_LIBS)
+
+# The heap alone, with assertions, for the unit tests and the fuzzers.
+check_LIBRARIES += libmcheck/libheap_debug.a
+libmcheck_libheap_debug_a_SOURCES = $(HEAP_SOURCES)
+libmcheck_libheap_debug_a_CFLAGS = $(PRELOAD_CFLAGS) -DHEAPWARD_DEBUG=1
+HEAP_DEBUG_LDADD = libmcheck/libheap_debug.a libmcheck/libformat.a libmcheck/librt.a $(RT_LIBS)

@@ -15,3 +15,7 @@ include tests/target.mk
 include tests/heaps.mk
 include tests/analysis.mk
 include tests/trace.mk
+include tests/allocator.mk
+include tests/correct.mk
+include tests/package.mk
+include fuzz/local.mk

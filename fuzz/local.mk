@@ -1,0 +1,1 @@
+# The fuzzers' harnesses, which make check runs over their saved inputs.

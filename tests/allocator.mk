@@ -1,0 +1,1 @@
+# Tests of libmcheck's heap, checks and reports.

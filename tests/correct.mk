@@ -1,0 +1,1 @@
+# Correct programs, which libmcheck must run unharmed.

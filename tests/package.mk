@@ -1,0 +1,1 @@
+# Tests of the public API, the installed product and the manual.
