@@ -31,4 +31,4 @@ cli_libcli_a_SOURCES += \
 	cli/output/verdict.c cli/output/verdict.h
 
 bin_heapward_SOURCES += cli/cmd/blocks.c cli/cmd/dump.c cli/cmd/verify.c
-dist_man_MANS += man/heapward-blocks.1 man/heapward-dump.1 man/heapward-verify.1
+dist_man_MANS += man/heapward-blocks.1 man/heapward-dump.1 man/heapward-verify.1 man/libmcheck-heap.5

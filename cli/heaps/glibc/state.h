@@ -66,6 +66,7 @@ struct glibc {
 
     struct heap_range malloc_code; /* empty if unknown */
     bool died_in_malloc;
+    size_t threads_outside; /* this many, from the first, are known not to be in malloc */
 };
 
 /* arenas.c: the main arenas, and the rings that they lead to. */
@@ -92,9 +93,9 @@ void glibc_scan_pages(struct glibc *glibc);
 void glibc_find_owners(struct glibc *glibc);
 void glibc_find_malloc_code(struct glibc *glibc);
 /* Whether a thread may have been changing the arena.  These three unwind stacks: ask only when in doubt. */
-bool glibc_arena_is_busy(const struct glibc *glibc, const struct arena *arena);
+bool glibc_arena_is_busy(struct glibc *glibc, const struct arena *arena);
 bool glibc_thread_in_malloc(const struct glibc *glibc, const struct thread *thread);
-bool glibc_any_thread_in_malloc(const struct glibc *glibc);
+bool glibc_any_thread_in_malloc(struct glibc *glibc);
 
 /* tcache.c: recognising one. */
 const struct tcache_shape *glibc_tcache_shape(uint64_t size);

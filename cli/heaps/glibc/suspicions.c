@@ -104,7 +104,7 @@ static bool follows_from_another(const struct glibc *glibc, const struct suspici
 }
 
 /* Returns, for each arena, whether what is wrong with it is a call in progress. */
-static bool *find_excuses(const struct glibc *glibc)
+static bool *find_excuses(struct glibc *glibc)
 {
     g_autofree unsigned *counts = g_new0(unsigned, glibc->arenas->len + 1);
     for (guint i = 0; i < glibc->suspicions->len; i++)

@@ -152,12 +152,12 @@ bool glibc_thread_in_malloc(const struct glibc *glibc, const struct thread *thre
     return false;
 }
 
-bool glibc_any_thread_in_malloc(const struct glibc *glibc)
+bool glibc_any_thread_in_malloc(struct glibc *glibc)
 {
-    for (size_t i = 0; i < glibc->target->thread_count; i++)
-        if (glibc_thread_in_malloc(glibc, &glibc->target->threads[i]))
-            return true;
-    return false;
+    const struct target *target = glibc->target;
+    while (glibc->threads_outside < target->thread_count && !glibc_thread_in_malloc(glibc, &target->threads[glibc->threads_outside]))
+        glibc->threads_outside++;
+    return glibc->threads_outside < target->thread_count;
 }
 
 void glibc_find_malloc_code(struct glibc *glibc)
@@ -184,7 +184,7 @@ static bool is_used_by_survivor(const struct glibc *glibc, const struct arena *a
     return false;
 }
 
-bool glibc_arena_is_busy(const struct glibc *glibc, const struct arena *arena)
+bool glibc_arena_is_busy(struct glibc *glibc, const struct arena *arena)
 {
     if (arena->head && arena->head->lock != 0)
         return !glibc->died_in_malloc || is_used_by_survivor(glibc, arena);

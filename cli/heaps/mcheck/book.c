@@ -96,10 +96,13 @@ static void book_spans(struct mcheck *mcheck, const struct heap_view *heap, stru
         if (reading == READ_OK &&
             (uintptr_t)span.record.start != (uintptr_t)heap->record.data + (uint64_t)granule * GRANULE)
             reading = READ_INVALID;
+        if (reading == READ_OK && span.record.slot_count > mcheck->slots_left)
+            reading = READ_INVALID;
         if (!mcheck_opened(mcheck, reading, address, heap->record.arena, "span")) {
             granule++;
             continue;
         }
+        mcheck->slots_left -= span.record.slot_count;
         book_granules(mcheck, heap, booked, granule, accounts);
         book_span(mcheck, &span, accounts);
         if (mcheck->parts & HEAP_FINDINGS)
@@ -140,7 +143,7 @@ static uint64_t book_mapped(struct mcheck *mcheck, const struct extent *extent)
     struct heap_region region = {extent->start, extent->start + span.record.length, REGION_MAPPED,
                                  .arena = NO_ARENA};
     book_span(mcheck, &span, &region.accounts);
-    if (mcheck->parts & HEAP_FINDINGS && word_state(span.words[0]) != SLOT_BUSY)
+    if (mcheck->parts & HEAP_FINDINGS)
         verify_span(&mcheck->verifier, &span);
     g_array_append_val(mcheck->heap->regions, region);
     return region.end;
@@ -149,6 +152,8 @@ static uint64_t book_mapped(struct mcheck *mcheck, const struct extent *extent)
 void mcheck_book_extents(struct mcheck *mcheck)
 {
     g_auto(Progress) progress = progress_start("Walking the heap", mcheck->extents->len);
+    for (size_t i = 0; i < mcheck->target->segment_count; i++)
+        mcheck->slots_left += mcheck->target->segments[i].present / sizeof(uint32_t);
     uint64_t booked = 0;
     for (guint i = 0; i < mcheck->extents->len; i++) {
         const struct extent *extent = &g_array_index(mcheck->extents, struct extent, i);

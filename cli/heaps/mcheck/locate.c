@@ -127,18 +127,27 @@ static bool follow_arenas(struct mcheck *mcheck)
     return whole;
 }
 
+/* While a mapping is being moved or given back, its record is sure of nothing but its place in the list. */
+static bool is_in_flux(const struct span *record, enum reading reading)
+{
+    return record->magic == SPAN_MAGIC &&
+           (word_state(record->words[0]) == SLOT_BUSY || (reading != READ_OK && record->flags & SPAN_PROTECTED));
+}
+
 static void follow_mapped(struct mcheck *mcheck)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (uint64_t address = (uintptr_t)mcheck->root->mapped; address != 0;) {
+    const struct span *record;
+    for (uint64_t address = (uintptr_t)mcheck->root->mapped; address != 0; address = (uintptr_t)record->next) {
         struct span_view span;
-        enum reading reading = g_hash_table_add(seen, GSIZE_TO_POINTER(address))
-                                   ? span_open(&mcheck->view, NULL, address, &span)
-                                   : READ_INVALID;
-        if (!mcheck_opened(mcheck, reading, address, NO_ARENA, "list of mapped blocks"))
+        record = mcheck_record(mcheck, address, sizeof *record + sizeof record->words[0]);
+        bool is_new = g_hash_table_add(seen, GSIZE_TO_POINTER(address));
+        enum reading reading = !record ? READ_MISSING : !is_new ? READ_INVALID : span_open(&mcheck->view, NULL, address, &span);
+        if (record && is_new && is_in_flux(record, reading))
+            continue;
+        if (!mcheck_opened(mcheck, reading, address, NO_ARENA, "list of mapped blocks") || !record)
             return;
-        add_extent(mcheck, (uintptr_t)span.record.start, address, true);
-        address = (uintptr_t)span.record.next;
+        add_extent(mcheck, (uintptr_t)record->start, address, true);
     }
 }
 
