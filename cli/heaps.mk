@@ -9,13 +9,14 @@ cli_libcli_a_SOURCES += \
 	cli/heaps/glibc/lists.h \
 	cli/heaps/glibc/marks.h \
 	cli/heaps/glibc/read.c \
+	cli/heaps/glibc/recover.c \
 	cli/heaps/glibc/runs.c \
 	cli/heaps/glibc/scan.c \
 	cli/heaps/glibc/state.h \
 	cli/heaps/glibc/suspicions.c \
 	cli/heaps/glibc/tcache.c \
 	cli/heaps/glibc/threads.c \
-	cli/heaps/glibc/walk.c \
+	cli/heaps/glibc/walk.c cli/heaps/glibc/walk.h \
 	cli/heaps/heap.c cli/heaps/heap.h \
 	cli/heaps/libc.c cli/heaps/libc.h \
 	cli/heaps/mcheck/book.c \

@@ -26,7 +26,8 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
         if (heap->findings->len > 0)
             print_advice(stdout, &flags.source, "For the whole report", "verify", "%s", "");
         else if (heap->accounts.live_blocks > 0)
-            print_advice(stdout, &flags.source, "To see what the live blocks are", "top", "--by %s", heap->allocator == ALLOCATOR_GLIBC ? "type" : "site");
+            print_advice(stdout, &flags.source, "To see what the live blocks are", "top", "--by %s",
+                         heap->allocator == ALLOCATOR_GLIBC ? "type" : "site");
     }
     return STATUS_OK;
 }

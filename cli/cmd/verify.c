@@ -10,9 +10,11 @@ static void advise(const struct target_source *source, const struct heap_model *
         return;
     const struct block_record *block = &g_array_index(heap->findings, struct heap_finding, 0).record.block;
     if (block->state == BLOCK_LIVE)
-        print_advice(stdout, source, "To see what the first block holds", "explain", "0x%" PRIx64, block->address);
+        print_advice(stdout, source, "To see what the first block holds", "explain", "0x%" PRIx64,
+                     block->address);
     else if (block->state == BLOCK_FREE)
-        print_advice(stdout, source, "To see what still points to the first block", "why", "0x%" PRIx64, block->address);
+        print_advice(stdout, source, "To see what still points to the first block", "why", "0x%" PRIx64,
+                     block->address);
 }
 
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)

@@ -62,11 +62,13 @@ static const char *message_at(const struct target *target, uint64_t address)
     return text;
 }
 
-bool libc_search_data(const struct target *target, const struct target_module *module, word_test *test, void *context)
+bool libc_search_data(const struct target *target, const struct target_module *module, word_test *test,
+                      void *context)
 {
     for (size_t n = 0; module && n < target->segment_count; n++) {
         const struct segment *segment = &target->segments[n];
-        if (!(segment->permissions & PERMIT_WRITE) || segment->start < module->start || segment->start >= module->end)
+        if (!(segment->permissions & PERMIT_WRITE) || segment->start < module->start ||
+            segment->start >= module->end)
             continue;
         uint64_t end, limit = MIN(segment->end, module->end);
         for (uint64_t at = segment->start; target_next_data(target, &at, &end, limit); at = end) {
@@ -79,7 +81,8 @@ bool libc_search_data(const struct target *target, const struct target_module *m
     return false;
 }
 
-static bool points_to_message(const struct target *target, uint64_t address G_GNUC_UNUSED, uint64_t word, void *message)
+static bool points_to_message(const struct target *target, uint64_t address G_GNUC_UNUSED, uint64_t word,
+                              void *message)
 {
     const char *text = message_at(target, word);
     *(const char **)message = text;

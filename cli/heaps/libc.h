@@ -9,7 +9,8 @@ const struct target_module *libc_module(const struct target *target);
 typedef bool word_test(const struct target *target, uint64_t address, uint64_t word, void *context);
 
 /* Whether any word among the variables of `module`, which may be NULL, passes the test. */
-bool libc_search_data(const struct target *target, const struct target_module *module, word_test *test, void *context);
+bool libc_search_data(const struct target *target, const struct target_module *module, word_test *test,
+                      void *context);
 
 /* The message that glibc printed before it aborted, without its newline; or NULL.  Needs no symbols. */
 char *libc_abort_message(const struct target *target);

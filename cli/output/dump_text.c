@@ -120,8 +120,7 @@ static void print_totals(const struct dump *dump)
 
     struct heap_residency resident;
     if (heap_residency(heap, &resident))
-        print_line(dump->out,
-                   "Resident: about %s of heap, and %s of stacks, data and other mappings.",
+        print_line(dump->out, "Resident: about %s of heap, and %s of stacks, data and other mappings.",
                    human_size(resident.heap).text, human_size(resident.other).text);
     g_autofree char *waste = heap_waste_sentence(heap);
     if (waste) {

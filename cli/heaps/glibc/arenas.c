@@ -141,7 +141,8 @@ static void follow_ring(struct glibc *glibc, struct arena *main_arena)
 
 static bool could_be_parameters(const struct mapping_counts *counts, const struct mapping_bytes *bytes)
 {
-    return counts->now >= 0 && counts->peak >= 0 && (counts->fixed_threshold == 0 || counts->fixed_threshold == 1) &&
+    return counts->now >= 0 && counts->peak >= 0 &&
+           (counts->fixed_threshold == 0 || counts->fixed_threshold == 1) &&
            is_aligned(bytes->now | bytes->peak, CHUNK_ALIGNMENT) && (counts->peak > 0 || bytes->peak == 0);
 }
 
@@ -154,12 +155,15 @@ static struct parameters find_parameters(const struct glibc *glibc, const struct
     const struct chunk_header *top = GLIBC_VIEW(glibc, struct chunk_header, arena->body->top);
     uint64_t likely_base = top ? arena->body->top + chunk_size(top->size) - memory : 0;
     struct parameters best = {0};
-    for (uint64_t at = excess_over(arena->address, REACH); at < arena->address + REACH; at += sizeof(int32_t)) {
+    for (uint64_t at = excess_over(arena->address, REACH); at < arena->address + REACH;
+         at += sizeof(int32_t)) {
         const struct mapping_counts *counts = target_bytes(glibc->target, at, sizeof *counts);
-        const struct mapping_bytes *bytes = GLIBC_VIEW(glibc, struct mapping_bytes, align_up(at + sizeof *counts, sizeof(uint64_t)));
+        const struct mapping_bytes *bytes =
+            GLIBC_VIEW(glibc, struct mapping_bytes, align_up(at + sizeof *counts, sizeof(uint64_t)));
         if (!counts || !bytes || !could_be_parameters(counts, bytes))
             continue;
-        struct parameters found = {true, (uint64_t)counts->now, bytes->now, bytes->heap_base[bytes->heap_base[0] == 0]};
+        struct parameters found = {true, (uint64_t)counts->now, bytes->now,
+                                   bytes->heap_base[bytes->heap_base[0] == 0]};
         if (memory == 0)
             found.heap_base = 0;
         else if (!target_segment_at(glibc->target, found.heap_base))
@@ -229,7 +233,8 @@ void glibc_find_arenas(struct glibc *glibc)
 }
 
 /* Before its first use, a main arena is zeros but for `next`, which points to its start. */
-static bool is_blank_arena(const struct target *target, uint64_t link_address, uint64_t link, void *context G_GNUC_UNUSED)
+static bool is_blank_arena(const struct target *target, uint64_t link_address, uint64_t link,
+                           void *context G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < COUNT_OF(head_sizes); i++) {
         if (link + head_sizes[i] + offsetof(struct arena_body, next) != link_address)

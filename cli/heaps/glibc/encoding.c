@@ -47,12 +47,14 @@ static void sample_keys(const struct glibc *glibc, const GArray *lists, struct s
         const struct list *list = &g_array_index(lists, struct list, i);
         uint64_t link = list->first;
         const struct cache_entry *entry;
-        for (unsigned n = 0; list->owner && n < ENTRIES_SAMPLED && (entry = entry_of(glibc, list, link)); n++) {
+        for (unsigned n = 0; list->owner && n < ENTRIES_SAMPLED && (entry = entry_of(glibc, list, link));
+             n++) {
             sample->entries++;
             sample->owned += entry->key == list->owner->tcache;
             if (entry->key != 0)
                 g_array_append_val(sample->keys, entry->key);
-            link = entry_of(glibc, list, entry->next) ? entry->next : reveal(chunk_of(list, link), entry->next);
+            link =
+                entry_of(glibc, list, entry->next) ? entry->next : reveal(chunk_of(list, link), entry->next);
         }
     }
 }
@@ -71,7 +73,8 @@ static unsigned find_majority(const GArray *keys, uint64_t *leader)
     return 2 * votes > keys->len ? votes : 0;
 }
 
-static bool equals(const struct target *target G_GNUC_UNUSED, uint64_t address G_GNUC_UNUSED, uint64_t word, void *wanted)
+static bool equals(const struct target *target G_GNUC_UNUSED, uint64_t address G_GNUC_UNUSED, uint64_t word,
+                   void *wanted)
 {
     return word == *(const uint64_t *)wanted;
 }

@@ -40,11 +40,10 @@ static void read_chunks(struct glibc *glibc)
 /* An arena's own count of its memory tells whether we have found all of its heaps. */
 static void check_arenas(struct glibc *glibc)
 {
-    g_autofree uint64_t *found = g_new0(uint64_t, glibc->arenas->len);
     for (guint i = 0; i < glibc->runs->len; i++) {
         const struct run *run = run_number(glibc, i);
         if (run->arena)
-            found[run->arena->id] += run->end - run->start;
+            run->arena->memory_found += run->end - run->start;
     }
     for (guint id = 0; id < glibc->arenas->len; id++) {
         struct arena *arena = glibc->arenas->pdata[id];
@@ -57,7 +56,7 @@ static void check_arenas(struct glibc *glibc)
         if ((!run || run->top != arena->body->top) && glibc->target->complete)
             glibc_suspect_record(glibc, arena, arena->address + glibc->traits.arena_head, "arena",
                                  "Its top chunk is in none of its heaps.");
-        if (excess_over(expected, found[id]) >= SMALLEST_PAGE &&
+        if (excess_over(expected, arena->memory_found) >= SMALLEST_PAGE &&
             (!glibc->target->complete || !glibc_arena_is_busy(glibc, arena)))
             heap_add_gap(glibc->heap, "Some of the arenas' heaps were not found.");
     }

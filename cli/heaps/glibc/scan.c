@@ -114,8 +114,7 @@ static uint64_t examine(struct scan *scan, uint64_t address, uint64_t limit)
 
 static uint64_t scan_range(struct scan *scan, uint64_t at, uint64_t limit)
 {
-    uint64_t base =
-        scan->scattered ? scan->scattered->parameters.heap_base : 0;
+    uint64_t base = scan->scattered ? scan->scattered->parameters.heap_base : 0;
     uint64_t end;
     for (uint64_t start = at; start < limit && target_next_data(scan->glibc->target, &start, &end, limit);
          start = MAX(at, end)) {
@@ -196,7 +195,8 @@ static void compare_with_counters(struct glibc *glibc)
     }
     if (found == expected || glibc_any_thread_in_malloc(glibc))
         return;
-    if (expected == found + 1 && excess_over(expected_bytes, found_bytes) >= SMALLEST_PAGE && glibc->target->complete)
+    if (expected == found + 1 && excess_over(expected_bytes, found_bytes) >= SMALLEST_PAGE &&
+        glibc->target->complete)
         blame_mapped_overflow(glibc, align_down(expected_bytes - found_bytes, SMALLEST_PAGE));
     heap_add_gap(glibc->heap,
                  "glibc counts %" PRIu64 " blocks with mappings of their own, but we find %" PRIu64

@@ -19,7 +19,10 @@ struct arena {
     const struct arena_head *head; /* these two are NULL if the record is not in the core */
     const struct arena_body *body;
     struct parameters parameters; /* of a main arena */
-    bool listed;                         /* in the ring of arenas */
+    uint64_t memory_found;        /* in its runs */
+    unsigned suspicions;
+    bool excused; /* they are all put down to a call in progress */
+    bool listed;  /* in the ring of arenas */
 };
 
 /* Memory that is chunks from `first` on, up to the top or a fence; or one mapped chunk. */
@@ -77,7 +80,6 @@ struct arena *glibc_add_lost_main_arena(struct glibc *glibc);
 /* The module that holds the main arena, or NULL. */
 const struct target_module *glibc_module(const struct glibc *glibc);
 uint64_t glibc_system_memory(const struct glibc *glibc, const struct arena *arena);
-
 
 /* runs.c: the heaps of every arena. */
 void glibc_find_runs(struct glibc *glibc);

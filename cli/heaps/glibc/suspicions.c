@@ -103,24 +103,21 @@ static bool follows_from_another(const struct glibc *glibc, const struct suspici
     return false;
 }
 
-/* Returns, for each arena, whether what is wrong with it is a call in progress. */
-static bool *find_excuses(struct glibc *glibc)
+static void excuse_busy_arenas(struct glibc *glibc)
 {
-    g_autofree unsigned *counts = g_new0(unsigned, glibc->arenas->len + 1);
     for (guint i = 0; i < glibc->suspicions->len; i++)
         if (suspicion_number(glibc, i)->arena)
-            counts[suspicion_number(glibc, i)->arena->id]++;
-    bool *excused = g_new0(bool, glibc->arenas->len + 1);
+            suspicion_number(glibc, i)->arena->suspicions++;
     for (guint id = 0; id < glibc->arenas->len; id++) {
-        excused[id] = counts[id] > 0 && counts[id] <= MAX_EXCUSED &&
-                      glibc_arena_is_busy(glibc, glibc->arenas->pdata[id]);
-        if (excused[id])
+        struct arena *arena = glibc->arenas->pdata[id];
+        arena->excused =
+            arena->suspicions > 0 && arena->suspicions <= MAX_EXCUSED && glibc_arena_is_busy(glibc, arena);
+        if (arena->excused)
             heap_add_note(
                 glibc->heap,
                 "A thread was inside malloc, changing arena %u; what it had left half done is not reported.",
                 id);
     }
-    return excused;
 }
 
 static void report(struct glibc *glibc, struct suspicion *suspicion)
@@ -150,12 +147,11 @@ static void report_complaint(struct glibc *glibc)
 
 void glibc_judge_suspicions(struct glibc *glibc)
 {
-    g_autofree bool *excused = find_excuses(glibc);
+    excuse_busy_arenas(glibc);
     for (int lost_headers = 1; lost_headers >= 0; lost_headers--) {
         for (guint i = 0; i < glibc->suspicions->len; i++) {
             struct suspicion *suspicion = suspicion_number(glibc, i);
-            if (suspicion->breaks_walk == lost_headers &&
-                !(suspicion->arena && excused[suspicion->arena->id]) &&
+            if (suspicion->breaks_walk == lost_headers && !(suspicion->arena && suspicion->arena->excused) &&
                 !follows_from_another(glibc, suspicion))
                 report(glibc, suspicion);
         }

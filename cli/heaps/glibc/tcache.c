@@ -54,8 +54,8 @@ uint64_t glibc_size_in_bin(const struct glibc *glibc, uint64_t chunk, unsigned b
 static bool proves_tcache(const struct glibc *glibc, const struct tcache_shape *shape, uint64_t address,
                           bool even_if_empty)
 {
-    uint64_t entries[TCACHE_MOST_BINS];
-    unsigned counts[TCACHE_MOST_BINS];
+    uint64_t entries[TCACHE_MOST_BINS] = {0};
+    unsigned counts[TCACHE_MOST_BINS] = {0};
     if (!glibc_read_tcache(glibc, shape, address, entries, counts))
         return false;
     unsigned when_empty = 0, lists = 0, disagreements = 0;

@@ -155,7 +155,8 @@ bool glibc_thread_in_malloc(const struct glibc *glibc, const struct thread *thre
 bool glibc_any_thread_in_malloc(struct glibc *glibc)
 {
     const struct target *target = glibc->target;
-    while (glibc->threads_outside < target->thread_count && !glibc_thread_in_malloc(glibc, &target->threads[glibc->threads_outside]))
+    while (glibc->threads_outside < target->thread_count &&
+           !glibc_thread_in_malloc(glibc, &target->threads[glibc->threads_outside]))
         glibc->threads_outside++;
     return glibc->threads_outside < target->thread_count;
 }

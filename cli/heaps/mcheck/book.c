@@ -98,7 +98,8 @@ static void book_spans(struct mcheck *mcheck, const struct heap_view *heap, stru
             reading = READ_INVALID;
         if (reading == READ_OK && span.record.slot_count > mcheck->slots_left)
             reading = READ_INVALID;
-        if (!mcheck_opened(mcheck, reading, address, heap->record.arena, "span")) {
+        if (reading != READ_OK) {
+            mcheck_lose(mcheck, reading, address, heap->record.arena, "span");
             granule++;
             continue;
         }

@@ -72,20 +72,18 @@ static void search_heaps(struct mcheck *mcheck)
     }
 }
 
-bool mcheck_opened(struct mcheck *mcheck, enum reading reading, uint64_t address, uint16_t arena,
-                   const char *structure)
+void mcheck_lose(struct mcheck *mcheck, enum reading reading, uint64_t address, uint16_t arena,
+                 const char *structure)
 {
-    if (reading == READ_OK)
-        return true;
-    /* In a whole core, a record that is not there is one that never was. */
-    if (reading == READ_MISSING && !target_segment_at(mcheck->target, address))
-        reading = mcheck->target->complete ? READ_INVALID : READ_MISSING;
+    /* In a whole core, a record that is in no mapping is one that never was. */
+    if (reading == READ_MISSING && mcheck->target->complete && !target_segment_at(mcheck->target, address))
+        reading = READ_INVALID;
     verify_reading(&mcheck->verifier, reading, address, arena, structure);
-    heap_add_gap(mcheck->heap,
-                 reading == READ_MISSING
-                     ? "Some of the allocator's records are not in the core."
-                     : "Some of the allocator's records are damaged, so their blocks are left out.");
-    return false;
+    if (reading == READ_MISSING)
+        heap_add_gap(mcheck->heap, "Some of the allocator's records are not in the core.");
+    else
+        heap_add_gap(mcheck->heap,
+                     "Some of the allocator's records are damaged, so their blocks are left out.");
 }
 
 /* Returns false if the list is broken. */
@@ -96,8 +94,10 @@ static bool follow_heaps(struct mcheck *mcheck, uint64_t address, uint16_t arena
         enum reading reading = g_hash_table_add(seen, GSIZE_TO_POINTER(address))
                                    ? heap_open(&mcheck->view, address, &heap)
                                    : READ_INVALID;
-        if (!mcheck_opened(mcheck, reading, address, arena, "heap"))
+        if (reading != READ_OK) {
+            mcheck_lose(mcheck, reading, address, arena, "heap");
             return false;
+        }
         add_extent(mcheck, address, address, false);
         address = (uintptr_t)heap.record.next;
     }
@@ -113,11 +113,8 @@ static bool follow_arenas(struct mcheck *mcheck)
         if (address == 0)
             continue;
         const struct arena_record *arena = mcheck_record(mcheck, address, sizeof *arena);
-        if (!mcheck_opened(mcheck,
-                           !arena            ? READ_MISSING
-                           : arena->id == id ? READ_OK
-                                             : READ_INVALID,
-                           address, (uint16_t)id, "arena")) {
+        if (!arena || arena->id != id) {
+            mcheck_lose(mcheck, arena ? READ_INVALID : READ_MISSING, address, (uint16_t)id, "arena");
             whole = false;
             continue;
         }
@@ -130,23 +127,28 @@ static bool follow_arenas(struct mcheck *mcheck)
 /* While a mapping is being moved or given back, its record is sure of nothing but its place in the list. */
 static bool is_in_flux(const struct span *record, enum reading reading)
 {
-    return record->magic == SPAN_MAGIC &&
-           (word_state(record->words[0]) == SLOT_BUSY || (reading != READ_OK && record->flags & SPAN_PROTECTED));
+    return record->magic == SPAN_MAGIC && (word_state(record->words[0]) == SLOT_BUSY ||
+                                           (reading != READ_OK && record->flags & SPAN_PROTECTED));
 }
 
 static void follow_mapped(struct mcheck *mcheck)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     const struct span *record;
-    for (uint64_t address = (uintptr_t)mcheck->root->mapped; address != 0; address = (uintptr_t)record->next) {
+    for (uint64_t address = (uintptr_t)mcheck->root->mapped; address != 0;
+         address = (uintptr_t)record->next) {
         struct span_view span;
         record = mcheck_record(mcheck, address, sizeof *record + sizeof record->words[0]);
         bool is_new = g_hash_table_add(seen, GSIZE_TO_POINTER(address));
-        enum reading reading = !record ? READ_MISSING : !is_new ? READ_INVALID : span_open(&mcheck->view, NULL, address, &span);
+        enum reading reading = !record   ? READ_MISSING
+                               : !is_new ? READ_INVALID
+                                         : span_open(&mcheck->view, NULL, address, &span);
         if (record && is_new && is_in_flux(record, reading))
             continue;
-        if (!mcheck_opened(mcheck, reading, address, NO_ARENA, "list of mapped blocks") || !record)
+        if (reading != READ_OK) {
+            mcheck_lose(mcheck, reading, address, NO_ARENA, "list of mapped blocks");
             return;
+        }
         add_extent(mcheck, (uintptr_t)record->start, address, true);
     }
 }

@@ -26,7 +26,8 @@ static void take_finding(void *context, const struct finding *found)
     struct mcheck *mcheck = context;
     const GArray *findings = mcheck->heap->findings;
     bool has_room = findings->len < HEAP_MAX_FINDINGS;
-    for (guint i = 0; has_room && i < findings->len && g_array_index(findings, struct heap_finding, i).recorded; i++)
+    for (guint i = 0;
+         has_room && i < findings->len && g_array_index(findings, struct heap_finding, i).recorded; i++)
         if (is_same_damage(&g_array_index(findings, struct heap_finding, i).record, found))
             return;
     struct finding finding = *found;

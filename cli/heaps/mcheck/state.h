@@ -21,7 +21,7 @@ struct mcheck {
 
     const struct root *root; /* NULL if it is not in the core */
     uint32_t newer_version;  /* if a record is of a format later than ours */
-    uint64_t slots_left; /* each has a word in the core, so records that claim more must overlap */
+    uint64_t slots_left;     /* each has a word in the core, so records that claim more must overlap */
     GArray *extents;         /* of struct extent, by start */
     GHashTable *classes;     /* of struct heap_class, by size */
     GHashTable *contexts;    /* of struct heap_context, by number */
@@ -31,9 +31,9 @@ struct mcheck {
 /* locate.c: the root, and every heap and mapped block. */
 void mcheck_locate(struct mcheck *mcheck);
 
-/* Passes on the outcome of opening a record: a missing one is a gap, and an invalid one a finding too. */
-bool mcheck_opened(struct mcheck *mcheck, enum reading reading, uint64_t address, uint16_t arena,
-                   const char *structure);
+/* For a record that did not open: a missing one is a gap, and an invalid one a finding too. */
+void mcheck_lose(struct mcheck *mcheck, enum reading reading, uint64_t address, uint16_t arena,
+                 const char *structure);
 
 /* book.c: accounts, blocks and findings. */
 void mcheck_book_extents(struct mcheck *mcheck);
