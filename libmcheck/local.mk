@@ -88,6 +88,7 @@ MCHECK_SOURCES = \
 	libmcheck/api/mcheck.c \
 	libmcheck/api/operators.c libmcheck/api/operators.h \
 	libmcheck/api/programs.c \
+	libmcheck/api/sized.h \
 	libmcheck/api/string_checks.c \
 	libmcheck/api/string_table.c libmcheck/api/string_table.h \
 	libmcheck/process/bounds.c libmcheck/process/bounds.h \
@@ -108,6 +109,8 @@ include libmcheck/journal.mk
 
 # The library exports checked versions of these; --wrap sends its own calls past them.
 UNCHECKED_LINK = -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=memcmp,--wrap=strlen
+
+pkginclude_HEADERS = libmcheck/include/heapward/mcheck.h
 
 preload_PROGRAMS += lib/heapward/libmcheck.so
 lib_heapward_libmcheck_so_SOURCES = $(HEAP_SOURCES) $(MCHECK_SOURCES)
