@@ -24,3 +24,7 @@ preload_PROGRAMS += lib/heapward/replayer
 lib_heapward_replayer_SOURCES = cli/trace/replayer.c
 lib_heapward_replayer_CFLAGS = $(AM_CFLAGS) -pthread -fno-builtin
 lib_heapward_replayer_LDADD = -ldl
+
+dist_man_MANS += \
+	man/heapward-profile.1 man/heapward-replay.1 man/heapward-trace.1 man/heapward-trace.5 man/libmtrace.7
+dist_doc_DATA += docs/tracing.md

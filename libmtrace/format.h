@@ -121,7 +121,9 @@ enum trace_release {
 /* A number takes 0 to 6 bytes, or 8, for which the code is 7. */
 HOT_INLINE unsigned trace_width_code(uint64_t number)
 {
-    return floor_log2(number | 1) >= 55 ? 7 : (floor_log2(number << 1 | 1) + 7) / 8;
+    if (likely(number <= UINT32_MAX >> 8))
+        return (unsigned)(number > 0) + (number > UINT8_MAX) + (number > UINT16_MAX);
+    return (unsigned)min_size(floor_log2(number) / 8 + 1, TRACE_WIDTH_MASK);
 }
 
 HOT_INLINE unsigned trace_width(unsigned code)

@@ -12,9 +12,11 @@ enum {
     EVENT_ROOM = TRACE_LONGEST_EVENT + 9 + 5 + 8,
     STREAMS_AT_ONCE = 64,
     OWNERS_CHECKED = 8,
-    /* While calls come faster than this, a lone thread reads the clock less and less often. */
-    BUSY_NANOSECONDS = 50 * 1000,
-    LONGEST_STRIDE = 32,
+    /* The longer a lone thread goes without a pause, the more calls share one reading of the clock. */
+    PAUSE_NANOSECONDS = 500 * 1000,
+    READINGS_PER_STEP = 8,
+    MOST_UNTIMED = 63,
+    RESOLUTION_NANOSECONDS = 20 * 1000,
 };
 
 static struct stream no_stream;
@@ -120,14 +122,13 @@ void stream_stamp(struct stream *stream, uint64_t moment)
 {
     uint64_t now = moment ? moment : clock_nanoseconds();
     uint64_t elapsed = excess_over(now, stream->time);
+    stream->untimed_left = 0;
     if (is_lone_thread()) {
-        bool busy = now - stream->last_reading < BUSY_NANOSECONDS;
-        stream->last_reading = now;
-        stream->stride = busy ? (int32_t)min_size(2 * (size_t)stream->stride + 1, LONGEST_STRIDE - 1) : 0;
-        if (elapsed < BUSY_NANOSECONDS)
-            elapsed = 0;
+        stream->busy_readings = elapsed < PAUSE_NANOSECONDS ? stream->busy_readings + 1 : 0;
+        stream->untimed_left = (int32_t)min_size(stream->busy_readings / READINGS_PER_STEP, MOST_UNTIMED);
+        if (elapsed < RESOLUTION_NANOSECONDS)
+            return;
     }
-    stream->untimed_left = stream->stride;
     if (elapsed == 0)
         return;
     unsigned width_code = trace_width_code(elapsed);

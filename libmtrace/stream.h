@@ -18,8 +18,7 @@ struct stream {
     uint8_t *limit; /* before it there is room for any event with its time */
     uint64_t address, time;
     int32_t untimed_left; /* events until the clock is read again */
-    int32_t stride;
-    uint64_t last_reading;
+    uint32_t busy_readings;
     struct trace_chunk *chunk;
     struct stream *next;
     uint32_t number, sequence, thread;

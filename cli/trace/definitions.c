@@ -14,6 +14,7 @@ struct defined_frame {
 struct definitions {
     GArray *frames;      /* of struct defined_frame, by number */
     GHashTable *modules; /* from a number to the frame whose offset is 0 */
+    uint32_t tracer;     /* the number of libmtrace itself, whose frames are left out */
 };
 
 /* These two return the record's size, or 0 if the chunk does not hold all of it. */
@@ -27,6 +28,8 @@ static size_t read_module(struct definitions *definitions, const uint8_t *at, si
         return 0;
     const uint8_t *build_id = at + sizeof module;
     g_autofree char *path = g_strndup((const char *)build_id + module.build_id_size, module.path_size);
+    if (g_str_has_suffix(path, "/libmtrace.so"))
+        definitions->tracer = module.number;
     struct frame base = frame_at(module.bias, path, build_id, module.build_id_size, 0);
     g_hash_table_insert(definitions->modules, GUINT_TO_POINTER(module.number), g_memdup2(&base, sizeof base));
     return size;
@@ -59,6 +62,7 @@ static const struct defined_frame *find_frame(const struct definitions *definiti
 struct definitions *definitions_load(struct chunk_file *file, struct chunk_row row)
 {
     struct definitions *definitions = g_new(struct definitions, 1);
+    definitions->tracer = UINT32_MAX;
     definitions->frames = g_array_new(FALSE, FALSE, sizeof(struct defined_frame));
     definitions->modules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct chunk_bytes bytes = {0};
@@ -108,9 +112,11 @@ size_t definitions_stack(const struct definitions *definitions, uint32_t stack, 
          frame && count < STACK_MAX_DEPTH;) {
         outermost_first[count++] = frame;
         if (frame->inner == 0) {
-            for (size_t i = 0; i < count; i++)
-                frames[i] = frame_of(definitions, outermost_first[count - 1 - i]);
-            return count;
+            size_t kept = 0;
+            while (count-- > 0)
+                if (outermost_first[count]->module != definitions->tracer)
+                    frames[kept++] = frame_of(definitions, outermost_first[count]);
+            return kept;
         }
         frame = frame->inner_index
                     ? &g_array_index(definitions->frames, struct defined_frame, frame->inner_index - 1)

@@ -8,6 +8,9 @@
 
 #include <math.h>
 
+/* Records are decoded this many at a time, so that the cache misses of their look-ups overlap. */
+enum { BATCH = 32 };
+
 struct process {
     const struct process_image *image;
     uint32_t index;
@@ -27,11 +30,13 @@ struct site {
 struct lane {
     enum { LANE_UNOPENED, LANE_AT_RECORD, LANE_SWEEPING } state;
     bool is_deferred; /* behind the other lanes whose records have the same time */
-    struct call_record record;
+    const struct call_record *record, *batch_end;
     struct process *process;
     struct chunk_row unread;
     struct chunk_bytes bytes;
     uint32_t number, last_block;
+    struct call_record decoded; /* the last, from which the next carries on */
+    struct call_record batch[BATCH];
 };
 
 struct events {
@@ -46,8 +51,8 @@ struct events {
 
 static bool comes_before(const struct lane *a, const struct lane *b)
 {
-    return a->record.time != b->record.time ? a->record.time < b->record.time
-                                            : a->is_deferred < b->is_deferred;
+    return a->record->time != b->record->time ? a->record->time < b->record->time
+                                              : a->is_deferred < b->is_deferred;
 }
 
 static void sift_down(GPtrArray *queue, unsigned at)
@@ -76,7 +81,8 @@ static void add_lane(struct events *events, struct process *process, struct chun
     lane->process = process;
     lane->unread = row;
     lane->number = events->queue->len;
-    lane->record.time = row.count ? row.places->header.time : 0;
+    lane->record = lane->batch_end = lane->batch;
+    lane->batch[0].time = row.count ? row.places->header.time : 0;
     process->lanes_left++;
     g_ptr_array_add(events->queue, lane);
 }
@@ -132,41 +138,69 @@ static void drop_first_lane(struct events *events)
         progress_finish(&events->progress);
 }
 
-/* The lane's chunk has no more records: goes on to the next, or to the end of the lane or of its process. */
-static NOINLINE void advance_slowly(struct events *events, struct lane *lane, enum record_outcome outcome)
+static bool load_next_chunk(struct events *events, struct lane *lane)
 {
-    if (events->text && text_source_next(events->text, &lane->record))
-        return;
-    for (;; lane->unread.count--) {
-        events->trace->file.faults.damaged += outcome == RECORD_BAD;
-        if (lane->unread.count == 0)
-            break;
-        const struct chunk_place *place = lane->unread.places++;
-        chunk_load(&events->trace->file, place, &lane->bytes);
-        progress_update(&events->progress, events->bytes_read += place->header.size);
-        lane->record.address = 0;
-        lane->record.time = place->header.time;
-        outcome = record_decode(&lane->bytes, &lane->record);
-        if (outcome == RECORD_FOUND) {
-            lane->unread.count--;
-            return;
+    if (lane->unread.count == 0)
+        return false;
+    const struct chunk_place *place = lane->unread.places++;
+    lane->unread.count--;
+    chunk_load(&events->trace->file, place, &lane->bytes);
+    progress_update(&events->progress, events->bytes_read += place->header.size);
+    lane->decoded.address = 0;
+    lane->decoded.time = place->header.time;
+    return true;
+}
+
+static unsigned decode_batch(struct events *events, struct lane *lane)
+{
+    unsigned count = 0;
+    while (events->text && count < BATCH && text_source_next(events->text, &lane->batch[count]))
+        count++;
+    while (count < BATCH) {
+        enum record_outcome outcome = record_decode(&lane->bytes, &lane->decoded);
+        if (likely(outcome == RECORD_FOUND)) {
+            lane->batch[count++] = lane->decoded;
+            continue;
         }
+        events->trace->file.faults.damaged += outcome == RECORD_BAD;
+        lane->bytes.next = lane->bytes.end;
+        if (!load_next_chunk(events, lane))
+            break;
     }
+    return count;
+}
+
+/* Goes on to the lane's next batch, or else to the end of the lane or of its process. */
+static NOINLINE void refill(struct events *events, struct lane *lane)
+{
+    const struct live_blocks *live = &lane->process->live;
+    uint64_t time = lane->record->time;
+    unsigned count = decode_batch(events, lane);
+    lane->record = lane->batch;
+    lane->batch_end = lane->batch + count;
+    for (unsigned i = 0; i < count && live->capacity; i++)
+        __builtin_prefetch(live_bucket(live, lane->batch[i].address));
+    for (unsigned i = 0; i < count && live->capacity; i++)
+        __builtin_prefetch(&live->blocks[*live_bucket(live, lane->batch[i].address)]);
+    if (count > 0)
+        return;
     if (--lane->process->lanes_left > 0) {
         drop_first_lane(events);
         return;
     }
     lane->state = LANE_SWEEPING;
-    lane->record.time = MAX(lane->record.time, lane->process->image->facts.exit_time);
+    lane->batch[0] = (struct call_record){.thread = lane->decoded.thread,
+                                          .time = MAX(time, lane->process->image->facts.exit_time)};
 }
 
 /* Moves the first lane to its next record, and then to its place in the queue. */
 HOT_INLINE void advance(struct events *events, struct lane *lane)
 {
     lane->is_deferred = false;
-    enum record_outcome outcome = record_decode(&lane->bytes, &lane->record);
-    if (unlikely(outcome != RECORD_FOUND))
-        advance_slowly(events, lane, outcome);
+    if (likely(lane->record + 1 < lane->batch_end))
+        lane->record++;
+    else
+        refill(events, lane);
     if (events->queue->len > 1)
         sift_down(events->queue, 0);
 }
@@ -225,7 +259,7 @@ static bool sweep(struct events *events, struct process *process, struct event *
 /* Makes the event of the lane's record.  Returns whether that has used the record up. */
 HOT_INLINE bool pair(struct events *events, struct lane *lane, uint32_t *link, struct event *event)
 {
-    const struct call_record *record = &lane->record;
+    const struct call_record *record = lane->record;
     struct process *process = lane->process;
     if (*link != 0) {
         event->kind = likely(record->is_release) ? CALL_RELEASE : CALL_LOST_RELEASE;
@@ -257,7 +291,7 @@ bool events_next(struct events *events, struct event *event)
 {
     while (events->queue->len > 0) {
         struct lane *lane = events->queue->pdata[0];
-        const struct call_record *record = &lane->record;
+        const struct call_record *record = lane->record;
         *event = (struct event){.how = record->how,
                                 .image = lane->process->index,
                                 .lane = lane->number,

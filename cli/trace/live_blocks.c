@@ -10,7 +10,7 @@ void live_blocks_grow(struct live_blocks *live)
     live->capacity = live->capacity ? 2 * live->capacity : FIRST_CAPACITY;
     live->blocks = g_renew(struct live_block, live->blocks, live->capacity);
     g_free(live->buckets);
-    live->buckets = g_new0(uint32_t, live->capacity);
+    live->buckets = g_new0(uint32_t, live->capacity * BUCKETS_PER_BLOCK);
     for (uint32_t number = 1; number <= live->highest; number++) {
         uint32_t *bucket = live_bucket(live, live->blocks[number].address);
         live->blocks[number].next = *bucket;

@@ -6,6 +6,8 @@
 
 #include <glib.h>
 
+enum { BUCKETS_PER_BLOCK = 4 };
+
 struct live_block {
     uint64_t address; /* 0 in an unused entry */
     uint64_t size;
@@ -17,7 +19,7 @@ struct live_block {
 struct live_blocks {
     struct live_block *blocks;
     uint32_t *buckets;
-    uint32_t capacity; /* of both; a power of two */
+    size_t capacity; /* of `blocks`; a power of two */
     uint32_t highest, first_unused;
 };
 
@@ -27,7 +29,7 @@ void live_blocks_clear(struct live_blocks *live);
 HOT_INLINE uint32_t *live_bucket(const struct live_blocks *live, uint64_t address)
 {
     uint64_t scattered_page = (address >> 12) * 0x9e3779b97f4a7c15 >> 32;
-    return &live->buckets[(scattered_page + (address >> 4)) & (live->capacity - 1)];
+    return &live->buckets[(scattered_page + (address >> 4)) & (live->capacity * BUCKETS_PER_BLOCK - 1)];
 }
 
 /* The link that holds the block's number, or 0 if it is not live.  It is valid until the next change. */
