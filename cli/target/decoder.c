@@ -84,8 +84,10 @@ static bool xz_restart(lzma_stream *stream)
 
 static void *xz_create(void)
 {
-    g_autofree lzma_stream *stream = g_new0(lzma_stream, 1);
-    return xz_restart(stream) ? g_steal_pointer(&stream) : NULL;
+    lzma_stream *stream = g_new0(lzma_stream, 1);
+    if (!xz_restart(stream))
+        g_clear_pointer(&stream, g_free);
+    return stream;
 }
 
 static enum decoded xz_step(void *state, struct flow *flow)
@@ -113,8 +115,10 @@ static void xz_destroy(void *state)
 static void *gzip_create(void)
 {
     enum { EXPECT_GZIP_HEADER = 16 };
-    g_autofree z_stream *stream = g_new0(z_stream, 1);
-    return inflateInit2(stream, MAX_WBITS + EXPECT_GZIP_HEADER) == Z_OK ? g_steal_pointer(&stream) : NULL;
+    z_stream *stream = g_new0(z_stream, 1);
+    if (inflateInit2(stream, MAX_WBITS + EXPECT_GZIP_HEADER) != Z_OK)
+        g_clear_pointer(&stream, g_free);
+    return stream;
 }
 
 static enum decoded gzip_step(void *state, struct flow *flow)

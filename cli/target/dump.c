@@ -150,10 +150,11 @@ static bool write_headers(int fd, const Elf64_Phdr *table, size_t count)
            write_at(fd, table, count * sizeof *table, sizeof header);
 }
 
-static bool write_core(struct dumper *dumper, const GArray *mappings, const GByteArray *notes)
+/* `table` has room for a program header for the notes, and one for each mapping. */
+static bool write_core(struct dumper *dumper, const GArray *mappings, const GByteArray *notes,
+                       Elf64_Phdr *table)
 {
     size_t count = (size_t)mappings->len + 1;
-    g_autofree Elf64_Phdr *table = g_new(Elf64_Phdr, count);
     uint64_t offset = sizeof(Elf64_Ehdr) + count * sizeof *table + sizeof(Elf64_Shdr);
     table[0] = (Elf64_Phdr){.p_type = PT_NOTE, .p_offset = offset, .p_filesz = notes->len, .p_align = 4};
     offset += notes->len;
@@ -189,10 +190,12 @@ bool dump_process(const struct dump_request *request, int fd, GError **error)
     g_autoptr(GByteArray) notes = mappings ? dump_notes(request, mappings, error) : NULL;
     if (!notes)
         return false;
-    g_autofree struct dumper *dumper = g_new0(struct dumper, 1);
-    dumper->memory = proc_open(thread, "mem");
-    if (dumper->memory < 0)
+    int memory = proc_open(thread, "mem");
+    if (memory < 0)
         return fail_errno(error, "cannot read the memory of process %d", request->pid);
+    Elf64_Phdr *table = g_new(Elf64_Phdr, (size_t)mappings->len + 1);
+    struct dumper *dumper = g_new0(struct dumper, 1);
+    dumper->memory = memory;
     dumper->page_map = proc_open(thread, "pagemap");
     dumper->thread = thread;
     dumper->output = fd;
@@ -201,7 +204,7 @@ bool dump_process(const struct dump_request *request, int fd, GError **error)
         progress_start("Copying the process", proc_status_number(thread, "VmRSS", DECIMAL) << 10);
 
     sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN); /* so that it is an error like any other */
-    bool written = write_core(dumper, mappings, notes) ||
+    bool written = write_core(dumper, mappings, notes, table) ||
                    fail_errno(error, "cannot write the core of process %d", request->pid);
     signal(SIGXFSZ, on_size_limit);
     /* Had it been killed meanwhile, its memory would have passed for unreadable pages. */
@@ -211,5 +214,7 @@ bool dump_process(const struct dump_request *request, int fd, GError **error)
     close(dumper->memory);
     if (dumper->page_map >= 0)
         close(dumper->page_map);
+    g_free(dumper);
+    g_free(table);
     return written;
 }

@@ -105,6 +105,14 @@ static bool load(struct core *core, const struct target_source *source, GError *
     return true;
 }
 
+static struct target *target_or_close(struct core *core, bool loaded)
+{
+    if (loaded)
+        return &core->target;
+    target_close(&core->target);
+    return NULL;
+}
+
 static bool copy_process(struct core *core, pid_t pid, GError **error)
 {
     struct snapshot snapshot;
@@ -124,16 +132,14 @@ struct target *target_open(const struct target_source *source, GError **error)
                        : g_str_equal(source->core, "-") ? "standard input"
                                                         : source->core;
     struct core *core = core_new(name);
-    g_autoptr(Target) target = &core->target;
     bool opened = source->core ? core_file_open(&core->file, source->core, name, error)
                                : copy_process(core, source->pid, error);
-    return opened && load(core, source, error) ? g_steal_pointer(&target) : NULL;
+    return target_or_close(core, opened && load(core, source, error));
 }
 
 struct target *target_open_bytes(const void *bytes, size_t size, GError **error)
 {
     struct core *core = core_new("the core");
-    g_autoptr(Target) target = &core->target;
     core->file = (struct core_file){.bytes = bytes, .size = size};
-    return load(core, NULL, error) ? g_steal_pointer(&target) : NULL;
+    return target_or_close(core, load(core, NULL, error));
 }

@@ -126,15 +126,19 @@ static bool fill_output(struct unpacker *unpacker, char **flaw, GError **error)
 
 static int unpack_to_scratch(int input, const char *name, bool wants_elf, char **flaw, GError **error)
 {
-    g_autofree struct unpacker *unpacker = g_new0(struct unpacker, 1);
+    int output = scratch_file_open(error);
+    if (output < 0)
+        return -1;
+    struct unpacker *unpacker = g_new0(struct unpacker, 1);
     unpacker->name = name;
     unpacker->input = input;
+    unpacker->output = output;
     unpacker->wants_elf = wants_elf;
-    unpacker->output = scratch_file_open(error);
-    if (unpacker->output < 0 || fill_output(unpacker, flaw, error))
-        return unpacker->output;
-    close(unpacker->output);
-    return -1;
+    bool filled = fill_output(unpacker, flaw, error);
+    g_free(unpacker);
+    if (!filled)
+        close(output);
+    return filled ? output : -1;
 }
 
 int unpack_any(int input, const char *name, char **flaw, GError **error)

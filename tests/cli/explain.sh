@@ -66,6 +66,8 @@ stack_overflow() {
 }
 
 check "in and around glibc's blocks" blocks glibc
+check "in and around libmcheck's blocks" blocks libmcheck LD_PRELOAD="$LIBMCHECK"
+check "libmcheck's blocks say where they came from" origins
 check "stacks, globals, code, mappings and nothing" other_places
 check "the fault address of a stack overflow" stack_overflow
 finish

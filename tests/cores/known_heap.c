@@ -93,7 +93,8 @@ static void churn(void **own, unsigned seed)
             free(*slot);
             *slot = choice == 1 ? memalign(256, size) : choice == 2 ? calloc(1, size) : malloc(size);
         }
-        memset(*slot, 'a' + round % 26, size);
+        if (*slot)
+            memset(*slot, 'a' + round % 26, size);
     }
 }
 
