@@ -106,6 +106,7 @@ MCHECK_SOURCES = \
 	libmcheck/process/switches.c libmcheck/process/switches.h
 
 include libmcheck/journal.mk
+include libmcheck/leaks.mk
 
 # The library exports checked versions of these; --wrap sends its own calls past them.
 UNCHECKED_LINK = -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=memcmp,--wrap=strlen

@@ -1,6 +1,7 @@
 #include "libmcheck/process/exit.h"
 
 #include "libmcheck/process/checks.h"
+#include "libmcheck/process/leaks.h"
 #include "libmcheck/process/options.h"
 #include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
@@ -12,6 +13,8 @@ static NOINLINE void at_exit(int status, void *unused)
     (void)unused;
     if (settings.thorough)
         check_heap(CALLER(), MOMENT_EXIT);
+    if (options->detect_leaks)
+        leaks_check(MOMENT_EXIT);
     /* glibc lets a handler call exit again: it goes on with the other handlers and flushes the streams. */
     int final = report_final_status(status);
     if (final != status)

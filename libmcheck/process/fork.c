@@ -4,6 +4,7 @@
 #include "libmcheck/process/faults.h"
 #include "libmcheck/process/findings.h"
 #include "libmcheck/process/journal.h"
+#include "libmcheck/process/leaks.h"
 #include "libmcheck/process/policy.h"
 #include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
@@ -32,6 +33,7 @@ static NOINLINE void prepare(void)
         return;
     /* libc takes this lock after us.  Its holder may be waiting for a stream whose user is in malloc. */
     _IO_list_lock();
+    leaks_before_fork();
     report_lock();
     heap_lock_all();
     findings_lock();
@@ -46,6 +48,7 @@ static void unlock_all(void (*unlock_stacks)(void))
     findings_unlock();
     heap_unlock_all();
     report_unlock();
+    leaks_after_fork();
 }
 
 static NOINLINE void in_parent(void)

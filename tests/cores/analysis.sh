@@ -192,7 +192,6 @@ compares_and_draws_traces() {
 }
 
 for allocator in glibc fast full; do
-    [ $allocator = glibc ] || [ -e "$LIBMCHECK" ] || continue
     HEAPS=$SCRATCH/$allocator
     SETTINGS=()
     [ $allocator = glibc ] || SETTINGS=("LD_PRELOAD=$LIBMCHECK" "MCHECK_OPTIONS=level=$allocator")

@@ -1,0 +1,17 @@
+/* The leak check: a conservative scan of this process, with its other threads stopped.  It allocates
+ * nothing from the heap, and the program may go on afterwards.  When it cannot see every root it says so and
+ * reports nothing, rather than raise a false alarm. */
+#pragma once
+
+#include "libmcheck/format/finding.h"
+
+#include <stddef.h>
+
+/* Reports the lost blocks of each stack as one finding: the direct leaks first, and then the largest.
+ * Returns how many were reported.  Call it on the program's own stack, with no lock held.
+ * `moment` is MOMENT_EXIT, or MOMENT_VERIFY if the program asked. */
+size_t leaks_check(enum moment moment);
+
+/* Around fork, before every other lock is taken and after all are dropped. */
+void leaks_before_fork(void);
+void leaks_after_fork(void);

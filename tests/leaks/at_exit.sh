@@ -1,0 +1,56 @@
+#!/bin/bash
+# The library's leak check.  Every scene loses one block of 777 bytes, beside what its name says.
+# shellcheck source=tests/support/tap.sh
+. "$SOURCE_DIR/tests/support/tap.sh"
+
+SCENES=$BUILD_DIR/tests/leaks/scenes
+LAST='Direct leak of 777 bytes in 1 block'
+
+# play STATUS OPTIONS SCENE: leaves the first words of each leak in `leaks`.
+play() {
+    expect_status "$1" timeout 100 env LD_PRELOAD="$LIBMCHECK" MCHECK_OPTIONS="$2" "$SCENES" "$3"
+    ! grep -q 'forbid ptrace' err || skip "threads cannot be traced here"
+    grep -Eo '(Direct|Indirect) leak of [0-9]+ bytes? in [0-9]+ blocks?' err >leaks || true
+}
+
+finds_only_the_last() {
+    play 23 "detect_leaks=1:level=$1" "$2"
+    expect_equal "$(<leaks)" "$LAST"
+}
+
+is_off_by_default() {
+    play 0 level=full nothing
+    expect_equal "$(<err)" ''
+}
+
+groups_by_stack_and_kind() {
+    play 7 detect_leaks=1:level=full:exitcode=7 lists
+    expect_match err 'ERROR: libmcheck: memory-leak'
+    expect_equal "$(<leaks)" "$LAST
+Direct leak of 40 bytes in 1 block
+Direct leak of 40 bytes in 1 block
+Indirect leak of 360 bytes in 9 blocks
+Indirect leak of 40 bytes in 1 block"
+}
+
+says_when_it_cannot_check() {
+    finds_only_the_last full child_of_threads
+    expect_match err 'leaks were not checked: the process was forked'
+}
+
+names_the_line_under_run() {
+    expect_status 23 "$HEAPWARD" run --leaks --report json:report -- "$SCENES" nothing
+    expect_json report '.findings | length == 1 and (.[0] | .kind == "memory-leak" and .block.allocated_at[0].function == "lose")'
+}
+
+check "is off by default" is_off_by_default
+check "groups by stack and kind" groups_by_stack_and_kind
+check "says when it cannot check" says_when_it_cannot_check
+check "names the line under run" names_the_line_under_run
+for level in fast full guard; do
+    for scene in nothing roots mappings sleepers busy ended_thread exit_holding_a_block main_ends_first \
+        coroutine child_leaks; do
+        check "$level: ${scene//_/ }" finds_only_the_last $level $scene
+    done
+done
+finish
