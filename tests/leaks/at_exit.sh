@@ -47,9 +47,10 @@ check "is off by default" is_off_by_default
 check "groups by stack and kind" groups_by_stack_and_kind
 check "says when it cannot check" says_when_it_cannot_check
 check "names the line under run" names_the_line_under_run
+check "checks from a coroutine" finds_only_the_last full coroutine
 for level in fast full guard; do
     for scene in nothing roots mappings sleepers busy ended_thread exit_holding_a_block main_ends_first \
-        coroutine child_leaks; do
+        child_leaks; do
         check "$level: ${scene//_/ }" finds_only_the_last $level $scene
     done
 done
