@@ -48,9 +48,18 @@ bool path_is_system(const char *path)
     return false;
 }
 
+/* They stand in a stack where they wrap a function of libc's that allocates. */
+static bool is_our_library(const char *module)
+{
+    return g_str_has_suffix(module, "/libmcheck.so") || g_str_has_suffix(module, "/libmtrace.so");
+}
+
 bool frame_is_system(const struct frame *frame)
 {
-    return (frame->module && path_is_system(frame->module)) || (frame->file && path_is_system(frame->file));
+    if (frame->module && (path_is_system(frame->module) || is_our_library(frame->module)))
+        return true;
+    /* The entry point is libc's, though it is linked into the program. */
+    return (frame->file && path_is_system(frame->file)) || g_strcmp0(frame->function, "_start") == 0;
 }
 
 void call_stack_append(struct call_stack *stack, const struct frame *frame)

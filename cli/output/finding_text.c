@@ -1,12 +1,10 @@
 #include "cli/output/finding_text.h"
 
+#include "cli/base/path.h"
 #include "cli/base/printable.h"
-#include "cli/base/shell.h"
 #include "cli/base/units.h"
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
-
-#include <string.h>
 
 enum { TEXT_BUFFER_SIZE = 512 };
 
@@ -35,11 +33,7 @@ static bool write_site(void *context, enum stack_role role, struct text *text)
     const struct call_stack *stack = resolved_finding_stack(printing->finding, role);
     if (stack->count == 0 || !stack->frames[0].module)
         return false;
-    /* Quoted once for the list of options, and once more for the shell. */
-    const char *site = frame_site(&stack->frames[0]);
-    g_autofree char *value = strpbrk(site, " :,") ? g_strdup_printf("\"%s\"", site) : g_strdup(site);
-    g_autofree char *word = shell_quote(value);
-    text_add(text, word);
+    describe_site(path_last_part(stack->frames[0].module), stack->frames[0].offset, text);
     return true;
 }
 
@@ -108,10 +102,11 @@ void print_finding(FILE *out, const struct resolved_finding *finding)
         print_line(out, "%s", (const char *)finding->notes->pdata[i]);
     if (finding->commands->len == 0)
         return;
-    print_line(out, "%s %s %s%s (fingerprint %s); %s:", finding->facts.kind == FINDING_LEAK ? "Lost" : "Seen",
-               human_count(finding->facts.count).text, finding->facts.kind == FINDING_LEAK ? "block" : "time",
-               plural(finding->facts.count), resolved_finding_fingerprint(finding),
-               finding->failed_at.count ? "to repeat it" : "the command was");
+    uint64_t count = finding->facts.count;
+    g_autofree char *times = finding->facts.kind == FINDING_LEAK || count == 1
+                                 ? g_strdup("")
+                                 : g_strdup_printf(" %s times", human_count(count).text);
+    print_line(out, "Fingerprint %s, seen%s in:", resolved_finding_fingerprint(finding), times);
     for (unsigned i = 0; i < finding->commands->len; i++)
         print_line(out, "    %s", (const char *)finding->commands->pdata[i]);
 }

@@ -88,14 +88,14 @@ static void judge(const struct trial *trial, void *context)
     }
 }
 
-/* The shell and make are not what is being tested, unless the command holds nothing else. */
+/* The shell and make are not what is being tested, but a system tool that runs alone is. */
 static GPtrArray *choose_stacks(const struct ledger *first)
 {
     GPtrArray *chosen = g_ptr_array_new();
     for (unsigned i = 0; i < first->stacks->len; i++)
         if (!((const struct allocating_stack *)first->stacks->pdata[i])->is_system)
             g_ptr_array_add(chosen, first->stacks->pdata[i]);
-    if (chosen->len == 0)
+    if (chosen->len == 0 && census_checked(first->census) == 1)
         g_ptr_array_extend(chosen, first->stacks, NULL, NULL);
     return chosen;
 }

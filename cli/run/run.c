@@ -42,6 +42,16 @@ static void copy_sentences(GPtrArray *into, const GPtrArray *sentences)
         g_ptr_array_add(into, g_strdup(sentences->pdata[i]));
 }
 
+/* For the command that repeats a finding of --fail-each. */
+static char *describe_crash(const struct runner *runner, const struct ledger *ledger)
+{
+    AUTO_CALL_STACK stack = runner_resolve_stack(runner, &ledger->crash_stack);
+    const struct frame *frame = call_stack_own_frame(&stack);
+    return g_strdup_printf("after an allocation was made to fail, a process died of signal %d (%s) in %s",
+                           ledger->crash_signal, strsignal(ledger->crash_signal),
+                           frame ? frame_name(frame) : "unknown code");
+}
+
 static GPtrArray *list_notices(const struct runner *runner, const struct first_run *run)
 {
     GPtrArray *notices = g_ptr_array_new_with_free_func(g_free);
@@ -52,6 +62,8 @@ static GPtrArray *list_notices(const struct runner *runner, const struct first_r
         g_ptr_array_add(notices, g_strdup_printf("interrupted by signal %d (%s)%s", runner->stop_signal,
                                                  strsignal(runner->stop_signal),
                                                  run->status < 0 ? "; the command is still running" : ""));
+    if (run->ledger->crash_signal)
+        g_ptr_array_add(notices, describe_crash(runner, run->ledger));
     if (run->left_running)
         g_ptr_array_add(notices,
                         g_strdup("the command left processes running; what they find from now on goes "

@@ -2,6 +2,8 @@
 
 #include "libmcheck/format/describe.h"
 #include "libmcheck/process/journal_file.h"
+#include "libmcheck/process/options.h"
+#include "libmcheck/process/start.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/stack.h"
 #include "libmcheck/rt/symbol.h"
@@ -26,11 +28,16 @@ struct draft {
 static struct draft spare_draft;
 static bool spare_is_taken;
 
+static bool has_started;
 static uint64_t image;
 static uint64_t modules_rung_for;
 
 bool journal_is_open(void)
 {
+    /* Other libraries' constructors run before ours, and may have something to report already. */
+    if (unlikely(!__atomic_load_n(&has_started, __ATOMIC_RELAXED)) &&
+        __atomic_load_n(&process_started, __ATOMIC_ACQUIRE)) /* as in process_start */
+        journal_start(options->journal, true);
     return journal_file_folder()[0] != '\0';
 }
 
@@ -137,7 +144,8 @@ static void add_stack(struct draft *draft, enum stack_role role, uint32_t stack)
 
 void journal_start(const char *folder, bool allocator_is_ours)
 {
-    if (!folder || !*folder)
+    /* Relaxed: it only picks the one caller that goes on. */
+    if (__atomic_exchange_n(&has_started, true, __ATOMIC_RELAXED) || !*folder)
         return;
     journal_file_start(folder);
     image = os_random();

@@ -1,6 +1,6 @@
 /* Writes this process's part of the journal (format/journal.h).  Nothing here takes a lock, calls malloc,
- * changes errno or keeps a descriptor, so all of it is safe in a signal handler and after vfork.  Until
- * journal_start has been given a folder, every function returns at once. */
+ * changes errno or keeps a descriptor, so all of it is safe in a signal handler and after vfork.  With no
+ * runner, every function returns at once. */
 #pragma once
 
 #include "libmcheck/format/journal.h"

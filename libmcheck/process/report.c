@@ -4,6 +4,7 @@
 #include "libmcheck/process/findings.h"
 #include "libmcheck/process/journal.h"
 #include "libmcheck/process/options.h"
+#include "libmcheck/process/suppressions.h"
 #include "libmcheck/process/switches.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/signals.h"
@@ -116,6 +117,10 @@ bool report_recorded(uint32_t index, const struct witness *witness)
     struct finding finding;
     findings_get(index, &finding);
     contain(index, &finding);
+    if (suppressions_hide(&finding)) {
+        __atomic_store_n(&entry_states[index], ENTRY_SILENT, __ATOMIC_RELAXED);
+        return false;
+    }
     __atomic_store_n(&entry_states[index], deliver(&finding, witness), __ATOMIC_RELAXED);
 
     finding_handler *chosen = __atomic_load_n(&handler, __ATOMIC_ACQUIRE);
@@ -154,6 +159,8 @@ COLD void report_finding(struct finding *finding, const struct witness *witness)
 
 bool report_leak(const struct finding *finding)
 {
+    if (suppressions_hide(finding))
+        return false;
     deliver(finding, NULL);
     __atomic_store_n(&has_failed, true, __ATOMIC_RELAXED);
     return true;

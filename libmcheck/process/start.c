@@ -6,6 +6,7 @@
 #include "libmcheck/process/options.h"
 #include "libmcheck/process/policy.h"
 #include "libmcheck/process/report.h"
+#include "libmcheck/process/suppressions.h"
 #include "libmcheck/process/switches.h"
 #include "libmcheck/rt/os.h"
 
@@ -72,10 +73,19 @@ static void print_help(const struct settings *chosen)
     text_flush(&text);
 }
 
+static void read_suppressions(void)
+{
+    char buffer[512];
+    struct text error = TEXT_IN(buffer);
+    if (!suppressions_start(options->suppressions, &error))
+        options_refuse(&error);
+}
+
 static void start(void)
 {
     process_id = os_process_id();
     options_start();
+    read_suppressions();
     struct settings chosen = options_to_settings(options, switches_read_level());
     switches_read(&chosen);
     if (options->help)
