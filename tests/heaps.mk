@@ -12,5 +12,6 @@ tests_cores_damage_core_CPPFLAGS = $(CLI_CPPFLAGS)
 tests_cores_damage_core_CFLAGS = $(TEST_CFLAGS)
 tests_cores_damage_core_LDADD = $(CLI_LDADD)
 
-TESTS += tests/cores/glibc.sh
+TESTS += tests/cores/glibc.sh tests/cores/libmcheck.sh
+EXTRA_DIST += tests/cores/libmcheck.sh tests/cores/make-sample-core tests/cores/sample_heap.c tests/samples/heap-1.core.xz
 EXTRA_DIST += tests/cores/glibc.sh tests/cores/check-glibc-cores tests/bench/busy-snapshots

@@ -1,5 +1,6 @@
 /* Threads that do nothing but allocate and free, each other's blocks too, until the process is ended or its
- * standard input closes.  Some exit and are replaced.  usage: busy_heap THREADS (0 uses only the main one). */
+ * standard input closes.  Some exit and are replaced.  usage: busy_heap THREADS (0 uses only the main one).
+ */
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>

@@ -18,14 +18,16 @@ static void check_model(const struct heap_model *heap)
     const struct blocks *blocks = &heap->blocks;
     for (uint32_t i = 0; i < blocks->count; i++) {
         g_assert_cmpuint(blocks_find(blocks, blocks->addresses[i]), ==, i);
-        g_assert_true(i == 0 || blocks->addresses[i - 1] + blocks_size(blocks, i - 1) <= blocks->addresses[i]);
+        g_assert_true(i == 0 ||
+                      blocks->addresses[i - 1] + blocks_size(blocks, i - 1) <= blocks->addresses[i]);
     }
     for (guint i = 0; i < heap->regions->len; i++) {
         const struct heap_region *region = &g_array_index(heap->regions, struct heap_region, i);
         g_assert_true(region->start <= region->end && (i == 0 || region[-1].end <= region->start));
     }
     for (guint i = 1; i < heap->owned->len; i++)
-        g_assert_true(g_array_index(heap->owned, struct heap_range, i - 1).end < g_array_index(heap->owned, struct heap_range, i).start);
+        g_assert_true(g_array_index(heap->owned, struct heap_range, i - 1).end <
+                      g_array_index(heap->owned, struct heap_range, i).start);
     size_t depth;
     for (uint32_t i = 0; i < MIN(blocks->count, STACKS_TRIED); i++)
         heap_stack(heap, blocks_site(blocks, i), &depth);
@@ -49,9 +51,9 @@ static size_t pick(GRand *random, const GArray *indices)
 
 static uint64_t spoil(GRand *random, uint64_t word, uint64_t other)
 {
-    const uint64_t choices[] = {0, UINT64_MAX, other, word ^ UINT64_C(1) << g_rand_int_range(random, 0, 64),
-                                word + 16, word - 16, word + 4096, -word,
-                                (uint64_t)g_rand_int(random) << 32 | g_rand_int(random)};
+    const uint64_t choices[] = {
+        0,         UINT64_MAX,  other, word ^ UINT64_C(1) << g_rand_int_range(random, 0, 64),  word + 16,
+        word - 16, word + 4096, -word, (uint64_t)g_rand_int(random) << 32 | g_rand_int(random)};
     return choices[g_rand_int_range(random, 0, G_N_ELEMENTS(choices))];
 }
 

@@ -30,11 +30,11 @@ static void lay_row(size_t size)
     victim = row[21];
 }
 
-/* A volatile length keeps the compiler from refusing the overflows. */
-static void fill(char *start, int byte, size_t length)
+/* Not memset, whose bounds libmcheck would check. */
+static void fill(volatile char *start, int byte, size_t length)
 {
-    volatile size_t hidden = length;
-    memset(start, byte, hidden);
+    for (size_t i = 0; i < length; i++)
+        start[i] = (char)byte;
 }
 
 static void overflow(void)
@@ -314,20 +314,44 @@ static void interrupted_thread(void)
 }
 #endif
 
-#define SCENE(name) {#name, name}
+#define SCENE(name) \
+    {               \
+#name, name \
+    }
 
 static const struct {
     const char *name;
     void (*play)(void);
 } scenes[] = {
-    SCENE(overflow), SCENE(overflow_by_nul), SCENE(overflow_far), SCENE(overflow_into_bin),
-    SCENE(overflow_into_tcache), SCENE(overflow_into_top), SCENE(overflow_with_size), SCENE(overflow_mapped),
-    SCENE(overflow_twice), SCENE(underflow), SCENE(write_tcache_link), SCENE(write_tcache_key), SCENE(write_lone_key),
-    SCENE(write_fastbin_link), SCENE(write_bin_link), SCENE(free_twice_in_fastbin), SCENE(free_twice_caught),
-    SCENE(abort_in_thread), SCENE(plain), SCENE(moved_break), SCENE(blocked_break), SCENE(forked),
-    SCENE(pinned), SCENE(fragmented), SCENE(failed_assertion), SCENE(no_malloc),
+    SCENE(overflow),
+    SCENE(overflow_by_nul),
+    SCENE(overflow_far),
+    SCENE(overflow_into_bin),
+    SCENE(overflow_into_tcache),
+    SCENE(overflow_into_top),
+    SCENE(overflow_with_size),
+    SCENE(overflow_mapped),
+    SCENE(overflow_twice),
+    SCENE(underflow),
+    SCENE(write_tcache_link),
+    SCENE(write_tcache_key),
+    SCENE(write_lone_key),
+    SCENE(write_fastbin_link),
+    SCENE(write_bin_link),
+    SCENE(free_twice_in_fastbin),
+    SCENE(free_twice_caught),
+    SCENE(abort_in_thread),
+    SCENE(plain),
+    SCENE(moved_break),
+    SCENE(blocked_break),
+    SCENE(forked),
+    SCENE(pinned),
+    SCENE(fragmented),
+    SCENE(failed_assertion),
+    SCENE(no_malloc),
 #ifdef __x86_64__
-    SCENE(interrupted), SCENE(interrupted_thread),
+    SCENE(interrupted),
+    SCENE(interrupted_thread),
 #endif
 };
 
@@ -340,7 +364,8 @@ int main(int argc, char **argv)
         scenes[i].play();
         /* Not through stdio's streams, which allocate. */
         char truth[100];
-        int length = snprintf(truth, sizeof truth, "{\"culprit\": \"%p\", \"victim\": \"%p\"}\n", (void *)culprit, (void *)victim);
+        int length = snprintf(truth, sizeof truth, "{\"culprit\": \"%p\", \"victim\": \"%p\"}\n",
+                              (void *)culprit, (void *)victim);
         if (write(STDOUT_FILENO, truth, (size_t)length) == length)
             abort();
     }

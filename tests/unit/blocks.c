@@ -17,7 +17,8 @@ static void check_address(const struct blocks *blocks, uint64_t address)
     uint32_t below = NO_BLOCK;
     for (uint32_t i = 0; i < blocks->count && blocks->addresses[i] <= address; i++)
         below = i;
-    bool inside = below != NO_BLOCK && address - blocks->addresses[below] < MAX(blocks_size(blocks, below), 1);
+    bool inside =
+        below != NO_BLOCK && address - blocks->addresses[below] < MAX(blocks_size(blocks, below), 1);
     assert_int_equal(blocks_at_or_below(blocks, address), below);
     assert_int_equal(blocks_find(blocks, address), inside ? below : NO_BLOCK);
 }
@@ -32,7 +33,8 @@ static void agrees_with_a_linear_search(void **state)
         for (int i = 0; i < round * 10; i++) {
             uint64_t size = (uint64_t)(g_rand_double(random) * (double)scales[g_rand_int(random) % 8]);
             assert_true(add(&blocks, address, size));
-            address += MAX(size, 16) + (uint64_t)(g_rand_double(random) * (double)scales[g_rand_int(random) % 8]);
+            address +=
+                MAX(size, 16) + (uint64_t)(g_rand_double(random) * (double)scales[g_rand_int(random) % 8]);
         }
         blocks_index(&blocks);
         for (uint32_t i = 0; i < blocks.count; i++) {
@@ -66,7 +68,8 @@ static void keeps_every_field_as_it_grows(void **state)
     struct blocks blocks = {0};
     for (uint32_t i = 0; i < COUNT; i++) {
         uint32_t site = i < FIRST_WITH_SITE ? 0 : i;
-        assert_true(blocks_add(&blocks, &(struct heap_block){32 * (uint64_t)i, i % 32, site, site / 2, site / 3, i % PLACES, i % FAMILIES}));
+        assert_true(blocks_add(&blocks, &(struct heap_block){32 * (uint64_t)i, i % 32, site, site / 2,
+                                                             site / 3, i % PLACES, i % FAMILIES}));
     }
     for (uint32_t i = 0; i < COUNT; i++) {
         struct heap_block block = blocks_get(&blocks, i);
