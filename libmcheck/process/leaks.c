@@ -94,6 +94,10 @@ static const char *scan(const struct own_thread *self, const struct stopped_thre
     struct census *census = census_take(others->mapping, others->mapping_length);
     if (!census)
         return "the heap's records are damaged, or memory has run out";
+    if (census->span_count == 0) {
+        census_free(census);
+        return NULL;
+    }
     const char *obstacle = NULL;
     if (own_memory_open(&census->memory) && roots_mark(census, self, others)) {
         mark_leaks(&census->marker);

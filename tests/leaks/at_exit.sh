@@ -23,6 +23,11 @@ is_off_by_default() {
     expect_equal "$(<err)" ''
 }
 
+passes_a_program_that_never_allocates() {
+    expect_status 0 env LD_PRELOAD="$LIBMCHECK" MCHECK_OPTIONS=detect_leaks=1 true
+    expect_equal "$(<err)" ''
+}
+
 groups_by_stack_and_kind() {
     play 7 detect_leaks=1:level=full:exitcode=7 lists
     expect_match err 'ERROR: libmcheck: memory-leak'
@@ -44,6 +49,7 @@ names_the_line_under_run() {
 }
 
 check "is off by default" is_off_by_default
+check "passes a program that never allocates" passes_a_program_that_never_allocates
 check "groups by stack and kind" groups_by_stack_and_kind
 check "says when it cannot check" says_when_it_cannot_check
 check "names the line under run" names_the_line_under_run
