@@ -31,10 +31,17 @@ pid_t thread_offspring(pid_t thread, int code)
     return (pid_t)offspring;
 }
 
-static bool has_exited(pid_t thread)
+/* As ps(1) shows it. */
+static char state_letter(pid_t thread)
 {
     g_autofree char *state = proc_status(thread, "State");
-    return !state || *state == 'Z' || *state == 'X';
+    return (char)(state ? *state : 'X');
+}
+
+static bool has_exited(pid_t thread)
+{
+    char state = state_letter(thread);
+    return state == 'Z' || state == 'X';
 }
 
 /* Polls, because a leader that exits before its other threads is never reported. */
@@ -46,7 +53,8 @@ static enum thread_state await_stop(pid_t thread, int64_t deadline)
             return THREAD_STOPPED;
         if (has_exited(thread))
             return THREAD_GONE;
-        if (g_get_monotonic_time() > deadline)
+        /* One that only waits for a processor will stop when it gets one. */
+        if (g_get_monotonic_time() > deadline && state_letter(thread) != 'R')
             return THREAD_STUCK;
         g_usleep(nap);
     }
