@@ -1,0 +1,45 @@
+/* The model: turns choices into correct uses of the allocator, and checks every answer against the shadow
+ * copy.  Its blocks lie in numbered cells that all threads share, so one frees what another allocated. */
+#pragma once
+
+#include "fuzz/model/choices.h"
+#include "fuzz/model/shadow.h"
+
+enum { CELLS = 4096 };
+
+struct model_rules {
+    /* The bytes that one step may make the allocator write, and that an actor may in all. */
+    size_t step_budget, budget;
+    /* How often the system has refused the allocator something.  A sensible request may fail only if this
+     * rises meanwhile.  NULL if it never does. */
+    unsigned (*refusals)(void);
+    /* Does the steps that look at the whole heap. */
+    void (*verify)(void);
+};
+
+/* One thread's part. */
+struct actor {
+    const struct model_rules *rules;
+    struct choices choices;
+    size_t spent, spent_in_step;
+};
+
+/* Does one operation, or a run of like ones. */
+void model_step(struct actor *actor);
+
+/* Frees every block, once no other thread is left. */
+void model_free_all(void);
+
+/* Forgets them instead, when the heap itself is gone. */
+void model_forget_all(void);
+
+/* For those who add steps of their own.  The first gives the caller a cell to itself, or NULL if another
+ * thread has it. */
+struct shadow_block *model_take_cell(size_t number);
+void model_return_cell(struct shadow_block *cell);
+size_t model_choose_cell(struct actor *actor);
+
+/* These three may leave the cell as it was, for want of memory or budget. */
+void model_allocate(struct actor *actor, struct shadow_block *cell);
+void model_reallocate(struct actor *actor, struct shadow_block *cell);
+void model_free(struct actor *actor, struct shadow_block *cell);
