@@ -9,6 +9,7 @@
 #include <glib/gstdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
@@ -48,9 +49,18 @@ static void free_raw_file(void *data)
     g_free(file);
 }
 
+/* Raw chunks live for milliseconds, and the command fills pages of memory faster than those of a disk. */
+static const char *raw_files_base(void)
+{
+    static const char memory[] = "/dev/shm";
+    struct statvfs room;
+    bool is_roomy = statvfs(memory, &room) == 0 && room.f_bavail * room.f_frsize >= GIB;
+    return is_roomy && !g_getenv("TMPDIR") && access(memory, W_OK) == 0 ? memory : g_get_tmp_dir();
+}
+
 static bool make_folder(struct collector *collector, GError **error)
 {
-    g_autofree char *base = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    g_autofree char *base = g_canonicalize_filename(raw_files_base(), NULL);
     g_autofree char *outer = g_build_filename(base, "heapward-trace-XXXXXX", NULL);
     if (!g_mkdtemp(outer))
         return fail_errno(error, "cannot make a folder in %s (set TMPDIR to another)", base);

@@ -19,8 +19,9 @@ struct live_block {
 struct live_blocks {
     struct live_block *blocks;
     uint32_t *buckets;
-    size_t capacity; /* of `blocks`; a power of two */
-    uint32_t highest, first_unused;
+    size_t capacity;  /* of `blocks`; a power of two */
+    uint32_t *unused; /* a stack of numbers: a list through `blocks` would miss the cache at every step */
+    uint32_t highest, unused_count;
 };
 
 void live_blocks_grow(struct live_blocks *live);
@@ -35,7 +36,7 @@ HOT_INLINE uint32_t *live_bucket(const struct live_blocks *live, uint64_t addres
 /* The link that holds the block's number, or 0 if it is not live.  It is valid until the next change. */
 HOT_INLINE uint32_t *live_find(struct live_blocks *live, uint64_t address)
 {
-    if (unlikely(live->first_unused == 0 && live->highest + 1 >= live->capacity))
+    if (unlikely(live->unused_count == 0 && live->highest + 1 >= live->capacity))
         live_blocks_grow(live);
     uint32_t *link = live_bucket(live, address);
     while (*link != 0 && live->blocks[*link].address != address)
@@ -45,11 +46,7 @@ HOT_INLINE uint32_t *live_find(struct live_blocks *live, uint64_t address)
 
 HOT_INLINE uint32_t live_add(struct live_blocks *live, uint32_t *link, struct live_block block)
 {
-    uint32_t number = live->first_unused;
-    if (number != 0)
-        live->first_unused = live->blocks[number].next;
-    else
-        number = ++live->highest;
+    uint32_t number = live->unused_count > 0 ? live->unused[--live->unused_count] : ++live->highest;
     live->blocks[number] = block;
     return *link = number;
 }
@@ -60,6 +57,5 @@ HOT_INLINE void live_remove(struct live_blocks *live, uint32_t *link)
     struct live_block *block = &live->blocks[number];
     *link = block->next;
     block->address = 0;
-    block->next = live->first_unused;
-    live->first_unused = number;
+    live->unused[live->unused_count++] = number;
 }

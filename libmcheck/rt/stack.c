@@ -13,6 +13,10 @@ enum { MISSES_PER_CORRECTION = 16 };
 
 static __thread uint8_t misses;
 
+/* As a node's `likely_outer` does for an outer frame, these save a first frame the search of the index. */
+enum { FIRST_HINTS = 256 };
+static uint64_t first_hints[FIRST_HINTS];
+
 /* A frame on its way up a stack.  `link` is the link register if a signal interrupted it, or else 0. */
 struct walk {
     struct caller frame;
@@ -49,23 +53,34 @@ HOT_INLINE struct stack_node *find_or_add(uint32_t inner, uintptr_t address)
     return likely(node) ? node : depot_add(inner, address);
 }
 
-static NOINLINE struct stack_node *outer_after_miss(struct stack_node *node, uintptr_t address)
+static NOINLINE struct stack_node *find_after_miss(uint64_t *hint, uint32_t inner, uintptr_t address)
 {
-    struct stack_node *outer = depot_find(node->number, address);
-    if (likely(outer) && ++misses % MISSES_PER_CORRECTION != 0)
-        return outer;
-    if (!outer)
-        outer = depot_add(node->number, address);
-    if (outer)
-        __atomic_store_n(&node->likely_outer, (uintptr_t)outer, __ATOMIC_RELEASE);
-    return outer;
+    struct stack_node *node = depot_find(inner, address);
+    if (likely(node) && ++misses % MISSES_PER_CORRECTION != 0)
+        return node;
+    if (!node)
+        node = depot_add(inner, address);
+    /* Release: pairs with the acquires in the next two functions. */
+    if (node)
+        __atomic_store_n(hint, (uintptr_t)node, __ATOMIC_RELEASE);
+    return node;
+}
+
+HOT_INLINE struct stack_node *first_node(uintptr_t address)
+{
+    uint64_t *hint = &first_hints[depot_hash(0, address) % FIRST_HINTS];
+    struct stack_node *node = (struct stack_node *)__atomic_load_n(hint, __ATOMIC_ACQUIRE);
+    return likely(node && depot_node_address(node) == address) ? node : find_after_miss(hint, 0, address);
 }
 
 HOT_INLINE struct stack_node *outer_node(struct stack_node *node, uintptr_t address)
 {
-    /* Acquire: pairs with the release in outer_after_miss. */
     struct stack_node *outer = (struct stack_node *)__atomic_load_n(&node->likely_outer, __ATOMIC_ACQUIRE);
-    return likely(depot_node_address(outer) == address) ? outer : outer_after_miss(node, address);
+    if (unlikely(depot_node_address(outer) != address))
+        return find_after_miss(&node->likely_outer, node->number, address);
+    if (!outer)
+        __builtin_unreachable(); /* which spares the callers' test */
+    return outer;
 }
 
 /* Goes on from `node`, which is the frame of `walk`, for at most `more` frames. */
@@ -80,21 +95,54 @@ static NOINLINE uint32_t capture_rest(struct stack_node *node, struct walk walk,
     return node->number;
 }
 
-uint32_t stack_capture(struct caller caller, unsigned depth)
+/* The frame pointer in the frame of `node`, which lies at `sp` and was reached by SP rules alone. */
+HOT_INLINE uintptr_t recover_bp(const struct stack_node *node, const uintptr_t *sp, uintptr_t first_bp)
 {
-    struct stack_node *node = find_or_add(0, caller.ip);
-    if (unlikely(!node))
-        return 0;
-    uintptr_t end = stack_known_end(caller.sp);
-    for (; depth > 1; depth--) {
-        if (unlikely(!stack_step_within(&caller, &node->rule, end)))
-            return node->rule.kind == STACK_RULE_NONE
-                       ? node->number
-                       : capture_rest(node, (struct walk){caller, 0}, depth - 1);
-        struct stack_node *outer = outer_node(node, caller.ip);
+    while (node->inner != 0) {
+        node = depot_node(node->inner);
+        sp -= node->rule.frame_words;
+        if (node->rule.bp_below != 0)
+            return sp[node->rule.return_word - node->rule.bp_below];
+    }
+    return first_bp;
+}
+
+/* As capture_rest, but quicker for as long as the rules are plain. */
+static NOINLINE uint32_t capture_with_bp(struct stack_node *node, const uintptr_t *sp, uintptr_t first_bp,
+                                         unsigned more)
+{
+    struct caller frame = {depot_node_address(node), (uintptr_t)sp, recover_bp(node, sp, first_bp)};
+    uintptr_t end = stack_known_end(frame.sp);
+    for (; more > 0 && node->rule.kind != STACK_RULE_NONE; more--) {
+        if (unlikely(!stack_step_within(&frame, &node->rule, end)))
+            return capture_rest(node, (struct walk){frame, 0}, more);
+        struct stack_node *outer = outer_node(node, frame.ip);
         if (unlikely(!outer))
             break;
         node = outer;
+    }
+    return node->number;
+}
+
+/* Optimised code has hardly any but SP rules, so this loop does not even follow the frame pointer. */
+uint32_t stack_capture(struct caller caller, unsigned depth)
+{
+    struct stack_node *node = first_node(caller.ip);
+    if (unlikely(!node))
+        return 0;
+    const uintptr_t *sp = (const uintptr_t *)caller.sp, *end = (const uintptr_t *)stack_known_end(caller.sp);
+    for (unsigned more = depth > 0 ? depth - 1 : 0; more > 0; more--) {
+        const uintptr_t *outer_sp = sp + node->rule.frame_words;
+        if (unlikely(node->rule.kind != STACK_RULE_SP || outer_sp > end)) {
+            if (node->rule.kind == STACK_RULE_NONE)
+                break;
+            return capture_with_bp(node, sp, caller.bp, more);
+        }
+        struct stack_node *outer = outer_node(node, machine_code_address(sp[node->rule.return_word]));
+        if (unlikely(!outer))
+            break;
+        node = outer;
+        sp = outer_sp;
     }
     return node->number;
 }
