@@ -11,6 +11,7 @@ cli_libcli_a_SOURCES += \
 	cli/analysis/graph.c cli/analysis/graph.h \
 	cli/analysis/groups.c cli/analysis/groups.h \
 	cli/analysis/heap_map.c cli/analysis/heap_map.h \
+	cli/analysis/holders.c cli/analysis/holders.h \
 	cli/analysis/leaks.c cli/analysis/leaks.h \
 	cli/analysis/overview.c cli/analysis/overview.h \
 	cli/analysis/reachability.c cli/analysis/reachability.h \
@@ -46,3 +47,4 @@ EXTRA_DIST += $(PAGE_PARTS)
 
 dist_man_MANS += man/heapward-diff.1 man/heapward-html.1 man/heapward-leaks.1 \
 	man/heapward-top.1 man/heapward-why.1
+dist_doc_DATA += docs/post-mortem.md

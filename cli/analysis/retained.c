@@ -1,8 +1,8 @@
 #include "cli/analysis/retained.h"
 
 #include "cli/analysis/dominators.h"
+#include "cli/analysis/holders.h"
 #include "cli/analysis/reachability.h"
-#include "cli/analysis/root_place.h"
 #include "cli/base/array.h"
 #include "cli/base/progress.h"
 
@@ -82,29 +82,23 @@ static const char *name_lost_block(const struct retention *retention, uint32_t b
                                                                               : "(no known root)");
 }
 
-/* A block's holder is the first root that points to it.  Where none does, several paths lead to it. */
+/* Following pointers takes another pass, so it waits until some block has no root of its own. */
 static void find_holders(struct retention *retention)
 {
-    const struct survey *survey = retention->survey;
-    const char *shared = g_intern_static_string("(shared)");
-    for (uint32_t rank = 1; rank < retention->tree.count; rank++) {
-        uint32_t block = retention->tree.node[rank];
-        if (retention->tree.dominator[rank] == 0)
-            retention->holders[block] =
-                retention->marks[block] == MARK_REACHABLE ? shared : name_lost_block(retention, block);
-    }
-    for (size_t i = 0; i < survey->roots->len; i++) {
-        const struct root_run *run = &g_array_index(survey->roots, struct root_run, i);
-        struct root_place place = {0};
-        for (size_t word = 0; word < run->count; word++) {
-            uint32_t block = pointer_target(retention->blocks, run->words[word]);
-            if (block == NO_BLOCK || retention->holders[block] != shared)
-                continue;
-            if (run->address + word * sizeof *run->words - (place.address - place.offset) >= place.size)
-                place = root_place(survey->heap->target, run, word);
-            retention->holders[block] = place.name;
+    const struct dominators *tree = &retention->tree;
+    retention->holders = holders_find(retention->survey, false);
+    for (uint32_t rank = 1; rank < tree->count; rank++) {
+        uint32_t block = tree->node[rank];
+        if (tree->dominator[rank] == 0 && retention->marks[block] == MARK_REACHABLE &&
+            !retention->holders[block]) {
+            g_free(retention->holders);
+            retention->holders = holders_find(retention->survey, true);
+            break;
         }
     }
+    for (uint32_t block = 0; block < retention->blocks->count; block++)
+        if (retention->marks[block] == MARK_DIRECT || retention->marks[block] == MARK_INDIRECT)
+            retention->holders[block] = name_lost_block(retention, block);
 }
 
 /* Where a type recurs, as in a list or a tree, the path goes back to its first appearance. */
@@ -228,7 +222,6 @@ struct rows *retained_rows(struct survey *survey, const struct group_request *re
         return NULL;
     }
     retention.tree = dominators_find(graph, retention.blocks->count);
-    retention.holders = ARRAY_OF(const char *, retention.blocks->count);
     retention.bytes = ARRAY_OF(uint64_t, retention.tree.count);
     retention.counts = ARRAY_OF(uint32_t, retention.tree.count);
     add_up(&retention);

@@ -9,6 +9,7 @@
 #include "cli/target/frames.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 
 enum { MOST_FINDINGS = 20, MOST_MAPS = 128, MOST_ARENAS = 512, MOST_CAVEATS = 20, POSITION_SIZE = 256 };
@@ -82,7 +83,10 @@ static void write_findings(struct page *page, const struct heap_model *heap, boo
 static void write_fate(struct page *page, const struct heap_model *heap)
 {
     const struct target *target = heap->target;
-    if (target->signal.number == 0 || target->thread_count == 0)
+    /* When libmcheck halts, its finding has the stack already. */
+    bool halted = heap->allocator == ALLOCATOR_LIBMCHECK && target->signal.number == SIGABRT &&
+                  heap->findings->len > 0 && g_array_index(heap->findings, struct heap_finding, 0).recorded;
+    if (target->signal.number == 0 || target->thread_count == 0 || halted)
         return;
     AUTO_CALL_STACK stack = {0};
     target_resolve_thread(target, &target->threads[0], &stack);

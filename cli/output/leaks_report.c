@@ -23,6 +23,9 @@ char *leaks_verdict(const struct leaks *leaks)
                                human_size(bytes).text, human_count(blocks).text, plural(blocks));
     if (blocks == 0)
         return g_strdup("No leaks.");
+    if (leaks->indirect.blocks == 0)
+        return g_strdup_printf("%s leaked in %s block%s.", human_size(bytes).text, human_count(blocks).text,
+                               plural(blocks));
     return g_strdup_printf("%s leaked in %s block%s: %s directly, and %s held only by other leaks.",
                            human_size(bytes).text, human_count(blocks).text, plural(blocks),
                            human_size(leaks->direct.bytes).text, human_size(leaks->indirect.bytes).text);

@@ -117,6 +117,7 @@ adds_up_retained_sizes() {
     expect_json out ".rows == $(<first) and .rows_omitted > 5"
     ask 0 top --by root --format json
     expect_row '(leaked)' 7
+    expect_row ordered 50
 }
 
 writes_folded_stacks_and_pprof() {

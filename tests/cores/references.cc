@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <thread>
@@ -41,6 +42,7 @@ app::Cell *cells;
 Tag<script> *tag;
 std::vector<long> *numbers;
 Link *diamond, *dangling;
+std::map<int, int> ordered;
 char *interior;
 void *file;
 thread_local void *in_thread_local;
@@ -91,6 +93,8 @@ static void hold_in_globals()
     file = xmalloc(64);
     static_cast<Operations **>(file)[1] = &file_operations;
     fill_numbers();
+    for (int key = 0; key < 50; key++)
+        ordered[key] = key;
 }
 
 static void hold_elsewhere()
