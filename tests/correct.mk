@@ -1,1 +1,29 @@
-# Correct programs, which libmcheck must run unharmed.
+# Correct programs, which must run unharmed.  A test that needs them makes its log depend on $(CORRECT_BINARIES).
+CORRECT_C = $(addprefix tests/correct/, \
+	address_limit atfork_alloc calloc_sparse close_fds deepbind early_alloc fork_stdio idle_threads \
+	loader_lock locked_memory many_mappings memory_return own_segv realloc_growth size_errno small_stacks \
+	thread_exit wrapped_calls)
+CORRECT_CXX = $(addprefix tests/correct/, cancel_unwind new_failure partial_new)
+CORRECT_C_PLUGINS = $(addprefix tests/correct/, deepbind.so loader_lock.so)
+CORRECT_BINARIES = $(CORRECT_C) $(CORRECT_CXX) $(CORRECT_C_PLUGINS)
+
+# Not $(CFLAGS): every call must reach the allocator, and a sanitizer would bring its own.
+CORRECT_FLAGS = -D_GNU_SOURCE -I$(top_srcdir) -g -O1 -w -fno-builtin -pthread
+CORRECT_LINK = -o $@ $< -ldl
+CORRECT_PLUGIN = -DPLUGIN -shared -fPIC
+
+$(CORRECT_C): %: %.c tests/correct/check.h
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(CORRECT_FLAGS) $(CORRECT_LINK)
+$(CORRECT_CXX): %: %.cc tests/correct/check.h
+	$(AM_V_CXX)$(MKDIR_P) $(@D) && $(CXX) -std=c++17 $(CORRECT_FLAGS) $(CORRECT_LINK)
+$(CORRECT_C_PLUGINS): %.so: %.c tests/correct/check.h
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(CORRECT_FLAGS) $(CORRECT_PLUGIN) $(CORRECT_LINK)
+
+CLEANFILES += $(CORRECT_BINARIES)
+EXTRA_DIST += $(CORRECT_C:=.c) $(CORRECT_CXX:=.cc) tests/correct/check.h
+
+TESTS += tests/correct/levels.sh
+EXTRA_DIST += tests/correct/levels.sh
+tests/correct/levels.log: $(CORRECT_BINARIES)
+
+EXTRA_DIST += tests/bench/threads.c tests/bench/threads.sh
