@@ -47,4 +47,4 @@ EXTRA_DIST += $(PAGE_PARTS)
 
 dist_man_MANS += man/heapward-diff.1 man/heapward-html.1 man/heapward-leaks.1 \
 	man/heapward-top.1 man/heapward-why.1
-dist_doc_DATA += docs/post-mortem.md
+dist_doc_DATA += docs/heap-page.png docs/post-mortem.md

@@ -56,7 +56,7 @@ check "names the line under run" names_the_line_under_run
 check "checks from a coroutine" finds_only_the_last full coroutine
 for level in fast full guard; do
     for scene in nothing roots mappings sleepers busy ended_thread exit_holding_a_block main_ends_first \
-        child_leaks; do
+        undisturbed undumpable child_leaks; do
         check "$level: ${scene//_/ }" finds_only_the_last $level $scene
     done
 done

@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -217,6 +219,48 @@ static void coroutine(void)
     free(in_frame);
 }
 
+static int wake_pipe[2];
+
+static void *poll_once(void *unused)
+{
+    struct epoll_event event = {.events = EPOLLIN};
+    int poller = epoll_create1(0);
+    require(epoll_ctl(poller, EPOLL_CTL_ADD, wake_pipe[0], &event) == 0);
+    sem_post(&ready);
+    int events = epoll_wait(poller, &event, 1, -1);
+#ifdef __x86_64__
+    require(events == 1);
+#endif
+    return malloc((size_t)events + 2);
+}
+
+/* Streams are flushed after the check, so this shows that the program can go on, with no call cut short. */
+static ssize_t go_on(void *thread, const char *bytes, size_t size)
+{
+    void *block;
+    require(write(wake_pipe[1], bytes, size) > 0 && pthread_join(*(pthread_t *)thread, &block) == 0);
+    free(block);
+    return (ssize_t)size;
+}
+
+static void undisturbed(void)
+{
+    static pthread_t thread;
+    require(pipe(wake_pipe) == 0);
+    thread = start(poll_once);
+    sem_wait(&ready);
+    fputc('x', fopencookie(&thread, "w", (cookie_io_functions_t){.write = go_on}));
+}
+
+/* As after a change of user, when /proc will not show a process its own memory. */
+static void undumpable(void)
+{
+    enum { NOBODY = 65534 };
+    globals[1] = malloc(100000);
+    *(void **)globals[1] = malloc(10);
+    require((getuid() != 0 || setuid(NOBODY) == 0) && prctl(PR_SET_DUMPABLE, 0) == 0);
+}
+
 static void await_child(int wanted)
 {
     int status;
@@ -248,9 +292,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(nothing),         SCENE(lists),     SCENE(roots),        SCENE(mappings),
-                  SCENE(sleepers),        SCENE(busy),      SCENE(ended_thread), SCENE(exit_holding_a_block),
-                  SCENE(main_ends_first), SCENE(coroutine), SCENE(child_leaks),  SCENE(child_of_threads)};
+    } scenes[] = {SCENE(nothing),         SCENE(lists),
+                  SCENE(roots),           SCENE(mappings),
+                  SCENE(sleepers),        SCENE(busy),
+                  SCENE(ended_thread),    SCENE(exit_holding_a_block),
+                  SCENE(main_ends_first), SCENE(coroutine),
+                  SCENE(undisturbed),     SCENE(undumpable),
+                  SCENE(child_leaks),     SCENE(child_of_threads)};
     sem_init(&ready, 0, 0);
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
