@@ -32,4 +32,4 @@ tests_trace_objects_CXXFLAGS = -std=c++17 -g
 
 trace_script_tests = tests/cli/trace.sh tests/cli/profile.sh
 TESTS += $(trace_script_tests)
-EXTRA_DIST += $(trace_script_tests) tests/support/traces.sh tests/trace/version1.trace
+EXTRA_DIST += $(trace_script_tests) tests/support/traces.sh tests/trace/version1.trace tests/bench/tracing

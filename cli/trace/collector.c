@@ -77,11 +77,14 @@ static bool make_folder(struct collector *collector, GError **error)
 
 struct collector *collector_new(const char *output, GError **error)
 {
-    g_autoptr(Collector) collector = g_new0(struct collector, 1);
+    struct collector *collector = g_new0(struct collector, 1);
     collector->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_raw_file);
     collector->chunk = g_malloc(TRACE_LARGEST_CHUNK);
     collector->packer = packer_new(output, error);
-    return collector->packer && make_folder(collector, error) ? g_steal_pointer(&collector) : NULL;
+    if (collector->packer && make_folder(collector, error))
+        return collector;
+    collector_free(collector);
+    return NULL;
 }
 
 const char *collector_prefix(const struct collector *collector)

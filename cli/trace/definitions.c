@@ -6,7 +6,8 @@
 
 struct defined_frame {
     uint32_t number, inner;
-    uint32_t module;
+    uint16_t module;
+    bool is_hidden;
     uint32_t inner_index; /* where `inner` is in the array, plus 1; 0 if it is not */
     uint64_t address;
 };
@@ -14,7 +15,6 @@ struct defined_frame {
 struct definitions {
     GArray *frames;      /* of struct defined_frame, by number */
     GHashTable *modules; /* from a number to the frame whose offset is 0 */
-    uint32_t tracer;     /* the number of libmtrace itself, whose frames are left out */
 };
 
 /* These two return the record's size, or 0 if the chunk does not hold all of it. */
@@ -28,8 +28,6 @@ static size_t read_module(struct definitions *definitions, const uint8_t *at, si
         return 0;
     const uint8_t *build_id = at + sizeof module;
     g_autofree char *path = g_strndup((const char *)build_id + module.build_id_size, module.path_size);
-    if (g_str_has_suffix(path, "/libmtrace.so"))
-        definitions->tracer = module.number;
     struct frame base = frame_at(module.bias, path, build_id, module.build_id_size, 0);
     g_hash_table_insert(definitions->modules, GUINT_TO_POINTER(module.number), g_memdup2(&base, sizeof base));
     return size;
@@ -41,7 +39,7 @@ static size_t read_frame(struct definitions *definitions, const uint8_t *at, siz
     if (sizeof record > left)
         return 0;
     memcpy(&record, at, sizeof record);
-    struct defined_frame frame = {record.number, record.inner, record.module, 0, record.address};
+    struct defined_frame frame = {record.number, record.inner, record.module, false, 0, record.address};
     g_array_append_val(definitions->frames, frame);
     return sizeof record;
 }
@@ -59,10 +57,18 @@ static const struct defined_frame *find_frame(const struct definitions *definiti
     return frames->len ? bsearch(&key, frames->data, frames->len, sizeof key, by_number) : NULL;
 }
 
+/* Our own frames, as between operator new and malloc, would pass for the program's sites. */
+static bool is_our_library(const struct definitions *definitions, uint16_t module)
+{
+    const struct frame *base = g_hash_table_lookup(definitions->modules, GUINT_TO_POINTER(module));
+    return base && base->module &&
+           (g_str_has_suffix(base->module, "/libmtrace.so") ||
+            g_str_has_suffix(base->module, "/libmcheck.so"));
+}
+
 struct definitions *definitions_load(struct chunk_file *file, struct chunk_row row)
 {
     struct definitions *definitions = g_new(struct definitions, 1);
-    definitions->tracer = UINT32_MAX;
     definitions->frames = g_array_new(FALSE, FALSE, sizeof(struct defined_frame));
     definitions->modules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct chunk_bytes bytes = {0};
@@ -82,6 +88,7 @@ struct definitions *definitions_load(struct chunk_file *file, struct chunk_row r
     for (unsigned i = 0; i < definitions->frames->len; i++) {
         const struct defined_frame *inner = find_frame(definitions, frames[i].inner);
         frames[i].inner_index = inner ? (uint32_t)(inner - frames) + 1 : 0;
+        frames[i].is_hidden = is_our_library(definitions, frames[i].module);
     }
     return definitions;
 }
@@ -114,7 +121,7 @@ size_t definitions_stack(const struct definitions *definitions, uint32_t stack, 
         if (frame->inner == 0) {
             size_t kept = 0;
             while (count-- > 0)
-                if (outermost_first[count]->module != definitions->tracer)
+                if (!outermost_first[count]->is_hidden)
                     frames[kept++] = frame_of(definitions, outermost_first[count]);
             return kept;
         }

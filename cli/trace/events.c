@@ -156,17 +156,17 @@ static unsigned decode_batch(struct events *events, struct lane *lane)
     unsigned count = 0;
     while (events->text && count < BATCH && text_source_next(events->text, &lane->batch[count]))
         count++;
-    while (count < BATCH) {
-        enum record_outcome outcome = record_decode(&lane->bytes, &lane->decoded);
-        if (likely(outcome == RECORD_FOUND)) {
-            lane->batch[count++] = lane->decoded;
-            continue;
-        }
+    do {
+        /* Copies, so that they stay in registers. */
+        struct chunk_bytes bytes = lane->bytes;
+        struct call_record record = lane->decoded;
+        enum record_outcome outcome = RECORD_FOUND;
+        while (count < BATCH && (outcome = record_decode(&bytes, &record)) == RECORD_FOUND)
+            lane->batch[count++] = record;
+        lane->decoded = record;
+        lane->bytes.next = outcome == RECORD_FOUND ? bytes.next : bytes.end;
         events->trace->file.faults.damaged += outcome == RECORD_BAD;
-        lane->bytes.next = lane->bytes.end;
-        if (!load_next_chunk(events, lane))
-            break;
-    }
+    } while (count < BATCH && load_next_chunk(events, lane));
     return count;
 }
 

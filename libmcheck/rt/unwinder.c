@@ -282,10 +282,11 @@ static struct stack_rule deduce_rule(struct caller outer)
     return rule;
 }
 
-static bool returns_from_signal(const struct image *image, uintptr_t address)
+/* The trampoline is in libc or the vDSO, but under an emulator it may be in no module at all. */
+static bool returns_from_signal(uintptr_t address)
 {
     const size_t size = sizeof MACHINE_SIGNAL_RETURN - 1;
-    return image_can_read(image, address, size) &&
+    return address_is_readable(address) && address_is_readable(address + size - sizeof(uintptr_t)) &&
            memcmp((const void *)address, MACHINE_SIGNAL_RETURN, size) == 0;
 }
 
@@ -294,12 +295,12 @@ bool unwinder_ask(uintptr_t return_address, const struct loaded_module *module, 
     struct question question = {
         .module = module, .frame = {return_address, FAKE_SP, FAKE_BP}, .link = FAKE_LINK, .is_made_up = true};
     *rule = (struct stack_rule){.kind = STACK_RULE_NONE};
-    if (!module || !loader_find(return_address - 1, &question.image))
-        return !loader_is_unsure();
-    if (returns_from_signal(&question.image, return_address)) {
+    if (returns_from_signal(return_address)) {
         rule->kind = STACK_RULE_SIGNAL;
         return true;
     }
+    if (!module || !loader_find(return_address - 1, &question.image))
+        return !loader_is_unsure();
     if (inside)
         return false;
     consult(&question);

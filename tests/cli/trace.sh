@@ -60,7 +60,7 @@ follows_dlclose() {
 }
 
 cxx_over() {
-    [ -e "$1" ] || skip "that allocator is not here"
+    [ -n "$1" ] || skip "that allocator is not installed"
     "$HEAPWARD" trace -o trace -- env "LD_PRELOAD=$LIBMTRACE:$1" "$BUILD_DIR/tests/trace/objects"
     summarise trace --process objects
     expect_profile ".stray_frees == 0 and .frees == .allocations - .unfreed.blocks and

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,14 +50,15 @@ static inline __attribute__((always_inline)) unsigned reference(uintptr_t *addre
     unw_getcontext(&context);
     unw_init_local(&cursor, &context);
     unsigned count = 0;
+    bool after_signal = false;
     while (count < DEPTH && unw_step(&cursor) > 0) {
         unw_word_t ip;
         unw_proc_info_t procedure;
         unw_get_reg(&cursor, UNW_REG_IP, &ip);
-        bool after_signal = count > 0 && memcmp((void *)addresses[count - 1], MACHINE_SIGNAL_RETURN,
-                                                sizeof MACHINE_SIGNAL_RETURN - 1) == 0;
-        addresses[count++] = ip + after_signal;
-        if (unw_get_proc_info_by_ip(unw_local_addr_space, ip + after_signal - 1, &procedure, NULL) != 0)
+        ip += after_signal;
+        addresses[count++] = ip;
+        after_signal = memcmp((void *)ip, MACHINE_SIGNAL_RETURN, sizeof MACHINE_SIGNAL_RETURN - 1) == 0;
+        if (!after_signal && unw_get_proc_info_by_ip(unw_local_addr_space, ip - 1, &procedure, NULL) != 0)
             break;
     }
     return count;
@@ -86,9 +88,9 @@ static OPAQUE int compare(void)
 
 static void expect_agreement(unsigned least)
 {
-    assert_true(comparisons >= least);
-    assert_int_equal(differences, 0);
-    comparisons = 0;
+    unsigned made = atomic_exchange(&comparisons, 0), failed = atomic_exchange(&differences, 0);
+    assert_true(made >= least);
+    assert_int_equal(failed, 0);
 }
 
 static int lowest_free_descriptor(void)
