@@ -41,8 +41,8 @@ keeps_terminal() {
 }
 
 fails_as_env_does() {
-    expect_status 127 "$HEAPWARD" run -- no-such-program
-    expect_match err "cannot run 'no-such-program'"
+    expect_status 127 "$HEAPWARD" run -- ./no-such-program
+    expect_match err "cannot run './no-such-program'"
     expect_status 126 "$HEAPWARD" run -- "$SUBJECT_SOURCE"
     expect_status 125 "$HEAPWARD" run
     expect_status 125 "$HEAPWARD" run --level quick -- true
