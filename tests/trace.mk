@@ -30,6 +30,7 @@ tests_trace_known_LDADD = -ldl
 tests_trace_objects_SOURCES = tests/trace/objects.cc
 tests_trace_objects_CXXFLAGS = -std=c++17 -g
 
-trace_script_tests = tests/cli/trace.sh tests/cli/profile.sh
+trace_script_tests = tests/cli/trace.sh tests/cli/profile.sh tests/correct/traced.sh
+tests/correct/traced.log: $(CORRECT_BINARIES)
 TESTS += $(trace_script_tests)
 EXTRA_DIST += $(trace_script_tests) tests/support/traces.sh tests/trace/version1.trace tests/bench/tracing

@@ -229,16 +229,16 @@ static bool open_file(struct trace *trace, GError **error)
 
 struct trace *trace_open(const char *path, GError **error)
 {
-    g_autoptr(Trace) trace = g_new0(struct trace, 1);
+    struct trace *trace = g_new0(struct trace, 1);
     trace->path = g_strdup(path);
     trace->images = g_ptr_array_new_with_free_func(free_image);
-    if (!open_file(trace, error))
+    if (!open_file(trace, error) || (!trace->is_text && !read_index(trace, error))) {
+        trace_close(trace);
         return NULL;
+    }
     if (trace->is_text)
         name_image(add_image(trace), "", 0);
-    else if (!read_index(trace, error))
-        return NULL;
-    return g_steal_pointer(&trace);
+    return trace;
 }
 
 void trace_close(struct trace *trace)
