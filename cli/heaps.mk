@@ -31,5 +31,5 @@ cli_libcli_a_SOURCES += \
 	cli/output/heap_report.c cli/output/heap_report.h \
 	cli/output/verdict.c cli/output/verdict.h
 
-bin_heapward_SOURCES += cli/cmd/blocks.c cli/cmd/dump.c cli/cmd/verify.c
+bin_heapward_SOURCES += cli/cmd/blocks.c cli/cmd/dump.c cli/cmd/inspect.c cli/cmd/inspect.h cli/cmd/verify.c
 dist_man_MANS += man/heapward-blocks.1 man/heapward-dump.1 man/heapward-verify.1 man/libmcheck-heap.5

@@ -4,6 +4,7 @@
 
 typedef struct filter_flags {
     char *state, *size, *min_size, *max_size, *from, *to, *arena, *site, *context, *text, *limit;
+    gboolean count_only;
 } FilterFlags;
 
 static void filter_flags_clear(struct filter_flags *flags)
@@ -48,7 +49,7 @@ static bool parse_filter(const struct filter_flags *flags, struct block_filter *
     uint64_t arena = ANY_ARENA;
     *filter = (struct block_filter){.max_size = UINT64_MAX,
                                     .to = UINT64_MAX,
-                                    .limit = UINT64_MAX,
+
                                     .site = flags->site,
                                     .context = flags->context,
                                     .text = flags->text};
@@ -70,6 +71,8 @@ static bool parse_filter(const struct filter_flags *flags, struct block_filter *
         !parse_number("limit", flags->limit, UINT64_MAX, &filter->limit, error))
         return false;
     filter->arena = (uint32_t)arena;
+    if (flags->count_only || filter->limit == 0)
+        filter->limit = flags->count_only ? 0 : UINT64_MAX;
     if (filter->min_size > filter->max_size || filter->from > filter->to)
         return fail(error, "no block can match: a lower bound is above its upper one");
     return true;
@@ -102,7 +105,9 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
          "Only blocks allocated under this function, file or module", "TEXT"},
         {"context", 0, 0, G_OPTION_ARG_FILENAME, &given.context, "Only this memory context's blocks", "NAME"},
         {"contains", 0, 0, G_OPTION_ARG_FILENAME, &given.text, "Only blocks that hold this text", "TEXT"},
-        {"limit", 'n', 0, G_OPTION_ARG_STRING, &given.limit, "List the first N, and count the rest", "N"},
+        {"limit", 'n', 0, G_OPTION_ARG_STRING, &given.limit,
+         "List the first N, and count the rest; 0 lists all", "N"},
+        {"count", 'c', 0, G_OPTION_ARG_NONE, &given.count_only, "List none, and only count them", NULL},
         {0},
     };
     g_autoptr(GError) error = NULL;

@@ -1,4 +1,4 @@
-#include "cli/cmd/heap_flags.h"
+#include "cli/cmd/inspect.h"
 #include "cli/output/advice.h"
 #include "cli/output/verdict.h"
 
@@ -17,30 +17,22 @@ static void advise(const struct target_source *source, const struct heap_model *
                      block->address);
 }
 
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+static int answer(const struct heap_flags *flags, const struct heap_model *heap, bool everything)
 {
-    gboolean everything = FALSE;
-    const GOptionEntry own_flags[] = {
-        {"all", 'a', 0, G_OPTION_ARG_NONE, &everything, "Report every finding, not the first ten", NULL},
-        {0},
-    };
-    g_autoptr(GError) error = NULL;
-    g_auto(HeapFlags) flags = {0};
-    g_autoptr(Target) target = NULL;
-    g_autoptr(Heap) heap = NULL;
-    if (!heap_flags_parse(&flags, command, argv, own_flags, 0, &error) ||
-        !(target = target_open(&flags.source, &error)) || !(heap = heap_read(target, HEAP_FINDINGS, &error)))
-        return command_failed(command, error);
-
-    if (flags.json) {
+    if (flags->json) {
         print_verdict_json(stdout, heap);
     } else {
         print_verdict(stdout, heap, everything);
-        advise(&flags.source, heap);
+        advise(&flags->source, heap);
     }
     if (heap->findings->len > 0)
         return STATUS_FINDINGS;
     return heap->complete ? STATUS_OK : STATUS_ERROR;
+}
+
+static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+{
+    return inspect_heap(command, argv, "Report every finding, not the first ten", answer);
 }
 
 const struct command command_verify = {

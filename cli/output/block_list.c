@@ -81,16 +81,18 @@ void print_block_list(FILE *out, const struct heap_model *heap, const struct blo
 {
     g_autoptr(GHashTable) texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const struct stack_texts stacks = {heap, render_place, texts};
-    print_styled(out, STYLE_BOLD, "%-16s %12s  %-7s %5s%s", "address", "size", "state", "arena",
-                 heap->blocks.allocated_at ? "  allocated in" : "");
-    fputc('\n', out);
+    if (selection->indices->len > 0) {
+        print_styled(out, STYLE_BOLD, "%-16s %12s  %-7s %5s%s", "address", "size", "state", "arena",
+                     heap->blocks.allocated_at ? "  allocated in" : "");
+        fputc('\n', out);
+    }
     for (guint i = 0; i < selection->indices->len && !ferror(out); i++) {
         struct heap_block block = blocks_get(&heap->blocks, g_array_index(selection->indices, uint32_t, i));
         print_block(out, &stacks, &block);
     }
     print_styled(out, STYLE_PLAIN, "%s block%s, %s", human_count(selection->blocks).text,
                  plural(selection->blocks), human_size(selection->bytes).text);
-    if (selection->indices->len < selection->blocks)
+    if (selection->indices->len > 0 && selection->indices->len < selection->blocks)
         print_styled(out, STYLE_PLAIN, "; the first %s shown", human_count(selection->indices->len).text);
     fputc('\n', out);
 }

@@ -63,8 +63,8 @@ counts() {
     shift
     make_core core "$@" "$SCENES" "$scene" 9000 >truth
     expect_status 0 "$HEAPWARD" verify core
-    expect_status 0 "$HEAPWARD" blocks core --state live --min-size $MARKED --max-size $((MARKED + 16)) -n 0 --format json
-    expect_json out '.matched.blocks == 9000 and .complete'
+    expect_status 0 "$HEAPWARD" blocks core --state live --min-size $MARKED --max-size $((MARKED + 16)) --count --format json
+    expect_json out '.blocks == [] and .matched.blocks == 9000 and .complete'
     expect_status 0 "$HEAPWARD" dump core --format json
     expect_json out '.live.blocks < 9005 and .unknown_bytes == 0 and .overhead_bytes < 9000 * 8 + 9000'
 }
