@@ -109,6 +109,7 @@ static size_t write_absolute(char *path, const char *name, bool is_file)
             path[length - 1] = '/';
         }
     }
+    /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): store_path ends it */
     memcpy(path + length, name, name_length);
     return length + name_length;
 }

@@ -44,6 +44,7 @@ HOT_INLINE bool stack_step_within(struct caller *frame, const struct stack_rule 
     if (unlikely(outer_sp > end))
         return false;
     const uintptr_t *return_slot = (const uintptr_t *)base + rule->return_word;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no window holds address 0 */
     uintptr_t saved_bp = *(return_slot - rule->bp_below);
     frame->bp = rule->bp_below ? saved_bp : frame->bp;
     frame->ip = machine_code_address(*return_slot);
