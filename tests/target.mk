@@ -19,5 +19,3 @@ EXTRA_DIST += $(target_test_scripts) \
 	tests/bench/damaged-cores tests/bench/healthy-heaps \
 	tests/cores/known_heap.c tests/cores/make-glibc-cores tests/cores/subject.sh \
 	tests/support/cores.sh
-EXTRA_DIST += fuzz/core.c fuzz/packed_core.h fuzz/inputs/core \
-	fuzz/seeds/make-core-seeds fuzz/seeds/pack_core.c fuzz/seeds/small_heap.c

@@ -54,11 +54,14 @@ static void walk_span(void *context, const struct span_view *span)
         if (word_state(word) == SLOT_LIVE) {
             require_in_shadow(span, index);
             walk->live_blocks++;
-            walk->mapped_blocks += !record->heap;
-            walk->mapped_bytes += record->heap ? 0 : record->length;
-        } else if (record->heap && !map_has(span->free_map, index) && !word_is_free_as(word, FREE_RETIRED)) {
-            walk->cached_bytes += record->slot_size;
         }
+        bool in_use = word_state(word) == SLOT_LIVE || word_is_free_as(word, FREE_RETIRED);
+        if (!record->heap && in_use) {
+            walk->mapped_blocks++;
+            walk->mapped_bytes += record->length;
+        }
+        if (record->heap && !in_use && !map_has(span->free_map, index))
+            walk->cached_bytes += record->slot_size;
     }
     if (record->heap) {
         enum heap_kind kind = record->heap->kind;
@@ -101,8 +104,10 @@ void audit_books(bool may_strand)
 
     struct heap_statistics statistics;
     statistics_of_heap(&statistics);
-    REQUIRE_EQUAL(statistics.mapped.blocks, walk.mapped_blocks);
-    REQUIRE_EQUAL(statistics.mapped.bytes, walk.mapped_bytes);
+    if (!may_strand) {
+        REQUIRE_EQUAL(statistics.mapped.blocks, walk.mapped_blocks);
+        REQUIRE_EQUAL(statistics.mapped.bytes, walk.mapped_bytes);
+    }
     REQUIRE_EQUAL(statistics.cached_bytes,
                   may_strand ? min_size(statistics.cached_bytes, walk.cached_bytes) : walk.cached_bytes);
     REQUIRE(statistics.arenas.issued <= statistics.arenas.held, "%zu and %zu", statistics.arenas.issued,

@@ -7,11 +7,17 @@
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/heap/access.h"
 #include "libmcheck/heap/settings.h"
+#include "libmcheck/heap/statistics.h"
 #include "libmcheck/process/options.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+
+/* By ThreadSanitizer, which sets errno when it looks up a suppression. */
+#ifndef WATCHED
+#define WATCHED 0
+#endif
 
 enum { LONGEST_RUN = 512, CELL_STEP = CELLS / 256 };
 
@@ -141,7 +147,7 @@ static void release(struct shadow_block *cell, enum releaser releaser)
     shadow_remove(cell);
     errno = EILSEQ;
     call_releaser(releaser, cell->address, cell->size, cell->family);
-    REQUIRE(errno == EILSEQ, "free set errno to %d", errno);
+    REQUIRE(errno == EILSEQ || WATCHED, "free set errno to %d", errno);
     cell->address = NULL;
 }
 
@@ -220,9 +226,14 @@ static void tune(struct choices *choices)
     mcheck_mallopt(parameter, CHOOSE_FROM(choices, values));
 }
 
-static void trim(struct choices *choices)
+static void trim(struct actor *actor)
 {
-    mcheck_trim(choose_byte(choices) % 2 ? choose_size(choices) : 0);
+    size_t pad = choose_byte(&actor->choices) % 2 ? choose_size(&actor->choices) : 0;
+    struct heap_statistics before;
+    statistics_of_heap(&before);
+    bool gave = mcheck_trim(pad);
+    if (actor->rules->alone && before.mapped.cached_blocks == 0)
+        REQUIRE(!gave || pad < before.arenas.held, "%zu bytes were to stay, of %zu", pad, before.arenas.held);
 }
 
 static void ask_for_totals(void)
@@ -239,7 +250,7 @@ static void do_something_rare(struct actor *actor)
         tune(&actor->choices);
         break;
     case 1:
-        trim(&actor->choices);
+        trim(actor);
         break;
     case 2:
         ask_for_totals();

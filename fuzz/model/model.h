@@ -13,6 +13,7 @@ struct model_rules {
     /* How often the system has refused the allocator something.  A sensible request may fail only if this
      * rises meanwhile.  NULL if it never does. */
     unsigned (*refusals)(void);
+    bool alone; /* no other thread runs during a step */
     /* Does the steps that look at the whole heap. */
     void (*verify)(void);
 };

@@ -1,0 +1,24 @@
+/* Gathers the allocator's variables, so that system.c can put them back as they were at start-up.  The
+ * unwinder's are left out: libunwind keeps pointers into them. */
+SECTIONS
+{
+    .allocator_data : {
+        allocator_data_start = .;
+        *_debug.a:*(.data .data.rel .data.rel.local)
+        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o) .data)
+        allocator_data_end = .;
+    }
+}
+INSERT BEFORE .data;
+
+SECTIONS
+{
+    .allocator_bss ALIGN(CONSTANT(MAXPAGESIZE)) : {
+        allocator_bss_start = .;
+        *_debug.a:*(.bss)
+        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o) .bss)
+        . = ALIGN(CONSTANT(MAXPAGESIZE));
+        allocator_bss_end = .;
+    }
+}
+INSERT BEFORE .bss;
