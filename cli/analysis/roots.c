@@ -4,6 +4,7 @@
 
 struct finder {
     const struct heap_model *heap;
+    const struct target_module *allocator; /* or NULL */
     GArray *runs;
     size_t next_owned; /* ranges are added in address order */
 };
@@ -99,6 +100,19 @@ static bool may_hold_pointers(const struct target *target, const struct segment 
            next->permissions & PERMIT_WRITE && g_strcmp0(next->file, segment->file) == 0;
 }
 
+/* libmcheck's globals hold caches, with the addresses of blocks that they have since handed out.  Its root
+ * record, which the heap owns, tells which library it is. */
+static const struct target_module *allocator_library(const struct heap_model *heap)
+{
+    for (size_t i = 0; heap->allocator == ALLOCATOR_LIBMCHECK && i < heap->owned->len; i++) {
+        const struct target_module *module =
+            target_module_at(heap->target, g_array_index(heap->owned, struct heap_range, i).start);
+        if (module)
+            return module->is_executable ? NULL : module;
+    }
+    return NULL;
+}
+
 static void add_segment(struct finder *finder, const struct segment *segment)
 {
     const struct target *target = finder->heap->target;
@@ -106,7 +120,8 @@ static void add_segment(struct finder *finder, const struct segment *segment)
     /* The kernel joins a module's zero-filled data to an anonymous neighbour. */
     uint64_t module_end = module ? MIN(module->end, segment->end) : segment->start;
     module_end += MIN(-module_end % sizeof(memory_word), segment->end - module_end);
-    add_range(finder, ROOT_GLOBAL, NULL, segment->start, module_end);
+    if (module != finder->allocator)
+        add_range(finder, ROOT_GLOBAL, NULL, segment->start, module_end);
     if (module_end < segment->end)
         add_anonymous(finder, segment, module_end);
 }
@@ -119,7 +134,9 @@ static int by_kind(const void *left, const void *right)
 GArray *roots_find(const struct heap_model *heap)
 {
     const struct target *target = heap->target;
-    struct finder finder = {.heap = heap, .runs = g_array_new(FALSE, FALSE, sizeof(struct root_run))};
+    struct finder finder = {.heap = heap,
+                            .allocator = allocator_library(heap),
+                            .runs = g_array_new(FALSE, FALSE, sizeof(struct root_run))};
     for (size_t i = 0; i < target->segment_count; i++)
         if (target->segments[i].present > 0 && may_hold_pointers(target, &target->segments[i]))
             add_segment(&finder, &target->segments[i]);
