@@ -50,7 +50,7 @@ static void die_with_parent(void *unused G_GNUC_UNUSED)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-/* Leaves `report` zeroed if the replayer gave none. */
+/* Leaves `report` alone if the replayer gave none. */
 static bool run_replayer(const struct plan *plan, const char *allocator, struct replay_report *report,
                          int *wait_status, GError **error)
 {
@@ -72,7 +72,6 @@ static bool run_replayer(const struct plan *plan, const char *allocator, struct 
         NULL, error);
     if (started)
         TEMP_FAILURE_RETRY(waitpid(child, wait_status, 0));
-    *report = (struct replay_report){0};
     read_at(descriptors[1], report, sizeof *report - 1, 0);
     close(descriptors[1]);
     return started;
@@ -93,7 +92,7 @@ static char *describe_failure(const struct replay_report *report, int wait_statu
 static bool run_once(const struct plan *plan, struct replay_result *result, double *figures, size_t stride,
                      GError **error)
 {
-    struct replay_report report;
+    struct replay_report report = {0};
     int wait_status = 0;
     if (!run_replayer(plan, result->allocator, &report, &wait_status, error))
         return false;
@@ -134,7 +133,8 @@ GArray *replay_all(const struct plan *plan, char *const *allocators, unsigned ru
 
     signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no status to wait for */
     size_t count = results->len;
-    g_autofree double *figures = g_new0(double, count *FIGURES *runs); /* by allocator, figure and run */
+    g_autoptr(GArray) table = g_array_new(FALSE, TRUE, sizeof(double)); /* by allocator, figure and run */
+    double *figures = (double *)g_array_set_size(table, results->len * FIGURES * runs)->data;
     g_auto(Progress) progress = progress_start("Replaying", count * runs);
     for (size_t turn = 0; turn < count * runs; turn++) {
         struct replay_result *result = &g_array_index(results, struct replay_result, turn % count);

@@ -36,6 +36,7 @@ static inline struct caller machine_interrupted(const ucontext_t *context, uintp
 {
     const greg_t *registers = context->uc_mcontext.gregs;
     *link = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a context is given or probed */
     return (struct caller){(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
                            (uintptr_t)registers[REG_RBP]};
 }

@@ -138,6 +138,7 @@ uint32_t stack_capture(struct caller caller, unsigned depth)
                 break;
             return capture_with_bp(node, sp, caller.bp, more);
         }
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no window holds address 0 */
         struct stack_node *outer = outer_node(node, machine_code_address(sp[node->rule.return_word]));
         if (unlikely(!outer))
             break;
