@@ -49,6 +49,13 @@ tells_direct_leaks_from_indirect() {
     expect_match out '"\\x1b.2Jhunter2'
 }
 
+# A busy thread's cache keeps the addresses of blocks that it has handed out.
+takes_no_cache_for_a_root() {
+    play forgetful 20000 forget
+    expect_status 1 "$HEAPWARD" leaks "$HEAPS/forgetful.core" --format json
+    expect_json out '[.direct.blocks, .leaked.blocks] == [1, 40000]'
+}
+
 is_unsure_of_a_cut_core() {
     head -c $(($(stat -c %s "$HEAPS/clean.core") - 40000)) "$HEAPS/clean.core" >short
     expect_status 2 "$HEAPWARD" leaks short --format json
@@ -204,7 +211,7 @@ for allocator in glibc fast full; do
     case $allocator in
     glibc) names=(is_unsure_of_a_cut_core counts_types_when_stripped writes_folded_stacks_and_pprof
         ends_with_a_command_that_works refuses_wrong_calls) ;;
-    fast) names=(sees_through_wrappers) ;;
+    fast) names=(sees_through_wrappers takes_no_cache_for_a_root) ;;
     full) names=(sees_through_wrappers keeps_whole_stacks) ;;
     esac
     for name in "${names[@]}"; do

@@ -1,5 +1,5 @@
 // Holds and loses blocks in every way that the analyses know, prints their addresses as JSON, and aborts.
-// usage: references SESSIONS [lose]
+// usage: references SESSIONS [lose|forget]
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): losing blocks is the point
 #include <cstdio>
 #include <cstdlib>
@@ -149,7 +149,9 @@ int main(int argc, char **argv)
         hold_in_globals();
         for (long count = strtol(argv[1], nullptr, 0); count > 0; count--)
             open_session();
-        if (argc > 2)
+        if (argc > 2 && strcmp(argv[2], "forget") == 0)
+            sessions = nullptr;
+        else if (argc > 2)
             lose_blocks();
     }).join();
     free(dangling);
