@@ -2,7 +2,7 @@
 # The build tree mirrors the installed one (bin/, lib/heapward/), so the CLI finds the libraries in both.
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)
+AM_CPPFLAGS = -D_GNU_SOURCE $(DEBUG_CPPFLAGS) -I$(top_srcdir)
 # Lint adds -Werror to the product's sources, and builds them with gcc and with clang.
 AM_CFLAGS = -std=gnu11 $(WARNINGS) -Wconversion
 
@@ -25,5 +25,11 @@ TESTS =
 
 include libmcheck/local.mk
 include libmtrace/local.mk
+if WITH_CLI
 include cli/local.mk
+endif
 include tests/local.mk
+
+# What configure has left out would be missing from the tarball too.
+dist-hook:
+	@test -z '$(WITH_CLI_TRUE)$(WITH_TESTS_TRUE)' || { echo 'make dist needs the CLI and cmocka.' >&2; exit 1; }

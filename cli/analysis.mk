@@ -1,8 +1,4 @@
 # Questions about a heap: top, leaks, why, diff and html.
-libmcheck_libformat_a_SOURCES += \
-	libmcheck/format/mark.c libmcheck/format/mark.h \
-	libmcheck/format/thread_stack.c libmcheck/format/thread_stack.h
-
 cli_libcli_a_SOURCES += \
 	cli/analysis/call_tree.c cli/analysis/call_tree.h \
 	cli/analysis/chains.c cli/analysis/chains.h \

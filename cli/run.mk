@@ -1,5 +1,4 @@
 # run and symbolize, with the model of frames and findings.
-libmcheck_libformat_a_SOURCES += libmcheck/format/suppression.c libmcheck/format/suppression.h
 bin_heapward_SOURCES += cli/cmd/run.c cli/cmd/symbolize.c
 
 cli_libcli_a_SOURCES += \

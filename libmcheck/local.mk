@@ -32,8 +32,11 @@ libmcheck_libformat_a_SOURCES = \
 	libmcheck/format/diagnose.c libmcheck/format/diagnose.h \
 	libmcheck/format/finding.h \
 	libmcheck/format/layout.h \
+	libmcheck/format/mark.c libmcheck/format/mark.h \
 	libmcheck/format/pattern.h \
 	libmcheck/format/slot.h \
+	libmcheck/format/suppression.c libmcheck/format/suppression.h \
+	libmcheck/format/thread_stack.c libmcheck/format/thread_stack.h \
 	libmcheck/format/verify.c libmcheck/format/verify.h \
 	libmcheck/format/view.c libmcheck/format/view.h
 
@@ -78,16 +81,19 @@ HEAP_SOURCES = \
 	libmcheck/heap/trim.c libmcheck/heap/trim.h
 
 MCHECK_SOURCES = \
+	libmcheck/api/block_facts.c libmcheck/api/block_facts.h \
 	libmcheck/api/constructor.c \
 	libmcheck/api/cxx_runtime.c \
 	libmcheck/api/entry.c libmcheck/api/entry.h \
 	libmcheck/api/export.h \
 	libmcheck/api/extras.c libmcheck/api/extras.h \
+	libmcheck/api/findings.c \
 	libmcheck/api/interposed.c \
 	libmcheck/api/malloc.c libmcheck/api/malloc.h \
 	libmcheck/api/mcheck.c \
 	libmcheck/api/operators.c libmcheck/api/operators.h \
 	libmcheck/api/programs.c \
+	libmcheck/api/questions.c \
 	libmcheck/api/sized.h \
 	libmcheck/api/string_checks.c \
 	libmcheck/api/string_table.c libmcheck/api/string_table.h \
@@ -107,17 +113,9 @@ MCHECK_SOURCES = \
 
 include libmcheck/journal.mk
 include libmcheck/leaks.mk
+include libmcheck/link.mk
 
-# The library exports checked versions of these; --wrap sends its own calls past them.
-UNCHECKED_LINK = -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=memcmp,--wrap=strlen
-
-pkginclude_HEADERS = libmcheck/include/heapward/mcheck.h
-
-preload_PROGRAMS += lib/heapward/libmcheck.so
-lib_heapward_libmcheck_so_SOURCES = $(HEAP_SOURCES) $(MCHECK_SOURCES)
-lib_heapward_libmcheck_so_CFLAGS = $(PRELOAD_CFLAGS)
-lib_heapward_libmcheck_so_LDFLAGS = $(PRELOAD_LINK) $(UNCHECKED_LINK) -pthread
-lib_heapward_libmcheck_so_LDADD = libmcheck/libformat.a libmcheck/librt.a $(RT_LIBS)
+dist_man_MANS += man/libmcheck.7 man/libmcheck-findings.7
 
 # The heap alone, with assertions, for the unit tests and the fuzzers.
 check_LIBRARIES += libmcheck/libheap_debug.a

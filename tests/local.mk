@@ -10,12 +10,19 @@ AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP DEBUGINFOD_URLS= \
 TEST_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter -pthread $(CMOCKA_CFLAGS)
 EXTRA_DIST += tests/support/tap.sh
 
+if WITH_TESTS
+include tests/allocator.mk
+include tests/correct.mk
+include tests/package.mk
+include fuzz/local.mk
+if WITH_CLI
 include tests/run.mk
 include tests/target.mk
 include tests/heaps.mk
 include tests/analysis.mk
 include tests/trace.mk
-include tests/allocator.mk
-include tests/correct.mk
-include tests/package.mk
-include fuzz/local.mk
+endif
+else
+check-local:
+	@echo 'The tests need cmocka (libcmocka-dev on Debian): install it, and configure again.' >&2; exit 1
+endif

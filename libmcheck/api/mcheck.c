@@ -45,7 +45,7 @@ static int enable(abort_function *function)
     process_start();
     __atomic_store_n(&programs_function, function, __ATOMIC_RELAXED);
     __atomic_store_n(&enabled, true, __ATOMIC_RELAXED);
-    report_set_handler(tell_program);
+    report_set_handler(HANDLER_GLIBC, tell_program);
     return 0;
 }
 

@@ -1,10 +1,13 @@
 #include "libmcheck/process/options.h"
 
+#include "libmcheck/include/heapward/mcheck.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/stack_layout.h"
 
 #include <string.h>
 #include <sys/mman.h>
+
+#pragma weak mcheck_default_options
 
 enum { LARGEST_PAGE = 64 << 10, BAD_OPTIONS_STATUS = 1 };
 
@@ -111,10 +114,15 @@ struct settings options_to_settings(const struct options *values, enum level lev
     return chosen;
 }
 
+static _Noreturn void refuse(const char *source, struct text *error)
+{
+    text_to_stderr("libmcheck: %s: %s\n", source, text_string(error));
+    os_exit(BAD_OPTIONS_STATUS);
+}
+
 _Noreturn void options_refuse(struct text *error)
 {
-    text_to_stderr("libmcheck: MCHECK_OPTIONS: %s\n", text_string(error));
-    os_exit(BAD_OPTIONS_STATUS);
+    refuse("MCHECK_OPTIONS", error);
 }
 
 void options_start(void)
@@ -124,6 +132,8 @@ void options_start(void)
     char buffer[400];
     struct text error = TEXT_IN(buffer);
     options_reset(values);
+    if (!options_apply(values, mcheck_default_options, &error))
+        refuse("mcheck_default_options", &error);
     if (!options_apply(values, os_environment("MCHECK_OPTIONS"), &error) || !options_finish(values, &error))
         options_refuse(&error);
     os_protect(values, align_up(sizeof *values, page), PROT_READ);

@@ -36,7 +36,7 @@ bool options_finish(struct options *values, struct text *error);
 /* `level` stands in where the options name none. */
 struct settings options_to_settings(const struct options *values, enum level level);
 
-/* Reads the environment into `options`.  A mistake there ends the process. */
+/* Reads the program's defaults and then the environment into `options`.  A mistake there ends the process. */
 void options_start(void);
 
 /* For help=1. */

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 static struct lock output_lock;
-static finding_handler *handler;
+static finding_handler *handlers[HANDLER_SLOTS];
 static bool has_failed; /* something has been reported that turns a status of 0 into `exitcode` */
 
 enum entry_state { ENTRY_SILENT, ENTRY_PRINTED, ENTRY_JOURNALED };
@@ -56,9 +56,19 @@ bool report_halts(void)
     return option_or(options->halt_on_error, action_has(CHECK_HALTS, true));
 }
 
-void report_set_handler(finding_handler *new_handler)
+void report_set_handler(enum handler_slot slot, finding_handler *handler)
 {
-    __atomic_store_n(&handler, new_handler, __ATOMIC_RELEASE); /* pairs with report_recorded */
+    __atomic_store_n(&handlers[slot], handler, __ATOMIC_RELEASE); /* pairs with is_handled */
+}
+
+static bool is_handled(const struct finding *finding)
+{
+    bool handled = false;
+    for (unsigned slot = 0; slot < HANDLER_SLOTS; slot++) {
+        finding_handler *handler = __atomic_load_n(&handlers[slot], __ATOMIC_ACQUIRE);
+        handled |= handler && handler(finding);
+    }
+    return handled;
 }
 
 _Noreturn void report_halt(void)
@@ -123,8 +133,7 @@ bool report_recorded(uint32_t index, const struct witness *witness)
     }
     __atomic_store_n(&entry_states[index], deliver(&finding, witness), __ATOMIC_RELAXED);
 
-    finding_handler *chosen = __atomic_load_n(&handler, __ATOMIC_ACQUIRE);
-    if (chosen && chosen(&finding))
+    if (is_handled(&finding))
         return false;
     /* The program would have survived this read, and only chance put a guard page in its way. */
     if (finding.flags & FINDING_SAMPLED && finding.access == ACCESS_READ &&
@@ -162,7 +171,8 @@ bool report_leak(const struct finding *finding)
     if (suppressions_hide(finding))
         return false;
     deliver(finding, NULL);
-    __atomic_store_n(&has_failed, true, __ATOMIC_RELAXED);
+    if (!is_handled(finding))
+        __atomic_store_n(&has_failed, true, __ATOMIC_RELAXED);
     return true;
 }
 

@@ -37,10 +37,11 @@ void report_notice(const char *line);
 /* Whether a finding halts the process, as things stand. */
 bool report_halts(void);
 
-/* A handler sees each finding after its report.  If it returns true the process goes on, whatever the
- * options say. */
+/* Every handler sees each finding after its report.  If any returns true the process goes on with its own
+ * exit status, whatever the options say. */
 typedef bool finding_handler(const struct finding *finding);
-void report_set_handler(finding_handler *handler);
+enum handler_slot { HANDLER_CALLBACK, HANDLER_GLIBC, HANDLER_SLOTS };
+void report_set_handler(enum handler_slot slot, finding_handler *handler);
 
 /* At exit: says how often findings recurred, and returns the status to exit with in place of `status`. */
 int report_final_status(int status);

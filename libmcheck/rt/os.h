@@ -49,6 +49,8 @@ struct internal_mapping {
 
 extern HIDDEN uint64_t os_internal_mappings;
 
+void os_list_internal(struct internal_mapping *mapping, size_t length);
+
 /* Zeroed memory of any size for our own tables, aligned to a cache line.  It is never given back. */
 void *os_map_internal(size_t size);
 

@@ -112,6 +112,16 @@ bool os_move(void *start, size_t length, void *target, size_t new_length)
     return !kernel_failed(KERNEL(mremap, start, length, new_length, MREMAP_MAYMOVE | MREMAP_FIXED, target));
 }
 
+void os_list_internal(struct internal_mapping *mapping, size_t length)
+{
+    mapping->length = length;
+    mapping->next = __atomic_load_n(&os_internal_mappings, __ATOMIC_RELAXED);
+    /* Release: pairs with the acquire of whoever walks the list. */
+    while (!__atomic_compare_exchange_n(&os_internal_mappings, &mapping->next, (uintptr_t)mapping, true,
+                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        continue;
+}
+
 void *os_map_internal(size_t size)
 {
     if (size > PTRDIFF_MAX)
@@ -120,11 +130,6 @@ void *os_map_internal(size_t size)
     struct internal_mapping *mapping = os_map(length);
     if (!mapping)
         return NULL;
-    mapping->length = length;
-    mapping->next = __atomic_load_n(&os_internal_mappings, __ATOMIC_RELAXED);
-    /* Release: pairs with the acquire of whoever walks the list. */
-    while (!__atomic_compare_exchange_n(&os_internal_mappings, &mapping->next, (uintptr_t)mapping, true,
-                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-        continue;
+    os_list_internal(mapping, length);
     return (char *)mapping + CACHE_LINE;
 }

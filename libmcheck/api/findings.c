@@ -1,0 +1,69 @@
+/* The public header's checks on request, and its callback on findings. */
+#include "libmcheck/api/block_facts.h"
+#include "libmcheck/process/checks.h"
+#include "libmcheck/process/leaks.h"
+#include "libmcheck/process/report.h"
+#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/signals.h"
+
+struct listener {
+    mcheck_finding_callback *callback;
+    void *data;
+};
+
+size_t mcheck_verify_heap(void)
+{
+    return check_heap(CALLER(), MOMENT_VERIFY);
+}
+
+size_t mcheck_check_leaks(void)
+{
+    return leaks_check(MOMENT_VERIFY);
+}
+
+/* The leak check skips the library's own data, but takes a plain mapping for the program's. */
+static void keep_reachable(void *data)
+{
+    static void **page;
+    if (!page && data)
+        page = os_map(os_page_size());
+    if (page)
+        *page = data;
+}
+
+/* Under the report lock, so that a callback is never given another's data. */
+static struct listener exchange_listener(const struct listener *replacement)
+{
+    static struct listener current;
+    signal_mask mask = signals_block_all();
+    report_lock();
+    struct listener previous = current;
+    if (replacement) {
+        current = *replacement;
+        keep_reachable(current.data);
+    }
+    report_unlock();
+    signals_restore(mask);
+    return previous;
+}
+
+static bool tell_listener(const struct finding *finding)
+{
+    struct listener listener = exchange_listener(NULL);
+    struct mcheck_block block = block_facts(&finding->block);
+    struct mcheck_finding facts = {
+        .kind = finding_kind_name(finding->kind),
+        .address = (void *)finding->address,
+        .length = finding->length,
+        .block = block.state != MCHECK_NO_BLOCK ? &block : NULL,
+        .stack = finding->stack,
+        .at_access = (finding->flags & FINDING_AT_ACCESS) != 0,
+    };
+    return listener.callback && listener.callback(&facts, listener.data) == MCHECK_GO_ON;
+}
+
+void mcheck_set_finding_callback(mcheck_finding_callback *callback, void *data)
+{
+    exchange_listener(&(struct listener){callback, data});
+    report_set_handler(HANDLER_CALLBACK, tell_listener);
+}

@@ -1,0 +1,157 @@
+/* The public header's questions about the heap.  They report nothing and change nothing.  A signal handler
+ * that has interrupted the allocator cannot take its locks, and so gets an empty answer. */
+#include "libmcheck/api/block_facts.h"
+#include "libmcheck/api/sized.h"
+#include "libmcheck/heap/arenas.h"
+#include "libmcheck/heap/locate.h"
+#include "libmcheck/heap/statistics.h"
+#include "libmcheck/heap/sweep.h"
+#include "libmcheck/process/start.h"
+#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/stack.h"
+
+#include <errno.h>
+
+static bool begin_question(struct call *call)
+{
+    process_start();
+    call_begin(call, (struct caller){0}, current_thread, MOMENT_VERIFY);
+    return call_enter(call);
+}
+
+static struct block_record block_in_slot(const struct span_view *span, size_t index)
+{
+    return span_block(span, index, word_load(&span->words[index]));
+}
+
+static struct block_record block_around(const void *address)
+{
+    struct place place;
+    struct view view;
+    struct span_view span;
+    struct block_record block = {0};
+    place_lock(address, &place);
+    if (place.span && root_open_span(place.span, &view, &span) == READ_OK)
+        block = block_in_slot(&span, span_nearest_slot(&span, (uintptr_t)address));
+    place_unlock(&place);
+    /* A block of no bytes still has an address of its own. */
+    return (uintptr_t)address - block.address < max_size(block.size, 1) ? block : (struct block_record){0};
+}
+
+enum mcheck_block_state mcheck_find_block(const void *address, struct mcheck_block *block, size_t size)
+{
+    struct call call;
+    struct block_record record = {0};
+    if (begin_question(&call)) {
+        record = block_around(address);
+        call_leave(&call);
+    }
+    struct mcheck_block facts = block_facts(&record);
+    if (block)
+        copy_sized(block, size, &facts, sizeof facts);
+    return facts.state;
+}
+
+size_t mcheck_stack_frames(mcheck_stack stack, void **frames, size_t capacity)
+{
+    struct stack_frame found[STACK_MAX_DEPTH];
+    size_t count = stack_frames(stack, found, (unsigned)min_size(capacity, STACK_MAX_DEPTH));
+    for (size_t i = 0; i < count; i++)
+        frames[i] = (void *)found[i].address;
+    return count;
+}
+
+/* The live blocks, copied out so that no lock is held while the program looks at them.  They are kept
+ * outside the heap, which the walk must not change. */
+struct block_list {
+    struct block_record *records;
+    size_t count, bytes;
+    bool failed;
+};
+
+static bool make_room(struct block_list *list, size_t more)
+{
+    size_t needed = (list->count + more) * sizeof *list->records;
+    if (needed <= list->bytes)
+        return true;
+    size_t bytes = align_up(2 * needed, os_page_size());
+    struct block_record *records = os_map(bytes);
+    if (!records)
+        return false;
+    if (list->records && !os_move(list->records, list->bytes, records, bytes)) {
+        os_unmap(records, bytes);
+        return false;
+    }
+    list->records = records;
+    list->bytes = bytes;
+    return true;
+}
+
+static void list_span(void *context, const struct span_view *span)
+{
+    struct block_list *list = context;
+    list->failed = list->failed || !make_room(list, span->record.slot_count);
+    for (size_t index = 0; !list->failed && index < span->record.slot_count; index++) {
+        struct block_record block = block_in_slot(span, index);
+        if (block.state == BLOCK_LIVE)
+            list->records[list->count++] = block;
+    }
+}
+
+int mcheck_walk_blocks(mcheck_block_visitor *visitor, void *data)
+{
+    struct call call;
+    if (!begin_question(&call)) {
+        errno = EDEADLK;
+        return -1;
+    }
+    struct block_list list = {0};
+    sweep_spans(list_span, &list);
+    call_leave(&call);
+
+    int result = list.failed ? -1 : 0;
+    for (size_t i = 0; result == 0 && i < list.count; i++) {
+        struct mcheck_block block = block_facts(&list.records[i]);
+        result = visitor(&block, data);
+    }
+    if (list.records)
+        os_unmap(list.records, list.bytes);
+    if (list.failed)
+        errno = ENOMEM;
+    return result;
+}
+
+static void count_span(void *context, const struct span_view *span)
+{
+    struct mcheck_statistics *totals = context;
+    for (size_t index = 0; index < span->record.slot_count; index++) {
+        struct block_record block = block_in_slot(span, index);
+        if (block.state == BLOCK_LIVE) {
+            totals->blocks++;
+            totals->requested_bytes += block.size;
+        }
+    }
+}
+
+static void gather_statistics(struct mcheck_statistics *totals)
+{
+    struct heap_statistics heap;
+    statistics_of_heap(&heap);
+    sweep_spans(count_span, totals);
+    totals->held_bytes = heap.arenas.held + heap.mapped.bytes + heap.mapped.cached_bytes;
+    totals->arenas = arenas_count();
+    for (unsigned id = 0; id < totals->arenas; id++)
+        totals->corrupt_arenas += arena_is_corrupt(arenas_by_id(id));
+    totals->findings = __atomic_load_n(&root.finding_count, __ATOMIC_RELAXED);
+}
+
+void mcheck_get_statistics(struct mcheck_statistics *statistics, size_t size)
+{
+    struct call call;
+    struct mcheck_statistics totals = {0};
+    if (begin_question(&call)) {
+        gather_statistics(&totals);
+        call_leave(&call);
+    }
+    copy_sized(statistics, size, &totals, sizeof totals);
+}
