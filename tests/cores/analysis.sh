@@ -49,11 +49,12 @@ tells_direct_leaks_from_indirect() {
     expect_match out '"\\x1b.2Jhunter2'
 }
 
-# A busy thread's cache keeps the addresses of blocks that it has handed out.
+# The first CPU's cache lies in the library's globals, and keeps the addresses of blocks that it handed out.
 takes_no_cache_for_a_root() {
-    play forgetful 20000 forget
+    taskset -cp 0 $BASHPID || skip "CPU 0 is not available"
+    play forgetful 20 forget
     expect_status 1 "$HEAPWARD" leaks "$HEAPS/forgetful.core" --format json
-    expect_json out '[.direct.blocks, .leaked.blocks] == [1, 40000]'
+    expect_json out '[.direct.blocks, .leaked.blocks] == [1, 40]'
 }
 
 is_unsure_of_a_cut_core() {
