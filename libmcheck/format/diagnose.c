@@ -175,6 +175,13 @@ static void record_underflow(const struct slot *slot, struct finding *finding)
     }
 }
 
+/* Whether damage at the end of a slot is the underflow for which the next slot has been retired. */
+static bool is_known_underflow(const struct slot *slot, struct damage damage)
+{
+    return damage.end == slot_end(slot) && damage.start >= damage.end - slot->span->record.fence &&
+           word_is_free_as(slot_at(slot->span, slot->index + 1).word, FREE_RETIRED);
+}
+
 static bool diagnose_live(const struct slot *slot, enum blame blame, struct finding *finding)
 {
     struct damage before = damage_before(slot), after = damage_after(slot);
@@ -193,7 +200,7 @@ static bool diagnose_live(const struct slot *slot, enum blame blame, struct find
     }
 
     struct damage behind = joined(after, damage_in_fence(slot));
-    if (!is_damaged(behind))
+    if (!is_damaged(behind) || is_known_underflow(slot, behind))
         return false;
     struct slot next = slot_at(slot->span, slot->index + 1);
     if (behind.end == slot_end(slot) && !runs_off_end(slot) && next.block.state == BLOCK_LIVE) {
@@ -221,7 +228,7 @@ static bool diagnose_freed(const struct slot *slot, enum blame blame, struct fin
 {
     struct damage inside = damage_in_poison(slot);
     struct damage fence = damage_in_fence(slot);
-    if (!is_damaged(inside) && !is_damaged(fence))
+    if (!is_damaged(inside) && (!is_damaged(fence) || is_known_underflow(slot, fence)))
         return false;
     if (is_damaged(inside) && is_overrun(slot)) {
         record_overrun(slot, finding);

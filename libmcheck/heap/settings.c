@@ -43,6 +43,6 @@ size_t settings_mmap_threshold(void)
 bool settings_are_plain(void)
 {
     return !settings.thorough && !settings.whole_stacks && !settings.check_family && !settings.check_size &&
-           settings.quarantine_bytes == 0 && TUNABLE(perturb) == 0 &&
+           settings.quarantine_bytes == 0 && !settings.own_poison && TUNABLE(perturb) == 0 &&
            settings_mmap_threshold() >= CLASS_TABLE_LIMIT;
 }

@@ -13,6 +13,7 @@ struct settings {
     enum level level;
     bool thorough;     /* new spans are SPAN_THOROUGH */
     bool whole_stacks; /* new spans of slots are SPAN_STACKS */
+    bool own_poison;   /* the poison is not the canary, which the hot path cannot do, whatever mallopt says */
     bool check_family;
     bool check_size;
     bool huge_pages;

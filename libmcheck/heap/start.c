@@ -6,6 +6,7 @@
 void heap_start(const struct settings *chosen, uint64_t random)
 {
     settings = *chosen;
+    settings.own_poison = settings.perturb != 0;
     root_start(random);
     size_classes_start(span_step());
     arenas_start();
