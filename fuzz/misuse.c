@@ -13,6 +13,7 @@
 #include "libmcheck/heap/block.h"
 #include "libmcheck/heap/heap.h"
 #include "libmcheck/heap/settings.h"
+#include "libmcheck/process/bounds.h"
 #include "libmcheck/process/checks.h"
 
 #include <string.h>
@@ -21,6 +22,7 @@ static struct plant {
     enum finding_kind kind; /* FINDING_NONE until it is planted */
     struct shadow_block block;
     uintptr_t address; /* of the bad byte or pointer */
+    size_t length;     /* of damage that goes beyond the block's own canary */
     struct heap *heap; /* that is to be marked corrupt, or NULL */
     uint16_t arena;
     bool block_is_forgotten; /* its span is gone, so no finding can name it */
@@ -43,6 +45,9 @@ static bool blames_the_other_side(const struct finding *finding)
 
 static bool is_the_plant(const struct finding *finding)
 {
+    /* What a long overflow did to the next slot may come to light again, when the culprit is gone. */
+    if (plant.found && finding->address - plant.address < plant.length)
+        return true;
     if (plant.block_is_forgotten)
         return finding->address == plant.address && finding->block.state == BLOCK_NONE &&
                (finding->kind == plant.kind || finding->kind == FINDING_BAD_FREE);
@@ -77,6 +82,8 @@ static void expect(enum finding_kind kind, const struct shadow_block *block, con
         .kind = kind, .block = *block, .address = (uintptr_t)address, .block_is_forgotten = !span};
     plant.heap = span && damages ? span->heap : NULL;
     plant.arena = plant.heap ? plant.heap->arena : NO_ARENA;
+    __atomic_signal_fence(
+        __ATOMIC_SEQ_CST); /* here and after each bad access: a fault's handler uses `plant` */
 }
 
 static void require_found(void)
@@ -91,6 +98,7 @@ static void spoil(uint8_t *start, size_t length)
 {
     for (size_t i = 0; i < length; i++)
         ((volatile uint8_t *)start)[i] = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 /* A guard that the kernel refused to raise catches nothing. */
@@ -124,6 +132,50 @@ static void overflow(struct actor *actor, struct shadow_block *cell)
     expect(FINDING_OVERFLOW, cell, cell->address + cell->size, true);
     spoil(cell->address + cell->size, canary > 0 ? min_size(length, canary) : 1);
     touch_again(actor, cell);
+}
+
+/* To the end of the slot, and into the next if that is free. */
+static void overflow_far(struct actor *actor, struct shadow_block *cell)
+{
+    const struct span *span = page_map_find(cell->address);
+    if (span->kind != SPAN_SLOTS)
+        return;
+    size_t next = span_slot_index(span, cell->address) + 1, length = span->slot_size - cell->size;
+    if (next < span->used_count && word_state(span->words[next]) == SLOT_FREE)
+        length += choose_below(&actor->choices, PATTERN_SIZE);
+    expect(FINDING_OVERFLOW, cell, cell->address + cell->size, true);
+    plant.length = length;
+    spoil(cell->address + cell->size, length);
+    touch_again(actor, cell);
+}
+
+/* As a mem* or str* function would, on a live block or a freed one. */
+static void pass_to_string_function(struct actor *actor, struct shadow_block *cell)
+{
+    enum access access = choose_byte(&actor->choices) % 2 ? ACCESS_READ : ACCESS_WRITE;
+    struct shadow_block block = *cell;
+    if (choose_byte(&actor->choices) % 2)
+        model_free(actor, cell);
+    if (!page_map_find(block.address))
+        return;
+    expect(cell->address ? FINDING_OVERFLOW : FINDING_USE_AFTER_FREE, &block,
+           block.address + (cell->address ? block.size : 0), access == ACCESS_WRITE);
+    bounds_check(&(struct string_call){.function = "memcpy"}, block.address, block.size + 1, access);
+    require_found();
+}
+
+static void read_guard_page(struct actor *actor, struct shadow_block *cell)
+{
+    const struct span *span = page_map_find(cell->address);
+    if (span->kind != SPAN_GUARDED || !is_watched(span))
+        return;
+    bool before = choose_byte(&actor->choices) % 2;
+    volatile uint8_t *address = before ? (uint8_t *)align_down((uintptr_t)cell->address, root.page_size) - 1
+                                       : cell->address + span->slot_size;
+    expect(before ? FINDING_UNDERFLOW : FINDING_OVERFLOW, cell, (const void *)address, false);
+    (void)*address;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    require_found();
 }
 
 static void underflow(struct actor *actor, struct shadow_block *cell)
@@ -205,8 +257,9 @@ static void free_wrongly(struct actor *actor, struct shadow_block *cell)
 static void own_step(struct actor *actor)
 {
     static void (*const errors[])(struct actor *, struct shadow_block *) = {
-        overflow,    underflow,    write_after_free, free_twice, ask_size_after_free,
-        free_inside, free_outside, free_wrongly};
+        overflow,       underflow,    write_after_free, free_twice,   ask_size_after_free,
+        free_inside,    free_outside, free_wrongly,     overflow_far, pass_to_string_function,
+        read_guard_page};
     void (*error)(struct actor *, struct shadow_block *) = CHOOSE_FROM(&actor->choices, errors);
     struct shadow_block *cell = model_take_cell(model_choose_cell(actor));
     if (!cell->address)
