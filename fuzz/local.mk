@@ -77,6 +77,7 @@ fuzz_options_CFLAGS = $(TEST_CFLAGS)
 fuzz_options_LDFLAGS = -Wl,--wrap=os_environment,--wrap=os_exit
 fuzz_options_LDADD = fuzz/libdriver.a libmcheck/librt.a
 
+if WITH_CLI
 PARSER_CFLAGS = $(TEST_CFLAGS) $(CLI_CPPFLAGS)
 PARSER_LDADD = fuzz/libdriver.a $(CLI_LDADD)
 check_PROGRAMS += fuzz/journal fuzz/log fuzz/suppressions fuzz/trace
@@ -95,6 +96,8 @@ fuzz_core_CFLAGS = $(PARSER_CFLAGS)
 fuzz_core_LDADD = $(PARSER_LDADD)
 
 TESTS += fuzz/saved-inputs.sh
+endif
+
 EXTRA_DIST += fuzz/compare-preloads.sh fuzz/planted-bugs fuzz/plant-bugs.sh fuzz/preloaded.c
 dist_doc_DATA += docs/fuzzing.md
 EXTRA_DIST += fuzz/afl.sh fuzz/inputs fuzz/run.sh fuzz/saved-inputs.sh fuzz/targets tests/stress/races.sh \
