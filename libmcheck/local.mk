@@ -94,6 +94,7 @@ MCHECK_SOURCES = \
 	libmcheck/api/operators.c libmcheck/api/operators.h \
 	libmcheck/api/programs.c \
 	libmcheck/api/questions.c \
+	libmcheck/api/rival.c libmcheck/api/rival.h \
 	libmcheck/api/sized.h \
 	libmcheck/api/string_checks.c \
 	libmcheck/api/string_table.c libmcheck/api/string_table.h \
@@ -103,6 +104,7 @@ MCHECK_SOURCES = \
 	libmcheck/process/faults.c libmcheck/process/faults.h \
 	libmcheck/process/findings.c libmcheck/process/findings.h \
 	libmcheck/process/fork.c libmcheck/process/fork.h \
+	libmcheck/process/masks.c libmcheck/process/masks.h \
 	libmcheck/process/options.c libmcheck/process/options.def libmcheck/process/options.h \
 	libmcheck/process/policy.c libmcheck/process/policy.h \
 	libmcheck/process/report.c libmcheck/process/report.h \

@@ -2,6 +2,7 @@
 #include "libmcheck/api/entry.h"
 #include "libmcheck/api/extras.h"
 #include "libmcheck/api/malloc.h"
+#include "libmcheck/api/rival.h"
 #include "libmcheck/api/string_table.h"
 #include "libmcheck/process/exit.h"
 #include "libmcheck/process/fork.h"
@@ -32,7 +33,7 @@ __attribute__((constructor)) static void start_library(void)
 {
     int saved_errno = errno;
     process_start();
-    string_functions_start(settings.thorough);
+    string_functions_start(settings.thorough && !rival_serves());
     fork_handlers_register();
     exit_checks_register();
     if (malloc_is_ours())

@@ -65,6 +65,10 @@ void new_handler_or_throw(void)
     void (*throw_bad_alloc)(void) = symbol_anywhere("_ZSt17__throw_bad_allocv");
     if (throw_bad_alloc)
         throw_bad_alloc();
+    /* A plugin with a static runtime has only the parts that it needs, but its own operator new can throw. */
+    void *(*runtimes_new)(size_t) = symbol_next("_Znwm");
+    if (runtimes_new)
+        runtimes_new(SIZE_MAX);
     report_notice("operator new is out of memory, and no C++ runtime is loaded to throw std::bad_alloc");
     abort();
 }

@@ -1,7 +1,11 @@
 #include "libmcheck/api/entry.h"
 
+#include "libmcheck/api/rival.h"
+
 void *allocate_for(size_t size, enum family family, uintptr_t ip, uintptr_t sp, uintptr_t bp)
 {
+    if (rival_serves())
+        return rival.malloc(size);
     struct caller caller = {ip, sp, bp};
     void *block = hot_allocate_walking(size, family, &caller);
     return likely(block) ? block
@@ -11,11 +15,16 @@ void *allocate_for(size_t size, enum family family, uintptr_t ip, uintptr_t sp, 
 void release_for(void *pointer, enum family family, size_t given_size, uintptr_t ip, uintptr_t sp,
                  uintptr_t bp)
 {
-    request_release(pointer, family, given_size, &(struct caller){ip, sp, bp});
+    if (rival_serves())
+        rival.free(pointer);
+    else
+        request_release(pointer, family, given_size, &(struct caller){ip, sp, bp});
 }
 
 void *allocate_aligned(size_t size, size_t alignment, enum family family, struct caller caller)
 {
+    if (rival_serves())
+        return rival.memalign(alignment, size);
     void *block = alignment <= MIN_ALIGNMENT ? hot_allocate_walking(size, family, &caller) : NULL;
     if (block)
         return block;

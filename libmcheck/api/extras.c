@@ -3,18 +3,25 @@
 #include "libmcheck/api/extras.h"
 
 #include "libmcheck/api/export.h"
+#include "libmcheck/api/rival.h"
 #include "libmcheck/heap/arenas.h"
 #include "libmcheck/heap/statistics.h"
 #include "libmcheck/heap/tick.h"
 #include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/process/switches.h"
+#include "libmcheck/rt/symbol.h"
 #include "libmcheck/rt/text.h"
 
 #include <errno.h>
 
+/* The rival's function of that name, or else libc's. */
+#define RIVALS(name, ours) ((__typeof__(&(ours)))symbol_next(name))
+
 int mcheck_mallopt(int parameter, int value)
 {
+    if (rival_serves())
+        return RIVALS("mallopt", mcheck_mallopt)(parameter, value);
     process_start();
     bool accepted = switches_set(&settings, parameter, value);
     threads_close_gates(false); /* each opens again if the settings are still plain */
@@ -23,6 +30,8 @@ int mcheck_mallopt(int parameter, int value)
 
 int mcheck_trim(size_t pad)
 {
+    if (rival_serves())
+        return RIVALS("malloc_trim", mcheck_trim)(pad);
     process_start();
     struct call call;
     call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
@@ -48,6 +57,8 @@ static size_t bytes_in_use(const struct heap_statistics *heap)
 
 struct heap_information mcheck_mallinfo2(void)
 {
+    if (rival_serves() && symbol_next("mallinfo2"))
+        return RIVALS("mallinfo2", mcheck_mallinfo2)();
     struct heap_statistics heap;
     process_start();
     statistics_of_heap(&heap);
@@ -67,6 +78,8 @@ struct heap_information mcheck_mallinfo2(void)
 
 struct mallinfo mcheck_mallinfo(void)
 {
+    if (rival_serves())
+        return RIVALS("mallinfo", mcheck_mallinfo)();
     /* They wrap, as glibc's do: programs take differences of them. */
     struct heap_information wide = mcheck_mallinfo2();
     return (struct mallinfo){
@@ -92,6 +105,10 @@ static void print_usage(struct text *text, size_t system, size_t in_use)
 
 void mcheck_print_statistics(void)
 {
+    if (rival_serves()) {
+        RIVALS("malloc_stats", mcheck_print_statistics)();
+        return;
+    }
     char buffer[512];
     struct text text = TEXT_TO_STREAM(buffer, stderr);
     struct heap_statistics heap;
@@ -146,6 +163,8 @@ static void write_arena(struct text *text, struct arena *arena)
 
 int mcheck_write_information(int flags, FILE *stream)
 {
+    if (rival_serves())
+        return RIVALS("malloc_info", mcheck_write_information)(flags, stream);
     if (flags != 0) {
         errno = EINVAL;
         return -1;

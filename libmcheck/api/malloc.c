@@ -2,6 +2,7 @@
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/entry.h"
 #include "libmcheck/api/export.h"
+#include "libmcheck/api/rival.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/symbol.h"
 
@@ -29,6 +30,8 @@ static size_t product(size_t count, size_t size)
 
 void *mcheck_calloc(size_t count, size_t size)
 {
+    if (rival_serves())
+        return rival.calloc(count, size);
     size_t total = product(count, size);
     struct caller caller = CALLER();
     void *block = NULL;
@@ -54,6 +57,8 @@ HOT_INLINE void *reallocate(void *pointer, size_t size, struct caller caller)
 
 void *mcheck_realloc(void *pointer, size_t size)
 {
+    if (rival_serves())
+        return rival.realloc(pointer, size);
     return reallocate(pointer, size, CALLER());
 }
 
@@ -63,7 +68,8 @@ bool malloc_is_ours(void)
     static int answer;
     if (unlikely(__atomic_load_n(&answer, __ATOMIC_RELAXED) == UNKNOWN)) {
         void *first = symbol_anywhere("malloc");
-        __atomic_store_n(&answer, !first || first == (void *)mcheck_malloc ? YES : NO, __ATOMIC_RELAXED);
+        bool ours = (!first || first == (void *)mcheck_malloc) && !rival_serves();
+        __atomic_store_n(&answer, ours ? YES : NO, __ATOMIC_RELAXED);
     }
     return __atomic_load_n(&answer, __ATOMIC_RELAXED) == YES;
 }
@@ -132,6 +138,8 @@ void *mcheck_pvalloc(size_t size)
 /* Exactly what was asked for: the next byte is a canary. */
 size_t mcheck_usable_size(void *pointer)
 {
+    if (rival_serves())
+        return rival.malloc_usable_size(pointer);
     struct caller caller = CALLER();
     return pointer ? request_size(pointer, &caller) : 0;
 }

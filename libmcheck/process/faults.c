@@ -2,6 +2,7 @@
 
 #include "libmcheck/heap/access.h"
 #include "libmcheck/process/journal.h"
+#include "libmcheck/process/masks.h"
 #include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/rt/machine_fault.h"
@@ -47,7 +48,8 @@ static int install(const struct sigaction *wanted)
     if (wanted->sa_handler == SIG_DFL)
         ours.sa_flags |= SA_ONSTACK; /* Go's runtime insists on it in any handler that it finds */
     int result = libc_sigaction(SIGSEGV, &ours, NULL);
-    if (result == 0)
+    /* A program that asked the kernel itself may be putting our own handler back. */
+    if (result == 0 && wanted->sa_sigaction != on_fault)
         programs_action = *wanted;
     return result;
 }
@@ -76,10 +78,20 @@ void faults_start(void)
     exchange(&current, &replaced);
 }
 
+static int set_other_action(int number, const struct sigaction *action, struct sigaction *previous)
+{
+    struct sigaction wanted = action ? *action : (struct sigaction){0};
+    masks_hide_fault(&wanted.sa_mask);
+    int result = libc_sigaction(number, action ? &wanted : NULL, previous);
+    if (result == 0 && previous)
+        masks_show_fault(&previous->sa_mask);
+    return result;
+}
+
 int faults_sigaction(int number, const struct sigaction *action, struct sigaction *previous)
 {
     if (number != SIGSEGV)
-        return libc_sigaction(number, action, previous);
+        return set_other_action(number, action, previous);
     process_start();
     /* Copied outside the lock, where a bad pointer is an ordinary fault; the two may also be one. */
     struct sigaction wanted = action ? *action : (struct sigaction){0}, replaced;
@@ -137,6 +149,6 @@ static void on_fault(int number, siginfo_t *info, void *context)
 {
     (void)number;
     bool by_an_instruction = info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR;
-    if (!by_an_instruction || !take(info->si_addr, context))
+    if (by_an_instruction ? !take(info->si_addr, context) : !masks_defer_fault(info, context))
         pass_on(info, context);
 }

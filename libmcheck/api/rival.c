@@ -1,0 +1,96 @@
+#include "libmcheck/api/rival.h"
+
+#include "libmcheck/api/export.h"
+#include "libmcheck/rt/loader.h"
+#include "libmcheck/rt/symbol.h"
+
+#include <string.h>
+
+enum role library_role;
+struct rival rival;
+
+/* How the names begin of the functions of jemalloc, tcmalloc and mimalloc that take or return a block.
+ * Those that only ask or tune, such as mallctl and nallocx, do no harm. */
+static const char *const private_prefixes[] = {"mallocx",
+                                               "rallocx",
+                                               "xallocx",
+                                               "sallocx",
+                                               "dallocx",
+                                               "sdallocx",
+                                               "tc_",
+                                               "mi_",
+                                               "malloc_size",
+                                               "MallocExtension_GetAllocatedSize",
+                                               "_ZN15MallocExtension8instance"};
+
+static bool is_defined_by(const struct image *module, const char *name)
+{
+    return image_segment_at(module, PT_LOAD, (uintptr_t)symbol_next(name));
+}
+
+static bool is_private(const char *name, size_t length)
+{
+    for (size_t i = 0; i < COUNT_OF(private_prefixes); i++) {
+        size_t prefix_length = strlen(private_prefixes[i]);
+        if (prefix_length <= length && memcmp(name, private_prefixes[i], prefix_length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whatever a module imports is among its dynamic strings. */
+static bool names_private_function(const struct link_map *user, const struct image *allocator)
+{
+    uintptr_t strings = 0;
+    size_t size = 0;
+    for (const Elf64_Dyn *entry = user->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB)
+            strings = entry->d_un.d_ptr + (entry->d_un.d_ptr < user->l_addr ? user->l_addr : 0);
+        else if (entry->d_tag == DT_STRSZ)
+            size = entry->d_un.d_val;
+    }
+    for (size_t at = 0, length; strings && at < size; at += length + 1) {
+        const char *name = (const char *)strings + at;
+        length = strlen(name);
+        if (is_private(name, length) && is_defined_by(allocator, name))
+            return true;
+    }
+    return false;
+}
+
+static bool must_step_aside(void)
+{
+    void *next_malloc = symbol_next("malloc");
+    struct image allocator;
+    if (!next_malloc || symbol_is_libcs(next_malloc) || !loader_find((uintptr_t)next_malloc, &allocator))
+        return false;
+    if (is_defined_by(&allocator, "__sanitizer_get_allocated_size"))
+        return true;
+    bool named = false;
+    for (const struct link_map *map = loader_hold(); map && !named; map = map->l_next)
+        named = map != allocator.map && names_private_function(map, &allocator);
+    loader_release();
+    return named;
+}
+
+/* No second thread can exist before the first allocation, so nothing races with the decision. */
+COLD bool rival_decide(void)
+{
+    if (library_role == ROLE_UNDECIDED) {
+        bool aside = must_step_aside();
+        if (aside)
+            rival = (struct rival){symbol_next("malloc"),   symbol_next("free"),
+                                   symbol_next("calloc"),   symbol_next("realloc"),
+                                   symbol_next("memalign"), symbol_next("malloc_usable_size")};
+        library_role = aside ? ROLE_ASIDE : ROLE_SERVING;
+    }
+    return library_role == ROLE_ASIDE;
+}
+
+/* AddressSanitizer refuses to start behind another library, for fear of the very calls that we forward. */
+static const char *sanitizer_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+EXPORT_AS(__asan_default_options, sanitizer_options)

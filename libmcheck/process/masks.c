@@ -1,0 +1,34 @@
+#include "libmcheck/process/masks.h"
+
+#include "libmcheck/rt/os.h"
+
+static bool ever_hidden;
+
+static bool stands_for_fault(const sigset_t *mask)
+{
+    return __atomic_load_n(&ever_hidden, __ATOMIC_RELAXED) && sigismember(mask, SIGBUS);
+}
+
+void masks_hide_fault(sigset_t *mask)
+{
+    if (sigismember(mask, SIGSEGV) && sigismember(mask, SIGBUS)) {
+        __atomic_store_n(&ever_hidden, true, __ATOMIC_RELAXED);
+        sigdelset(mask, SIGSEGV);
+    }
+}
+
+void masks_show_fault(sigset_t *mask)
+{
+    if (stands_for_fault(mask))
+        sigaddset(mask, SIGSEGV);
+}
+
+bool masks_defer_fault(const siginfo_t *info, ucontext_t *context)
+{
+    if (info->si_code != SI_USER || !stands_for_fault(&context->uc_sigmask))
+        return false;
+    sigaddset(&context->uc_sigmask, SIGSEGV);
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &context->uc_sigmask, NULL, sizeof(uint64_t));
+    KERNEL(kill, os_process_id(), SIGSEGV);
+    return true;
+}
