@@ -53,7 +53,7 @@ static int set_thread_mask(int how, const sigset_t *mask, sigset_t *previous)
     static __typeof__(&set_thread_mask) known;
     __typeof__(known) libc_function = __atomic_load_n(&known, __ATOMIC_RELAXED);
     if (!libc_function)
-        __atomic_store_n(&known, libc_function = symbol_next("pthread_sigmask") ?: set_kernels_mask,
+        __atomic_store_n(&known, libc_function = symbol_next("pthread_sigmask") ?: (void *)set_kernels_mask,
                          __ATOMIC_RELAXED);
     sigset_t wanted;
     if (mask && how != SIG_UNBLOCK) {

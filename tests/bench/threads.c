@@ -11,8 +11,8 @@ enum {
     THREADS = 2000,
     BLOCKS = 8192,
     ROUNDS = 12,
-    REPLACEMENTS = 100, /* by each thread in a round */
-    SIZE_BITS = 18,     /* up to 256 KiB */
+    REPLACEMENTS = 50, /* by each thread in a round */
+    SIZE_BITS = 18,    /* up to 256 KiB */
     FEWEST_SIZE_BITS = 5,
     STACK_SIZE = 64 << 10,
 };

@@ -20,8 +20,8 @@ static void interrupt(int number)
         exit(0);
     if (jumps && interruptions % 40 == 0)
         siglongjmp(back, 1);
-    /* NOLINTEND(bugprone-signal-handler) */
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 300}, NULL);
+    /* NOLINTEND(bugprone-signal-handler) */
 }
 
 int main(int argc, char **argv)

@@ -80,7 +80,7 @@ static size_t measure(const char *what)
 {
     if (strcmp(what, "new-byte") == 0) {
         blocks[0] = malloc(100);
-        return (uint8_t)blocks[0][50];
+        return (uint8_t)blocks[0][50]; /* NOLINT(clang-analyzer-core.uninitialized.UndefReturn) */
     }
     if (strcmp(what, "mappings") == 0) {
         for (int i = 0; i < 5; i++)

@@ -39,6 +39,7 @@ template <class New, class Delete> static void check(const char *form, New make,
 int main()
 {
     using std::nothrow;
+    /* NOLINTBEGIN(clang-analyzer-unix.MismatchedDeallocator): it does not see that delete is replaced too */
     check(
         "array", [] { return operator new[](40); }, [](void *p) { operator delete[](p); });
     check(
@@ -52,5 +53,6 @@ int main()
         "sized array", [] { return operator new[](40); }, [](void *p) { operator delete[](p, size_t(40)); });
     check(
         "string", [] { return new std::string(500, 's'); }, [](std::string *s) { delete s; });
+    /* NOLINTEND(clang-analyzer-unix.MismatchedDeallocator) */
     return 0;
 }
