@@ -65,7 +65,7 @@ void program_run(const uint8_t *data, size_t size, const struct program_hooks *g
     verifications = 0;
     model_forget_all();
     system_start(&actor.choices);
-    report_set_handler(hooks->on_finding);
+    report_set_handler(HANDLER_CALLBACK, hooks->on_finding);
 
     while (actor.choices.left > 0)
         step(&actor);

@@ -106,7 +106,7 @@ static void run_workers(void)
     shadow_turn_register_off();
     fork_handlers_register();
     mcheck_mallopt(M_CHECK_ACTION, 0);
-    report_set_handler(on_finding);
+    report_set_handler(HANDLER_CALLBACK, on_finding);
 
     pthread_t workers[WORKERS];
     uint64_t seeds[WORKERS], seed = chosen_seed();
