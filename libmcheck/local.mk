@@ -116,8 +116,7 @@ MCHECK_SOURCES = \
 include libmcheck/journal.mk
 include libmcheck/leaks.mk
 include libmcheck/link.mk
-
-dist_man_MANS += man/libmcheck.7 man/libmcheck-findings.7
+include libmcheck/manual.mk
 
 # The heap alone, with assertions, for the unit tests and the fuzzers.
 check_LIBRARIES += libmcheck/libheap_debug.a

@@ -20,9 +20,3 @@ tests/cores/references-references.$(OBJEXT): override CXXFLAGS += -g -O0
 
 TESTS += tests/cores/analysis.sh tests/cores/page.sh
 EXTRA_DIST += tests/cores/analysis.sh tests/cores/fold-pprof tests/cores/page.sh tests/cores/page-driver.js
-
-check_PROGRAMS += tests/leaks/scenes
-tests_leaks_scenes_CFLAGS = $(TEST_CFLAGS) -fno-builtin -fno-inline -fno-optimize-sibling-calls
-TESTS += tests/leaks/at_exit.sh
-EXTRA_DIST += tests/leaks/at_exit.sh
-EXTRA_DIST += tests/bench/leaks-against-valgrind

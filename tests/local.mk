@@ -11,7 +11,9 @@ TEST_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter -pthread $(CMOCKA_C
 EXTRA_DIST += tests/support/tap.sh
 
 if WITH_TESTS
+include tests/stacks.mk
 include tests/allocator.mk
+include tests/leaks.mk
 include tests/correct.mk
 include tests/package.mk
 include fuzz/local.mk

@@ -16,7 +16,7 @@ size_t mcheck_verify_heap(void)
     return check_heap(CALLER(), MOMENT_VERIFY);
 }
 
-size_t mcheck_check_leaks(void)
+int mcheck_check_leaks(void)
 {
     return leaks_check(MOMENT_VERIFY);
 }

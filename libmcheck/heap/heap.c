@@ -79,7 +79,7 @@ struct heap *heap_create(uint16_t arena, enum heap_kind kind, size_t size)
 
 bool heap_destroy(struct heap *heap)
 {
-    size_t size = (size_t)heap->granules * GRANULE;
+    __attribute__((unused)) size_t size = (size_t)heap->granules * GRANULE; /* unused without probes */
     if (!os_unmap(heap, heap->length))
         return false;
     PROBE(heap_free, heap, size);

@@ -187,7 +187,7 @@ static void admit_failure(const char *obstacle)
     report_notice(text_string(&line));
 }
 
-NOINLINE size_t leaks_check(enum moment moment)
+NOINLINE int leaks_check(enum moment moment)
 {
     int saved_errno = errno;
     struct request request = {.obstacle = "a signal handler interrupted the allocator"};
@@ -210,7 +210,7 @@ NOINLINE size_t leaks_check(enum moment moment)
     if (request.groups.list)
         os_unmap(request.groups.list, request.groups.length);
     errno = saved_errno;
-    return reported;
+    return request.obstacle ? -1 : (int)reported;
 }
 
 void leaks_before_fork(void)

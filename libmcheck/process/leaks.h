@@ -8,9 +8,10 @@
 #include <stddef.h>
 
 /* Reports the lost blocks of each stack as one finding: the direct leaks first, and then the largest.
- * Returns how many were reported.  Call it on the program's own stack, with no lock held.
+ * Returns how many were reported, or -1 if it could not look.  Call it on the program's own stack, with no
+ * lock held.
  * `moment` is MOMENT_EXIT, or MOMENT_VERIFY if the program asked. */
-size_t leaks_check(enum moment moment);
+int leaks_check(enum moment moment);
 
 /* Around fork, before every other lock is taken and after all are dropped. */
 void leaks_before_fork(void);

@@ -131,7 +131,7 @@ bool report_recorded(uint32_t index, const struct witness *witness)
         __atomic_store_n(&entry_states[index], ENTRY_SILENT, __ATOMIC_RELAXED);
         return false;
     }
-    __atomic_store_n(&entry_states[index], deliver(&finding, witness), __ATOMIC_RELAXED);
+    __atomic_store_n(&entry_states[index], (uint8_t)deliver(&finding, witness), __ATOMIC_RELAXED);
 
     if (is_handled(&finding))
         return false;

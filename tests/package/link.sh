@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # The public API, in programs that are linked to an installed libmcheck in each of the three ways.
-# shellcheck source=../support/tap.sh
-. "$SOURCE_DIR/tests/support/tap.sh"
+# shellcheck source=tests/package/support.sh
+. "$SOURCE_DIR/tests/package/support.sh"
 
 PREFIX=$SCRATCH/prefix
 export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
-read -ra cc <<<"$CC"
-read -ra cxx <<<"$CXX"
-strict=(-g -O1 -Wall -Wextra -Wshadow -Werror -Wno-unused-parameter)
+unset PKG_CONFIG_SYSROOT_DIR
+read -ra cc <<<"$CC ${LDFLAGS:-}"
+read -ra cxx <<<"$CXX ${LDFLAGS:-}"
+strict=(-g -O1 -Wall -Wextra -Wshadow -Werror -Wno-unused-parameter -Wno-unused-command-line-argument)
 
 # link_flags shared|archive|static
 link_flags() {
@@ -20,8 +21,7 @@ link_flags() {
 
 installs_and_compiles() {
     local flags
-    MAKEFLAGS='' make -s -C "$BUILD_DIR" install prefix="$PREFIX" exec_prefix="$PREFIX" libdir="$PREFIX/lib" \
-        includedir="$PREFIX/include" datarootdir="$PREFIX/share" DESTDIR=
+    make_under "$PREFIX" '' install
     read -ra flags < <(pkg-config --cflags libmcheck)
     "${cc[@]}" "${strict[@]}" "${flags[@]}" -D_GNU_SOURCE -fno-builtin -c -o "$SCRATCH/scenes.o" \
         "$SOURCE_DIR/tests/package/scenes.c"
@@ -38,6 +38,7 @@ links() {
     "${cc[@]}" -o "$SCRATCH/scenes-$1" "$SCRATCH/scenes.o" "${flags[@]}" -pthread
     "${cxx[@]}" -o "$SCRATCH/objects-$1" "$SCRATCH/objects.o" "${flags[@]}"
     "${cxx[@]}" -o "$SCRATCH/own-$1" "$SCRATCH/own.o" "${flags[@]}"
+    runnable "$SCRATCH"/{scenes,objects,own}-"$1"
 }
 
 # plays WAY SCENE LEVEL...
@@ -74,28 +75,24 @@ is_linked_without_a_call() {
     read -ra flags < <(link_flags "$1")
     echo 'const char mcheck_default_options[] = "levle=full"; int main(void) { return 0; }' >empty.c
     "${cc[@]}" -Wl,--as-needed -o empty empty.c "${flags[@]}"
+    runnable empty
     expect_status 1 ./empty
     expect_match err "^libmcheck: mcheck_default_options: .*'levle'.*'level'"
 }
 
 runs_under_heapward() {
-    [ -x "$HEAPWARD" ] || skip "built without the CLI"
+    needs_the_cli
     expect_status 0 "$PREFIX/bin/heapward" run -- "$SCRATCH/scenes-$1" walk
     expect_no_match err 'not checked|unchecked'
     "$PREFIX/bin/heapward" run --report json:run.json -- "$SCRATCH/scenes-$1" overflow 2>err || true
     expect_json run.json '.processes == 1 and [.findings[].kind] == ["heap-buffer-overflow"]'
 }
 
-declared_functions() {
-    grep -oE '\bmcheck_[a-z_]+\([^3]' "$PREFIX/include/heapward/mcheck.h" | cut -d'(' -f1 |
-        grep -vxE 'mcheck_(block_visitor|finding_callback)' | sort -u
-}
-
 versions_only_our_own() {
     readelf -W --dynamic --dyn-syms "$LIBMCHECK" >symbols
     expect_match symbols 'SONAME.*\[libmcheck\.so\.1\]'
     expect_equal "$(awk '$7 != "UND" && $8 ~ /@/ { print $8 }' symbols | sort)" \
-        "$(declared_functions | sed 's/$/@@LIBMCHECK_1/' | sort)"
+        "$(public_functions | sed 's/$/@@LIBMCHECK_1/' | sort)"
     expect_match symbols ' malloc$'
 }
 

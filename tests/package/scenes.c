@@ -37,7 +37,7 @@ static __attribute__((noinline)) char *make(size_t size)
 
 static __attribute__((noinline)) void drop(void *block)
 {
-    free(block);
+    free(block);          /* NOLINT(clang-analyzer-unix.Malloc) */
     __asm__ volatile(""); /* keeps this frame */
 }
 
@@ -237,7 +237,8 @@ static void callback_declines(void)
 
 static void *lose_blocks(void *unused)
 {
-    for (volatile int i = 0; i < 3; i++) /* not unrolled, so that they have one stack */
+    /* Not unrolled, so that they have one stack. */
+    for (volatile int i = 0; i < 3; i++) /* NOLINT(clang-analyzer-unix.Malloc) */
         make(100);                       /* NOLINT(clang-analyzer-unix.Malloc) */
     return NULL;                         /* NOLINT(clang-analyzer-unix.Malloc) */
 }

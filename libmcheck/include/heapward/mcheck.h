@@ -99,8 +99,8 @@ void mcheck_get_statistics(struct mcheck_statistics *statistics, size_t size);
 size_t mcheck_verify_heap(void);
 
 /* Reports the blocks that nothing points to, one finding for each allocating stack, and returns how many
- * findings that is. */
-size_t mcheck_check_leaks(void);
+ * findings that is; or -1 if it could not check. */
+int mcheck_check_leaks(void);
 
 /* Findings: mcheck_set_finding_callback(3), libmcheck-findings(7). */
 
