@@ -9,6 +9,7 @@
 #include "libmcheck/process/journal.h"
 #include "libmcheck/process/options.h"
 #include "libmcheck/process/start.h"
+#include "libmcheck/rt/module.h"
 #include "libmcheck/rt/symbol.h"
 
 #include <errno.h>
@@ -29,6 +30,14 @@ static bool allocations_reach_us(void)
     return ours;
 }
 
+/* A program that was linked with libmcheck.a speaks to the runner for itself. */
+static bool program_has_its_own_copy(void)
+{
+    const struct loaded_module *allocator = module_find((uintptr_t)symbol_anywhere("malloc"));
+    return allocator && allocator != module_find((uintptr_t)program_has_its_own_copy) &&
+           allocator == module_find((uintptr_t)symbol_anywhere("mprobe"));
+}
+
 __attribute__((constructor)) static void start_library(void)
 {
     int saved_errno = errno;
@@ -38,6 +47,7 @@ __attribute__((constructor)) static void start_library(void)
     exit_checks_register();
     if (malloc_is_ours())
         symbol_redirect_libc(redirections, COUNT_OF(redirections));
-    journal_start(options->journal, options->journal[0] && allocations_reach_us());
+    if (options->journal[0] && !program_has_its_own_copy())
+        journal_start(options->journal, allocations_reach_us());
     errno = saved_errno;
 }
