@@ -49,6 +49,8 @@ HEAP_SOURCES = \
 	libmcheck/heap/bitmap.c libmcheck/heap/bitmap.h \
 	libmcheck/heap/block.c libmcheck/heap/block.h \
 	libmcheck/heap/call.h \
+	libmcheck/heap/context.c libmcheck/heap/context.h \
+	libmcheck/heap/contexts.c libmcheck/heap/contexts.h \
 	libmcheck/heap/damage.c libmcheck/heap/damage.h \
 	libmcheck/heap/guard.c libmcheck/heap/guard.h \
 	libmcheck/heap/guarded.c libmcheck/heap/guarded.h \
@@ -83,6 +85,7 @@ HEAP_SOURCES = \
 MCHECK_SOURCES = \
 	libmcheck/api/block_facts.c libmcheck/api/block_facts.h \
 	libmcheck/api/constructor.c \
+	libmcheck/api/context.c \
 	libmcheck/api/cxx_runtime.c \
 	libmcheck/api/entry.c libmcheck/api/entry.h \
 	libmcheck/api/export.h \

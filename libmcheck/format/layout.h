@@ -45,6 +45,7 @@ enum span_flag {
     SPAN_SAMPLED = 1 << 3,   /* guarded as one of the fast level's sample */
     SPAN_ZEROED = 1 << 4,    /* its memory came straight from the kernel */
     SPAN_LIFTED = 1 << 5,    /* a guard was lifted, so that the program could go on */
+    SPAN_EVIDENCE = 1 << 6,  /* it has a retired slot */
 };
 
 struct span {
@@ -71,7 +72,7 @@ struct span {
     struct span *next, *previous;
     struct span *newer, *older; /* among the arena's empty spans */
     uint32_t context;           /* the memory context that owns it, or 0 */
-    uint32_t empty_since;       /* in milliseconds */
+    uint32_t empty_since;       /* in milliseconds if it is mapped, else its arena's generation */
 
     uint32_t words[];
 };

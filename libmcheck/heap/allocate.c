@@ -28,6 +28,16 @@ struct origin origin_with_stack(const struct call *call, const struct span *span
     return (struct origin){.stack = stack_capture(call->caller, depth)};
 }
 
+struct origin origin_of_block(struct call *call, const struct span *span, size_t size)
+{
+    if (span->flags & SPAN_STACKS)
+        return origin_with_stack(call, span);
+    struct set *set = thread_take_set(call->thread);
+    struct origin origin = {.site = site_allocating(&set->sites, &call->caller, size, false)};
+    thread_release_set(set);
+    return origin;
+}
+
 void *hand_out(struct span *span, size_t index, const struct request *request, struct origin origin)
 {
     char *block = span_slot(span, index);
@@ -118,11 +128,12 @@ static COLD void *allocate_after_failure(struct call *call, const struct request
     PROBE(malloc_retry, request->size);
     struct request exact = *request;
     exact.room = 0;
+    settings_refresh_address_limit();
     give_back_everything(call, 0, true);
     struct arena *own = thread_arena(call->thread);
     void *block = call->failed ? NULL : allocate_in(call, own, &exact);
     for (struct arena *arena = arenas_first(); arena && !block && !call->failed; arena = arenas_next(arena))
-        if (arena != own && !arena_is_corrupt(arena))
+        if (arena != own && arena_serves_malloc(arena))
             block = allocate_in(call, arena, &exact);
     if (block || call->failed)
         return block;

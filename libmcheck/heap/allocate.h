@@ -12,6 +12,7 @@ struct request {
     size_t room;      /* if more than `size`: how far realloc should be able to grow it in place */
     size_t alignment; /* a power of two, or 0 for malloc's own */
     enum family family;
+    struct context *context; /* or NULL */
     bool zeroed;
     bool guarded;
 };
@@ -28,3 +29,6 @@ size_t red_zone_for(size_t size);
 
 /* The caller's stack, for a span that keeps stack numbers. */
 struct origin origin_with_stack(const struct call *call, const struct span *span);
+
+/* Whichever of the two the span wants.  The thread holds no set. */
+struct origin origin_of_block(struct call *call, const struct span *span, size_t size);

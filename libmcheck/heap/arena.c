@@ -1,14 +1,17 @@
 #include "libmcheck/heap/arena.h"
 
 #include "libmcheck/heap/arenas.h"
-#include "libmcheck/heap/page_map.h"
+#include "libmcheck/heap/bitmap.h"
+#include "libmcheck/heap/block.h"
 #include "libmcheck/heap/purge.h"
 #include "libmcheck/heap/root.h"
+#include "libmcheck/heap/settings.h"
 #include "libmcheck/heap/supply.h"
 
 void arena_add_empty(struct arena *arena, struct span *span)
 {
     span_queue_add(&arena->empty[span->heap->kind], span);
+    span->empty_since = arena->generation;
     if (span->kind == SPAN_LARGE)
         arena->last_large = span;
     if (span->kind == SPAN_SLOTS && !heap_is_corrupt(span->heap))
@@ -60,8 +63,10 @@ static struct span *span_with_free_slots(struct arena *arena, struct call *call,
         arena_remove_empty(arena, span);
     else
         span = new_span_of_class(arena, call, size_class);
-    if (span)
+    if (span) {
+        span->context = 0; /* the fallback arena serves contexts too */
         span_ring_append(&arena->classes[size_class].partial, span);
+    }
     purge_note_demand(arena);
     return span;
 }
@@ -137,4 +142,65 @@ struct span *arena_take_large(struct arena *arena, struct call *call, size_t roo
     }
     arena_unlock(arena);
     return span;
+}
+
+bool arena_quarantines(const struct arena *arena, const struct span *span)
+{
+    if (span == arena->last_large || !arena->serves_contexts)
+        return span == arena->last_large;
+    bool cache_has_room = arena_idle_bytes(arena) < settings.context_cache / 2;
+    return cache_has_room && (settings.thorough || span->empty_since == arena->generation);
+}
+
+void arena_start_generation(struct arena *arena)
+{
+    arena_lock(arena);
+    arena->generation++;
+    arena_unlock(arena);
+}
+
+/* Before a span takes another context's number, any damage must be found under the old one's name. */
+static struct span *reuse_whole_span(struct arena *arena, struct call *call, unsigned size_class,
+                                     uint32_t context)
+{
+    struct span *span = healthy_end(&arena->classes[size_class].empty, false);
+    if (!span || arena_quarantines(arena, span))
+        return NULL;
+    if (span->context != context && span_first_unpoisoned(span, 0) < span->used_count) {
+        supply_dissolve(arena, call, span);
+        return NULL;
+    }
+    arena_remove_empty(arena, span);
+    return span;
+}
+
+struct span *arena_take_whole_span(struct arena *arena, struct call *call, unsigned size_class,
+                                   uint32_t context)
+{
+    arena_lock(arena);
+    struct span *span = reuse_whole_span(arena, call, size_class, context);
+    if (!span && !call->failed)
+        span = new_span_of_class(arena, call, size_class);
+    if (span) {
+        span->plain_slots = span->free_count = 0;
+        memset(span->free_map, 0, map_size(span->slot_count));
+        arena->issued_bytes += span->slot_count * span->slot_size;
+        purge_note_demand(arena);
+    }
+    arena_unlock(arena);
+    return span;
+}
+
+void arena_give_whole_span(struct call *call, struct span *span)
+{
+    if (span->flags & SPAN_EVIDENCE)
+        return;
+    struct arena *arena = arenas_by_id(span->heap->arena);
+    arena_lock(arena);
+    bitmap_assign(span->free_map, 0, span->slot_count, true);
+    span->free_count = span->slot_count;
+    arena->issued_bytes -= span->slot_count * span->slot_size;
+    arena_add_empty(arena, span);
+    purge_after_free(arena, call);
+    arena_unlock(arena);
 }

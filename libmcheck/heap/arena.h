@@ -15,6 +15,9 @@ struct arena {
     struct span_queue empty[HEAP_KINDS];
     struct span *last_large; /* the large block freed last: in quarantine until the next one */
 
+    bool serves_contexts;
+    uint32_t generation; /* counts resets; the spans of the last are in quarantine until the next */
+
     size_t span_bytes[HEAP_KINDS]; /* in spans, empty ones included */
     size_t dirty_bytes;            /* in no span, but not given back */
     size_t issued_bytes;           /* in slots that are live, cached or retired */
@@ -47,6 +50,11 @@ static inline bool arena_is_corrupt(const struct arena *arena)
     return __atomic_load_n(&arena->record.corrupt, __ATOMIC_RELAXED);
 }
 
+static inline bool arena_serves_malloc(const struct arena *arena)
+{
+    return !arena->serves_contexts && !arena_is_corrupt(arena);
+}
+
 /* Free memory that could go back to the kernel.  Under the lock. */
 static inline size_t arena_idle_bytes(const struct arena *arena)
 {
@@ -62,6 +70,15 @@ void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t
 
 /* A span of one unused slot that holds `room` bytes at this alignment, or NULL. */
 struct span *arena_take_large(struct arena *arena, struct call *call, size_t room, size_t alignment);
+
+/* For memory contexts, which take a span with all its slots and give it back when none is live. */
+struct span *arena_take_whole_span(struct arena *arena, struct call *call, unsigned size_class,
+                                   uint32_t context);
+void arena_give_whole_span(struct call *call, struct span *span);
+void arena_start_generation(struct arena *arena);
+
+/* Whether an empty span must not be used again yet.  Under the lock. */
+bool arena_quarantines(const struct arena *arena, const struct span *span);
 
 /* These two are under the lock.  The first files a span that has just become empty. */
 void arena_add_empty(struct arena *arena, struct span *span);

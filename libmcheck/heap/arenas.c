@@ -11,7 +11,8 @@ enum {
 };
 
 static struct lock table_lock;
-static unsigned count;
+static unsigned count, context_arenas;
+static struct arena *context_arena;
 
 /* These two exist even when no memory can be had. */
 static struct arena first_arena, fallback_arena;
@@ -22,11 +23,12 @@ static void publish(struct arena *arena, unsigned id)
     __atomic_store_n(&root.arenas[id], &arena->record, __ATOMIC_RELEASE);
 }
 
-static struct arena *add_arena(void)
+static struct arena *add_arena(bool serves_contexts)
 {
     struct arena *arena = count == 0 ? &first_arena : os_map_internal(sizeof *arena);
     if (!arena)
         return NULL;
+    arena->serves_contexts = serves_contexts;
     publish(arena, count);
     __atomic_store_n(&count, count + 1, __ATOMIC_RELAXED);
     PROBE(arena_new, arena->record.id);
@@ -35,7 +37,7 @@ static struct arena *add_arena(void)
 
 void arenas_start(void)
 {
-    add_arena();
+    add_arena(false);
 }
 
 struct arena *arenas_first(void)
@@ -60,7 +62,7 @@ static bool may_add_arena(size_t healthy)
 {
     size_t limit = TUNABLE(arena_max);
     if (limit != AUTOMATIC)
-        return count < min_size(limit, MAX_ARENAS);
+        return count - context_arenas < limit && count < MAX_ARENAS;
     limit = min_size((size_t)settings.cpus * ARENAS_PER_CPU, MAX_ARENAS - REPLACEMENTS);
     return healthy < limit && count < limit + REPLACEMENTS;
 }
@@ -79,14 +81,14 @@ static struct arena *choose(void)
     size_t healthy = 0;
     for (unsigned id = 0; id < count; id++) {
         struct arena *arena = arenas_by_id(id);
-        if (arena_is_corrupt(arena))
+        if (!arena_serves_malloc(arena))
             continue;
         healthy++;
         if (!quietest || arena->record.threads < quietest->record.threads)
             quietest = arena;
     }
     struct arena *added =
-        (!quietest || quietest->record.threads > 0) && may_add_arena(healthy) ? add_arena() : NULL;
+        (!quietest || quietest->record.threads > 0) && may_add_arena(healthy) ? add_arena(false) : NULL;
     if (added)
         return added;
     if (!quietest)
@@ -114,11 +116,28 @@ void arenas_detach(struct arena *arena)
 struct arena *arenas_any_healthy(void)
 {
     for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
-        if (!arena_is_corrupt(arena))
+        if (arena_serves_malloc(arena))
             return arena;
     struct arena *arena = arenas_attach();
     arenas_detach(arena);
     return arena;
+}
+
+struct arena *arenas_for_contexts(void)
+{
+    /* Acquire: pairs with the release below. */
+    struct arena *arena = __atomic_load_n(&context_arena, __ATOMIC_ACQUIRE);
+    if (likely(arena && !arena_is_corrupt(arena)))
+        return arena;
+    lock(&table_lock, RANK_ARENAS);
+    arena = context_arena;
+    if (!arena || arena_is_corrupt(arena)) {
+        arena = context_arenas < REPLACEMENTS / 2 && count < MAX_ARENAS ? add_arena(true) : NULL;
+        context_arenas += arena != NULL;
+        __atomic_store_n(&context_arena, arena, __ATOMIC_RELEASE);
+    }
+    unlock(&table_lock, RANK_ARENAS);
+    return arena ? arena : arenas_fallback();
 }
 
 unsigned arenas_mark_corrupt(const void *address)

@@ -31,6 +31,9 @@ struct arena *arenas_fallback(void);
 /* Some arena that is not corrupt, for a thread that cannot attach. */
 struct arena *arenas_any_healthy(void);
 
+/* The one arena that all memory contexts share, or the one that has replaced it. */
+struct arena *arenas_for_contexts(void);
+
 /* Marks corrupt the arena that holds the address; in the fallback arena, only that heap.  Returns the
  * arena's id, or NO_ARENA if the address is in none. */
 unsigned arenas_mark_corrupt(const void *address);

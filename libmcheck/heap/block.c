@@ -34,7 +34,7 @@ bool slot_poison_holds(const struct span *span, size_t index)
 
 size_t span_first_unpoisoned(const struct span *span, size_t index)
 {
-    bool plain = span->plain_slots > 0;
+    bool plain = span->fence == FAST_FENCE;
     vector poison = vector_load(root.patterns.poison);
     for (; index < span->used_count; index++)
         if (!(plain && plain_poison_holds(span_slot(span, index), span->slot_size, poison)) &&

@@ -25,12 +25,13 @@ bool damage_examine(struct call *call, const struct span *span, size_t index, ui
     return true;
 }
 
-bool damage_may_retire(const struct span *span)
+bool damage_may_retire(struct span *span)
 {
     /* A retired slot may come to pin its whole span. */
     if (__atomic_load_n(&evidence_bytes, __ATOMIC_RELAXED) >= EVIDENCE_BOUND)
         return false;
     __atomic_fetch_add(&evidence_bytes, span->length, __ATOMIC_RELAXED);
+    __atomic_fetch_or(&span->flags, SPAN_EVIDENCE, __ATOMIC_RELAXED);
     return true;
 }
 

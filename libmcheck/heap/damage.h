@@ -11,7 +11,7 @@ bool damage_examine(struct call *call, const struct span *span, size_t index, ui
                     enum moment moment);
 
 /* Whether there is room to keep this slot as evidence; if so the room is taken. */
-bool damage_may_retire(const struct span *span);
+bool damage_may_retire(struct span *span);
 
 /* Rewrites the canaries around a slot. */
 void damage_mend(const struct span *span, size_t index);

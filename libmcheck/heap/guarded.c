@@ -24,7 +24,7 @@ enum {
 /* Relaxed throughout: budgets may be passed by a block or two. */
 static struct {
     size_t bytes, space, samples, by_protection; /* of live blocks */
-    size_t most_space, most_by_protection;
+    size_t most_by_protection;
     size_t requests;
     bool reached;
 } budget;
@@ -57,16 +57,21 @@ static size_t mapping_limit(void)
     return length > 1 && parse_number(digits, (size_t)length - 1, &limit) ? limit : USUAL_MAPPING_LIMIT;
 }
 
+static size_t most_space(void)
+{
+    return TUNABLE(address_limit) / ADDRESS_SPACE_SHARE;
+}
+
 static bool budget_allows(size_t bytes, size_t space, bool sample)
 {
     if (sample && (bytes > LARGEST_SAMPLE || LOAD(samples) >= SAMPLE_POOL))
         return false;
-    if (__atomic_fetch_add(&budget.requests, 1, __ATOMIC_RELAXED) % LIMITS_READ_EVERY == 0)
-        STORE(most_space, os_address_space_limit() / ADDRESS_SPACE_SHARE);
-    /* Samples are too few to matter, and a sandboxed server may not be allowed to open the file. */
+    /* Samples are too few to matter, and a sandboxed server may not be allowed to ask about its limits. */
+    if (!sample && __atomic_fetch_add(&budget.requests, 1, __ATOMIC_RELAXED) % LIMITS_READ_EVERY == 0)
+        settings_refresh_address_limit();
     if (!sample && LOAD(most_by_protection) == 0)
         STORE(most_by_protection, mapping_limit() / MAPPING_SHARE);
-    if (LOAD(bytes) + bytes <= settings.guard_budget && LOAD(space) + space <= LOAD(most_space) &&
+    if (LOAD(bytes) + bytes <= settings.guard_budget && LOAD(space) + space <= most_space() &&
         (sample || LOAD(by_protection) < LOAD(most_by_protection)))
         return true;
     if (!sample)
@@ -159,7 +164,7 @@ void guarded_release(struct call *call, const struct block *block, struct origin
     span_give(span, 0);
     arena_add_empty(arena, span);
     size_t kept = span->flags & SPAN_SAMPLED ? FREED_SAMPLES_SPACE : FREED_SPACE;
-    forget_freed(arena, call, min_size(kept, LOAD(most_space) / arenas_count() / 2));
+    forget_freed(arena, call, min_size(kept, most_space() / arenas_count() / 2));
     arena_unlock(arena);
 }
 

@@ -100,7 +100,7 @@ static void reserve(struct span *span)
 {
     span->flags |= SPAN_PROTECTED;
     size_t head = align_up((size_t)(span->base - span->start) + 1, span_step());
-    if (span->length > head && (span->length > RESERVED_BYTES || os_address_space_limit() != SIZE_MAX)) {
+    if (span->length > head && (span->length > RESERVED_BYTES || TUNABLE(address_limit) != SIZE_MAX)) {
         index_as(span, NULL);
         if (os_unmap(span->start + head, span->length - head))
             span->length = head;
@@ -255,8 +255,9 @@ void mapped_release(struct call *call, const struct block *block, struct origin 
 {
     struct span *span = block->span;
     /* Whoever sets the threshold expects free to unmap, as it does in glibc. */
-    bool cache = !settings.thorough && !call->failed && span->length <= CACHE_BYTES / 2 &&
-                 TUNABLE(mmap_threshold) == AUTOMATIC && TUNABLE(trim_threshold) >= span->length;
+    bool cache = !settings.thorough && span->context == 0 && !call->failed &&
+                 span->length <= CACHE_BYTES / 2 && TUNABLE(mmap_threshold) == AUTOMATIC &&
+                 TUNABLE(trim_threshold) >= span->length;
     if (cache)
         block_poison(block);
     mapped_lock();

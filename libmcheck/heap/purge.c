@@ -68,6 +68,9 @@ void purge_after_free(struct arena *arena, struct call *call)
     size_t threshold = TUNABLE(trim_threshold), pad = TUNABLE(top_pad);
     if (arena_is_corrupt(arena)) {
         threshold = pad = 0;
+    } else if (arena->serves_contexts) {
+        threshold = settings.context_cache;
+        pad = threshold - threshold / 4;
     } else if (threshold == AUTOMATIC) {
         threshold = clamp_size(SHARED_IDLE_BYTES / arenas_count(), LEAST_IDLE_BYTES, MOST_IDLE_BYTES);
         threshold = max_size(threshold, used_bytes(arena) / IDLE_SHARE);

@@ -1,6 +1,7 @@
 #include "libmcheck/heap/release.h"
 
 #include "libmcheck/heap/allocate.h"
+#include "libmcheck/heap/context.h"
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/guarded.h"
 #include "libmcheck/heap/mapped.h"
@@ -32,7 +33,9 @@ static void pass_on(struct call *call, struct set *set, const struct block *bloc
 {
     struct span *span = block->span;
     struct cached_slot slot = {block->address, &span->words[block->index]};
-    if (settings.quarantine_bytes > 0 && !heap_is_corrupt(span->heap)) {
+    if (span->context != 0 && span->kind == SPAN_SLOTS) {
+        context_keep_slot(block);
+    } else if (settings.quarantine_bytes > 0 && span->context == 0 && !heap_is_corrupt(span->heap)) {
         quarantine_add(&set->batch, slot.address, span->slot_size, call);
     } else if (span->kind != SPAN_SLOTS || heap_is_corrupt(span->heap)) {
         arena_give_slots(call, &slot, 1);
@@ -71,6 +74,9 @@ void heap_release(struct call *call, void *pointer, enum family family, size_t g
     bool damaged = !sound && damage_examine(call, span, block.index, block.word, call->moment);
     if (!damaged)
         check_pairing(call, &block, family, given_size);
+
+    if (unlikely(span->context != 0) && span->kind != SPAN_SLOTS)
+        context_disown(span);
 
     struct origin origin = span->flags & SPAN_STACKS ? origin_with_stack(call, span) : (struct origin){0};
     bool retire = damaged && damage_may_retire(span);

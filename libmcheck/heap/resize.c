@@ -1,11 +1,11 @@
 #include "libmcheck/heap/resize.h"
 
 #include "libmcheck/heap/allocate.h"
+#include "libmcheck/heap/contexts.h"
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/mapped.h"
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/heap/supply.h"
-#include "libmcheck/heap/thread.h"
 
 /* A thorough check moves a block this small every time, so that a stale pointer to it is always an error. */
 #define ALWAYS_MOVED (16 * KIB)
@@ -19,16 +19,6 @@ static bool must_move(const struct block *block, size_t size)
     return (span->heap && heap_is_corrupt(span->heap)) ||
            (span->flags & SPAN_THOROUGH && size <= ALWAYS_MOVED) ||
            (settings.check_family && word_variant(block->word) != FAMILY_MALLOC);
-}
-
-static struct origin origin_of(struct call *call, const struct span *span, size_t size)
-{
-    if (span->flags & SPAN_STACKS)
-        return origin_with_stack(call, span);
-    struct set *set = thread_take_set(call->thread);
-    struct origin origin = {.site = site_allocating(&set->sites, &call->caller, size, false)};
-    thread_release_set(set);
-    return origin;
 }
 
 static void *resize_claimed(struct call *call, const struct block *block, size_t size, size_t room)
@@ -48,7 +38,7 @@ static void *resize_claimed(struct call *call, const struct block *block, size_t
     size_t perturb = TUNABLE(perturb);
     if (perturb && size > block->size)
         memset(address + block->size, (uint8_t)~perturb, size - block->size);
-    slot_issue(span, block->index, size, FAMILY_MALLOC, origin_of(call, span, size));
+    slot_issue(span, block->index, size, FAMILY_MALLOC, origin_of_block(call, span, size));
     return address;
 }
 
@@ -63,6 +53,7 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size)
     struct resizing outcome = {
         .is_a_block = true,
         .was_guarded = span->kind == SPAN_GUARDED && !(span->flags & SPAN_SAMPLED),
+        .context = span->context != 0 ? contexts_by_number(span->context) : NULL,
         .old_size = block.size,
         .room = size,
     };

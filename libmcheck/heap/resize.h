@@ -20,6 +20,7 @@ struct resizing {
     void *resized;    /* the block, if it now has the new size; else NULL, and the rest says how to move it */
     bool is_a_block;  /* if not, `call` has failed */
     bool was_guarded; /* and not merely as a sample */
+    struct context *context;
     size_t old_size;
     size_t room;
 };

@@ -10,6 +10,7 @@ struct settings settings;
 struct settings settings_of_level(enum level level)
 {
     bool debugging = level != LEVEL_FAST;
+    size_t address_limit = os_address_space_limit();
     return (struct settings){
         .level = level,
         .thorough = debugging,
@@ -21,7 +22,8 @@ struct settings settings_of_level(enum level level)
         .guard_by_protection = level != LEVEL_GUARD,
         .stack_depth = debugging ? WHOLE_STACK_DEPTH : FAST_STACK_DEPTH,
         .cpus = os_cpu_count(),
-        .quarantine_bytes = debugging ? min_size(16 * MIB, os_address_space_limit() / 32) : 0,
+        .quarantine_bytes = debugging ? min_size(16 * MIB, address_limit / 32) : 0,
+        .context_cache = 4 * MIB,
         .guard_alignment = MIN_ALIGNMENT,
         .guard_budget = GIB,
         .sample_rate = debugging ? 0 : SAMPLE_RATE,
@@ -31,6 +33,7 @@ struct settings settings_of_level(enum level level)
         .mmap_threshold = AUTOMATIC,
         .mmap_max = 65536,
         .arena_max = AUTOMATIC,
+        .address_limit = address_limit,
     };
 }
 
@@ -45,4 +48,9 @@ bool settings_are_plain(void)
     return !settings.thorough && !settings.whole_stacks && !settings.check_family && !settings.check_size &&
            settings.quarantine_bytes == 0 && !settings.own_poison && TUNABLE(perturb) == 0 &&
            settings_mmap_threshold() >= CLASS_TABLE_LIMIT;
+}
+
+void settings_refresh_address_limit(void)
+{
+    TUNE(address_limit, os_address_space_limit());
 }

@@ -22,18 +22,20 @@ struct settings {
     unsigned stack_depth;
     unsigned cpus;
     size_t quarantine_bytes; /* of the long quarantine; 0 for none */
+    size_t context_cache;    /* idle bytes that memory contexts may keep */
     size_t guard_alignment;
     size_t guard_budget;
     size_t sample_rate;      /* one block in this many is guarded; 0 for none */
     uint32_t sample_spacing; /* but none within this many milliseconds of the last */
 
-    /* mallopt may change these at any time: use TUNABLE and TUNE. */
+    /* These may change at any time, by mallopt above all: use TUNABLE and TUNE. */
     size_t trim_threshold; /* or AUTOMATIC */
     size_t top_pad;
     size_t mmap_threshold; /* or AUTOMATIC */
     size_t mmap_max;
-    size_t arena_max; /* or AUTOMATIC */
-    size_t perturb;   /* a byte, or 0 for none */
+    size_t arena_max;     /* or AUTOMATIC */
+    size_t address_limit; /* RLIMIT_AS, when it was last read */
+    size_t perturb;       /* a byte, or 0 for none */
 };
 
 extern HIDDEN struct settings settings;
@@ -50,3 +52,7 @@ bool settings_are_plain(void);
 
 /* Requests of this size or more get a mapping of their own. */
 size_t settings_mmap_threshold(void);
+
+/* Reads RLIMIT_AS again.  Only for when memory is short or at the debugging levels: a sandbox that was made
+ * for glibc's malloc may not allow the call. */
+void settings_refresh_address_limit(void);

@@ -88,6 +88,15 @@ static void prepare_slot(struct span *span, size_t index)
     __atomic_store_n(&span->words[index], word_make(SLOT_FREE, FREE_FRESH, 0, 0), __ATOMIC_RELEASE);
 }
 
+void span_prepare_from(struct span *span, size_t index)
+{
+    if (index < span->used_count)
+        return;
+    size_t limit = min_size(index + root.page_size / span->slot_size + 1, span->slot_count);
+    for (; index < limit; index++)
+        prepare_slot(span, index);
+}
+
 size_t span_take(struct span *span, struct cached_slot *slots, size_t count)
 {
     count = min_size(count, span->free_count);

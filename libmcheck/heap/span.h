@@ -41,6 +41,9 @@ void span_format(struct span *span, struct heap *heap, const struct span_plan *p
  * poison and its fence.  Under the arena's lock, as is span_give. */
 size_t span_take(struct span *span, struct cached_slot *slots, size_t count);
 
+/* The same for a few slots from `index` on, if that is the first unused one.  It takes none of them. */
+void span_prepare_from(struct span *span, size_t index);
+
 static inline void span_give(struct span *span, size_t index)
 {
     span->free_map[index / 64] |= UINT64_C(1) << index % 64;

@@ -3,7 +3,6 @@
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/records.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/os.h"
 
 #define SMALLEST_HEAP (2 * MIB)
 #define USUAL_HEAP (32 * MIB)
@@ -20,7 +19,7 @@ static size_t next_heap_size(const struct arena *arena, enum heap_kind kind)
     if (arena->record.id == FALLBACK_ARENA)
         return SMALLEST_HEAP;
     size_t size = clamp_size(arena->span_bytes[kind], USUAL_HEAP, LARGEST_HEAP);
-    size = min_size(size, os_address_space_limit() / SHARE_OF_LIMIT);
+    size = min_size(size, TUNABLE(address_limit) / SHARE_OF_LIMIT);
     return max_size(align_down(size, SMALLEST_HEAP), SMALLEST_HEAP);
 }
 
@@ -46,7 +45,7 @@ static bool take_from(struct arena *arena, struct heap *heap, bool dirty_only, s
 {
     size_t count = plan->length / GRANULE;
     size_t first = heap_find(heap, count, dirty_only);
-    bool huge = settings.huge_pages && heap->kind == HEAP_DENSE &&
+    bool huge = settings.huge_pages && !arena->serves_contexts && heap->kind == HEAP_DENSE &&
                 arena->span_bytes[HEAP_DENSE] + plan->length > HUGE_PAGES_FROM;
     if (first == NO_GRANULE || !heap_grow(heap, first + count, huge))
         return false;
@@ -81,7 +80,7 @@ static bool take_resident(struct arena *arena, struct call *call, enum heap_kind
         struct span *span = arena->empty[kind].oldest;
         if (span && span == arena->last_large)
             span = span->newer;
-        if (!span)
+        if (!span || arena_quarantines(arena, span))
             break;
         struct heap *heap = span->heap;
         supply_dissolve(arena, call, span);
@@ -157,7 +156,7 @@ void supply_dissolve(struct arena *arena, struct call *call, struct span *span)
 {
     arena_remove_empty(arena, span);
     if (span->kind != SPAN_GUARDED && !verify_empty(arena, call, span)) {
-        if (span->free_count > 0 && !heap_is_corrupt(span->heap))
+        if (span->free_count > 0 && span->context == 0 && !heap_is_corrupt(span->heap))
             span_ring_append(&arena->classes[span->size_class].partial, span);
         return;
     }

@@ -1,6 +1,7 @@
 #include "libmcheck/heap/sweep.h"
 
 #include "libmcheck/heap/arenas.h"
+#include "libmcheck/heap/contexts.h"
 #include "libmcheck/heap/mapped.h"
 #include "libmcheck/heap/tick.h"
 
@@ -83,6 +84,7 @@ void sweep_spans_locked(span_visitor *visit, void *context)
 
 void heap_lock_all(void)
 {
+    contexts_lock();
     ticks_lock();
     threads_lock();
     sets_lock_all();
@@ -101,4 +103,5 @@ void heap_unlock_all(void)
     sets_unlock_all();
     threads_unlock();
     ticks_unlock();
+    contexts_unlock();
 }

@@ -99,6 +99,7 @@ struct settings options_to_settings(const struct options *values, enum level lev
     chosen.huge_pages = values->huge_pages;
     chosen.guard_before = values->guard_side;
     chosen.guard_by_protection |= values->guard_method;
+    chosen.context_cache = values->context_cache_mb * MIB;
     chosen.guard_alignment = values->guard_align;
     chosen.guard_budget = values->guard_budget_mb * MIB;
     if (values->malloc_context_size != OPTION_UNSET) {

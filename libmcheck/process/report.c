@@ -1,6 +1,7 @@
 #include "libmcheck/process/report.h"
 
 #include "libmcheck/heap/arenas.h"
+#include "libmcheck/heap/contexts.h"
 #include "libmcheck/process/findings.h"
 #include "libmcheck/process/journal.h"
 #include "libmcheck/process/options.h"
@@ -148,6 +149,7 @@ bool report_record(struct finding *finding, uint32_t stack, uint32_t *index)
 {
     finding->thread = os_thread_id();
     finding->stack = stack;
+    contexts_name(finding->block.context, finding->context);
     enum novelty novelty = findings_enter(finding, index);
     /* The runner hears of a repeat now and then, in case the process never gets to exit. */
     if (novelty == FINDING_IS_REPEAT &&

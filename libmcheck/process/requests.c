@@ -1,5 +1,6 @@
 #include "libmcheck/process/requests.h"
 
+#include "libmcheck/heap/context.h"
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/guarded.h"
 #include "libmcheck/heap/reentry.h"
@@ -48,7 +49,8 @@ static void *allocate(struct call *call, struct request *request)
         call->failed = false;
         if (unlikely(!call_enter(call)))
             return reentry_allocate(call, request);
-        block = heap_allocate(call, request);
+        block = request->context ? context_allocate(request->context, call, request)
+                                 : heap_allocate(call, request);
         again = !block && call->failed;
         call_finish(call);
     } while (unlikely(again));
@@ -110,7 +112,8 @@ void *request_reallocation(void *pointer, size_t size, const struct caller *call
     /* A program that is to go on after a bad pointer gets a new block, which is likelier to let it than NULL.
      */
     bool reported = call.failed;
-    struct request request = {.size = size, .room = outcome.room, .guarded = outcome.was_guarded};
+    struct request request = {
+        .size = size, .room = outcome.room, .context = outcome.context, .guarded = outcome.was_guarded};
     void *moved = allocate(&call, &request);
     if (!moved)
         return out_of_memory();
@@ -138,4 +141,15 @@ size_t request_size(void *pointer, const struct caller *caller)
     }
     call_finish(&call);
     return 0;
+}
+
+void request_reset(struct context *context, const struct caller *caller)
+{
+    struct call call;
+    begin(&call, caller, MOMENT_RESET);
+    while (context->spans.oldest && call_enter(&call)) {
+        call.failed = false;
+        context_free_all(context, &call);
+        call_finish(&call);
+    }
 }

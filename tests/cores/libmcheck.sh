@@ -51,6 +51,32 @@ shows_where_a_block_was_freed() {
     expect_match out "^$(jq -r .culprit truth) +200 +cached +0 +lay_row .*\(freed in write_freed "
 }
 
+lists_contexts() {
+    cat >contexts.c <<'C'
+#include <heapward/mcheck.h>
+#include <stdlib.h>
+int main(void)
+{
+    mcheck_context *session = mcheck_context_create("session", NULL);
+    mcheck_context *query = mcheck_context_create("query\033[2J", session);
+    mcheck_context_alloc(session, 100000);
+    for (int i = 0; i < 50; i++)
+        mcheck_context_alloc(query, 30);
+    abort();
+}
+C
+    "$CC" -w -I"$SOURCE_DIR/libmcheck/include" contexts.c "$LIBMCHECK" -Wl,-rpath,"${LIBMCHECK%/*}" -o contexts
+    make_core core ./contexts
+    expect_status 0 "$HEAPWARD" dump core --format json
+    expect_json out '[.contexts[] | [.name[:5], .live.blocks, .live.bytes]] == [["sessi", 1, 100000], ["query", 50, 1500]]'
+    expect_json out '.contexts[1].parent == .contexts[0].number and .findings == []'
+    expect_status 0 "$HEAPWARD" dump core
+    expect_match out '50 +1.5 KiB +query'
+    expect_no_match out $'\033'
+    expect_status 0 "$HEAPWARD" blocks core --context session --format json
+    expect_json out '[.blocks[].size] == [100000]'
+}
+
 reads_a_heap_without_its_root() {
     play level=fast plain 90000
     truncate -s $(($(stat -c %s core) / 2)) core
@@ -125,6 +151,7 @@ for level in fast full; do
 done
 check "a recorded finding is given once" reports_a_recorded_finding_once
 check "a freed block has both its sites" shows_where_a_block_was_freed
+check "memory contexts" lists_contexts
 check "a cut core, without its root" reads_a_heap_without_its_root
 check "a later format" refuses_a_later_format
 check "snapshots of busy threads" busy_threads_are_not_damage "LD_PRELOAD=$LIBMCHECK"

@@ -1,0 +1,127 @@
+/* The public functions of memory contexts. */
+#include "libmcheck/api/sized.h"
+#include "libmcheck/heap/contexts.h"
+#include "libmcheck/include/heapward/mcheck.h"
+#include "libmcheck/process/report.h"
+#include "libmcheck/process/requests.h"
+#include "libmcheck/process/start.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A deleted context's record lingers, so this mistake can be caught before it does any harm. */
+static struct context *living(const mcheck_context *handle)
+{
+    struct context *context = (struct context *)handle;
+    if (unlikely(context->record.deleted)) {
+        char buffer[200];
+        struct text line = TEXT_IN(buffer);
+        text_add(&line, "the memory context \"");
+        text_escaped(&line, context->record.name, sizeof context->record.name);
+        text_add(&line, "\" was used after it, or a context above it, was deleted");
+        report_notice(text_string(&line));
+        abort();
+    }
+    return context;
+}
+
+mcheck_context *mcheck_context_create(const char *name, mcheck_context *parent)
+{
+    process_start();
+    struct context *context = contexts_create(name ? name : "", parent ? living(parent) : NULL);
+    if (!context)
+        errno = ENOMEM;
+    return (mcheck_context *)context;
+}
+
+const char *mcheck_context_name(const mcheck_context *context)
+{
+    return ((const struct context *)context)->record.name;
+}
+
+static NOINLINE void *allocate_slowly(mcheck_context *handle, struct request request, struct caller caller)
+{
+    request.context = living(handle);
+    return request_allocation(&request, &caller);
+}
+
+#define ALLOCATE_IN(handle, bytes)                                          \
+    (context_hot_allocate((struct context *)(handle), (bytes), CALLER().ip) \
+         ?: allocate_slowly(handle, (struct request){.size = (bytes)}, CALLER()))
+
+void *mcheck_context_alloc(mcheck_context *context, size_t size)
+{
+    return ALLOCATE_IN(context, size);
+}
+
+void *mcheck_context_calloc(mcheck_context *context, size_t count, size_t size)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total))
+        total = SIZE_MAX;
+    void *block = context_hot_allocate((struct context *)context, total, CALLER().ip);
+    if (block)
+        return memset(block, 0, total);
+    return allocate_slowly(context, (struct request){.size = total, .zeroed = true}, CALLER());
+}
+
+void *mcheck_context_aligned_alloc(mcheck_context *context, size_t alignment, size_t size)
+{
+    if (!is_power_of_two(alignment)) {
+        errno = EINVAL;
+        return NULL;
+    }
+    return allocate_slowly(context, (struct request){.size = size, .alignment = alignment}, CALLER());
+}
+
+char *mcheck_context_strdup(mcheck_context *context, const char *string)
+{
+    size_t size = strlen(string) + 1;
+    char *copy = ALLOCATE_IN(context, size);
+    return copy ? memcpy(copy, string, size) : NULL;
+}
+
+/* From the leaves up, and without recursion, since a tree may be any depth. */
+static void reset(struct context *top, struct caller caller)
+{
+    struct context *context = contexts_a_leaf(top);
+    for (;;) {
+        request_reset(context, &caller);
+        if (context == top)
+            return;
+        struct context *parent = context->parent;
+        contexts_delete(context);
+        context = contexts_a_leaf(parent);
+    }
+}
+
+void mcheck_context_reset(mcheck_context *context)
+{
+    reset(living(context), CALLER());
+}
+
+void mcheck_context_delete(mcheck_context *context)
+{
+    if (!context)
+        return;
+    reset(living(context), CALLER());
+    contexts_delete((struct context *)context);
+}
+
+void mcheck_context_get_statistics(const mcheck_context *handle, enum mcheck_scope scope,
+                                   struct mcheck_context_statistics *statistics, size_t size)
+{
+    const struct context *top = living(handle);
+    struct context_totals totals = {0};
+    size_t children = 0;
+    contexts_lock();
+    for (const struct context *context = top; context; context = contexts_next(context, top)) {
+        if (context == top || scope == MCHECK_WITH_DESCENDANTS)
+            context_add_totals(context, &totals);
+        children += context != top && (scope == MCHECK_WITH_DESCENDANTS || context->parent == top);
+    }
+    contexts_unlock();
+    struct mcheck_context_statistics ours = {totals.blocks, totals.requested_bytes, totals.held_bytes,
+                                             children};
+    copy_sized(statistics, size, &ours, sizeof ours);
+}
