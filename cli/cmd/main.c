@@ -10,13 +10,9 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const struct command command_run __attribute__((weak)), command_symbolize __attribute__((weak)),
-    command_dump __attribute__((weak)), command_verify __attribute__((weak)),
-    command_blocks __attribute__((weak)), command_explain __attribute__((weak)),
-    command_top __attribute__((weak)), command_leaks __attribute__((weak)), command_why __attribute__((weak)),
-    command_diff __attribute__((weak)), command_html __attribute__((weak)),
-    command_snapshot __attribute__((weak)), command_trace __attribute__((weak)),
-    command_profile __attribute__((weak)), command_replay __attribute__((weak));
+extern const struct command command_run, command_symbolize, command_dump, command_verify, command_blocks,
+    command_explain, command_top, command_leaks, command_why, command_diff, command_html, command_snapshot,
+    command_trace, command_profile, command_replay;
 
 static const struct command *const commands[] = {
     &command_run,     &command_symbolize, &command_dump,  &command_verify,  &command_blocks,
@@ -31,8 +27,7 @@ static void print_usage(FILE *out)
           "Commands:\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  heapward run -- make check\n"
           "  heapward dump core.1234\n\n"
@@ -45,8 +40,6 @@ static const struct command *find_command(const char *name)
     const char *names[G_N_ELEMENTS(commands) + 1] = {NULL};
     size_t count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (!commands[i])
-            continue;
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
         names[count++] = commands[i]->name;
