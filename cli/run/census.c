@@ -18,13 +18,12 @@ struct process {
     bool unannounced; /* it reported before its parent could say that it had spawned it */
     bool awaited;
     struct program next; /* if `awaited` */
-    guint listed_as;     /* 1 + its index among the unchecked, if it has an allocator of its own */
 };
 
 struct census {
     GHashTable *images;    /* by number */
     GHashTable *processes; /* by ID */
-    GArray *unchecked;     /* struct program, apart from those still awaited; a NULL path withdraws one */
+    GArray *unchecked;     /* struct program, apart from those still awaited */
     uint64_t checked;
 };
 
@@ -84,16 +83,10 @@ void census_start(struct census *census, uint64_t image, uint32_t id, const stru
     bool was_checked = announced && process->counted && !process->only_forked;
     bool is_checked = !(program->flags & JOURNAL_OWN_ALLOCATOR);
     census->checked -= announced && process->counted;
-    /* In a program that has libmcheck.a, the preloaded copy speaks first, and takes that for a stranger. */
-    if (is_checked && !announced && process->listed_as != 0 &&
-        g_array_index(census->unchecked, struct program, process->listed_as - 1).path == program->path) {
-        g_array_index(census->unchecked, struct program, process->listed_as - 1).path = NULL;
-        announced = !process->unannounced;
-    }
     *process = (struct process){.counted = was_checked || is_checked, .unannounced = !announced};
     census->checked += process->counted;
     if (!is_checked)
-        process->listed_as = g_array_append_val(census->unchecked, *program)->len;
+        g_array_append_val(census->unchecked, *program);
     add_image(census, image, id, program);
 }
 
@@ -147,10 +140,7 @@ uint64_t census_checked(const struct census *census)
 
 GArray *census_unchecked(const struct census *census)
 {
-    GArray *programs = g_array_new(FALSE, FALSE, sizeof(struct program));
-    for (guint i = 0; i < census->unchecked->len; i++)
-        if (g_array_index(census->unchecked, struct program, i).path)
-            g_array_append_val(programs, g_array_index(census->unchecked, struct program, i));
+    GArray *programs = g_array_copy(census->unchecked);
     GHashTableIter each;
     g_hash_table_iter_init(&each, census->processes);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {

@@ -19,6 +19,7 @@ runs_unchecked() {
     for level in fast full; do
         expect_status 0 checked level=$level ./mixed
     done
+    [ -x "$HEAPWARD" ] || skip "built without the CLI"
     expect_status 0 "$HEAPWARD" run --report json:report -- sh -c './mixed; exit $?'
     expect_json report '[.unchecked[].reason] == ["own-allocator"] and .findings == []'
 }

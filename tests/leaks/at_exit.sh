@@ -44,6 +44,7 @@ says_when_it_cannot_check() {
 }
 
 names_the_line_under_run() {
+    [ -x "$HEAPWARD" ] || skip "built without the CLI"
     expect_status 23 "$HEAPWARD" run --leaks --report json:report -- "$SCENES" nothing
     expect_json report '.findings | length == 1 and (.[0] | .kind == "memory-leak" and .block.allocated_at[0].function == "lose")'
 }

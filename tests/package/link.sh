@@ -38,7 +38,6 @@ links() {
     "${cc[@]}" -o "$SCRATCH/scenes-$1" "$SCRATCH/scenes.o" "${flags[@]}" -pthread
     "${cxx[@]}" -o "$SCRATCH/objects-$1" "$SCRATCH/objects.o" "${flags[@]}"
     "${cxx[@]}" -o "$SCRATCH/own-$1" "$SCRATCH/own.o" "${flags[@]}"
-    runnable "$SCRATCH"/{scenes,objects,own}-"$1"
 }
 
 # plays WAY SCENE LEVEL...
@@ -75,7 +74,6 @@ is_linked_without_a_call() {
     read -ra flags < <(link_flags "$1")
     echo 'const char mcheck_default_options[] = "levle=full"; int main(void) { return 0; }' >empty.c
     "${cc[@]}" -Wl,--as-needed -o empty empty.c "${flags[@]}"
-    runnable empty
     expect_status 1 ./empty
     expect_match err "^libmcheck: mcheck_default_options: .*'levle'.*'level'"
 }
@@ -110,7 +108,7 @@ check "the shared library has a SONAME, and versions on exactly the header's fun
 check "the archive exports no internal name" archive_exports_no_more
 for way in shared archive static; do
     check "$way: programs link with pkg-config's flags" links $way
-    for scene in find struct_sizes walk verify both_callbacks callback_declines forwarding \
+    for scene in find struct_sizes walk contexts verify both_callbacks callback_declines forwarding \
         leaks callback_data_is_no_leak; do
         check "$way: $scene" plays $way $scene fast full guard
     done

@@ -11,9 +11,9 @@ export PATH=$BUILD_DIR/bin:$PATH PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
 prepare() {
     needs_the_cli
     make_under "$PREFIX" '' install
-    mkdir "$TOP"
+    mkdir -p "$TOP/build"
     cp -R --no-preserve=mode "$SOURCE_DIR/examples" "$TOP"
-    ln -s "$BUILD_DIR" "$TOP/build"
+    ln -s "$BUILD_DIR"/{bin,lib} "$TOP/build"
     find "$SOURCE_DIR" -mindepth 1 -maxdepth 1 -type d ! -name examples ! -name build -exec ln -s -t "$TOP" {} +
     [ ${#commands[@]} -gt 0 ] || fail "the README has no examples"
 }

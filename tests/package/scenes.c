@@ -134,6 +134,27 @@ static void walk(void)
     EXPECT(after.blocks == before.blocks && after.requested_bytes == before.requested_bytes);
 }
 
+static void contexts(void)
+{
+    struct mcheck_block found;
+    struct mcheck_context_statistics alone, whole;
+    struct mcheck_statistics heap;
+    mcheck_context *server = mcheck_context_create("server", NULL);
+    mcheck_context *request = mcheck_context_create("request", server);
+    char *text = realloc(mcheck_context_strdup(request, "text"), 3000000);
+    EXPECT(mcheck_context_calloc(server, 2, 10) && mcheck_context_aligned_alloc(server, 256, 5));
+    EXPECT(mcheck_find_block(text, &found, sizeof found) == MCHECK_BLOCK_LIVE);
+    EXPECT(strcmp(text, "text") == 0 && strcmp(found.context, mcheck_context_name(request)) == 0);
+    mcheck_context_get_statistics(server, MCHECK_CONTEXT_ALONE, &alone, sizeof alone);
+    mcheck_context_get_statistics(server, MCHECK_WITH_DESCENDANTS, &whole, sizeof whole);
+    mcheck_get_statistics(&heap, sizeof heap);
+    EXPECT(alone.blocks == 2 && alone.requested_bytes == 25 && alone.children == 1);
+    EXPECT(whole.blocks == 3 && whole.requested_bytes == 3000025);
+    EXPECT(heap.requested_bytes >= whole.requested_bytes && heap.held_bytes >= whole.held_bytes);
+    mcheck_context_delete(server);                                 /* NOLINT(clang-analyzer-unix.Malloc) */
+    EXPECT(mcheck_find_block(text, NULL, 0) != MCHECK_BLOCK_LIVE); /* NOLINT(clang-analyzer-unix.Malloc) */
+}
+
 static void *churn(void *stop)
 {
     for (size_t i = 0; !__atomic_load_n((bool *)stop, __ATOMIC_RELAXED); i++)
@@ -315,19 +336,14 @@ int main(int count, char **words)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        SCENE(find),
-        SCENE(struct_sizes),
-        SCENE(walk),
-        SCENE(beside_threads),
-        SCENE(verify),
-        SCENE(both_callbacks),
-        SCENE(callback_declines),
-        SCENE(leaks),
-        SCENE(callback_data_is_no_leak),
+        SCENE(find),           SCENE(struct_sizes),
+        SCENE(walk),           SCENE(contexts),
+        SCENE(beside_threads), SCENE(verify),
+        SCENE(both_callbacks), SCENE(callback_declines),
+        SCENE(leaks),          SCENE(callback_data_is_no_leak),
         SCENE(forwarding),
 
-        SCENE(overflow),
-        SCENE(use_after_free),
+        SCENE(overflow),       SCENE(use_after_free),
     };
     for (size_t i = 0; count == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) == 0) {

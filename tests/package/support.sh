@@ -16,15 +16,6 @@ public_functions() {
         grep -oE '\bmcheck_[a-z_]+\(' | tr -d '(' | sort -u
 }
 
-# runnable PROGRAM...: in a cross-build, has these run by the emulator.
-runnable() {
-    local program
-    for program in ${EMULATOR:+"$@"}; do
-        mv "$program" "$program.foreign"
-        cp "$BUILD_DIR/emulate" "$program"
-    done
-}
-
 needs_the_cli() {
     [ -x "$HEAPWARD" ] || skip "built without the CLI"
 }

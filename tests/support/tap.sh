@@ -22,6 +22,11 @@ check() {
     local description=$1 folder status
     shift
     checks=$((checks + 1))
+    # A file of patterns for "SCRIPT: DESCRIPTION", for what an emulator cannot do.
+    if [ -n "${SKIPPED_CHECKS:-}" ] && grep -qEf "$SKIPPED_CHECKS" <<<"${0##*/}: $description"; then
+        echo "ok $checks - $description # SKIP listed in ${SKIPPED_CHECKS##*/}"
+        return
+    fi
     folder=$SCRATCH/$checks
     mkdir "$folder"
     (

@@ -281,8 +281,11 @@ static void another_library_at_the_same_address(void **state)
     }
     expect_agreement(4);
     assert_null(symbol_anywhere("plugin_call"));
-    if (frames[0].address != frames[1].address)
-        skip();
+    /* Not skip(), which CMocka 1.1.5 writes as a TAP failure. */
+    if (frames[0].address != frames[1].address) {
+        print_message("# the loader chose another address\n");
+        return;
+    }
     assert_int_not_equal(stacks[0], stacks[1]);
     assert_int_equal(stacks[0], stacks[2]);
     assert_int_equal(stacks[1], stacks[3]);
