@@ -1,16 +1,16 @@
 #!/bin/bash
-# usage: fuzz/plant-bugs.sh [--seconds N] [BUG...]
+# usage: fuzz/plant-bugs.sh [--executions N] [BUG...]
 # Shows that the harnesses can fail.  Plants each bug of fuzz/planted-bugs in a copy of the tree, and fuzzes
-# from the seeds until it is found, or for N seconds (120).
+# from the seeds until it is found, or for about N executions (50000).
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=fuzz/afl.sh
 . fuzz/afl.sh
 
 readonly WORK=$PWD/build/fuzzing/planted
-seconds=120
-if [ "${1:-}" = --seconds ]; then
-    seconds=${2:?--seconds takes a number}
+executions=50000
+if [ "${1:-}" = --executions ]; then
+    executions=${2:?--executions takes a number}
     shift 2
 fi
 
@@ -43,11 +43,11 @@ hunt() {
         fi
     done
     AFL_BENCH_UNTIL_CRASH=1 timed "$output.cpu" afl-fuzz -i "$output.seeds" -o "$output" -s 1 -G 1024 -t 10000 \
-        -V "$seconds" -- "$program" >"$output.log" 2>&1 || die "AFL++ failed: see $output.log"
+        -E "$executions" -- "$program" >"$output.log" 2>&1 || die "AFL++ failed: see $output.log"
     local verdict=found
     (($(statistic saved_crashes "$output") > 0)) || verdict=MISSED status=1
-    printf '%-34s %s after %s executions, %s s, %s s of CPU\n' "$bug" $verdict "$(statistic execs_done "$output")" \
-        "$(statistic run_time "$output")" "$(cpu_seconds "$output.cpu")"
+    printf '%-34s %s after %s executions, in %s s of CPU\n' "$bug" $verdict "$(statistic execs_done "$output")" \
+        "$(cpu_seconds "$output.cpu")"
     for input in "$output"/default/crashes/id:000000*; do
         [ ! -f "$input" ] || { "$program" "$input" >"$output.report" 2>&1; } 2>/dev/null || true
     done
