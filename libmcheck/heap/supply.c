@@ -156,6 +156,7 @@ void supply_dissolve(struct arena *arena, struct call *call, struct span *span)
 {
     arena_remove_empty(arena, span);
     if (span->kind != SPAN_GUARDED && !verify_empty(arena, call, span)) {
+        span->context = 0; /* its other slots may now serve malloc, and must not be freed into a context */
         if (span->free_count > 0 && span->context == 0 && !heap_is_corrupt(span->heap))
             span_ring_append(&arena->classes[span->size_class].partial, span);
         return;
