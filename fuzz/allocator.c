@@ -30,7 +30,9 @@ static void step_in_handler(struct actor *actor)
         return;
     has_reentered = true;
     program_excuse_failures(true);
+    actor->in_handler = true;
     model_step(actor);
+    actor->in_handler = false;
     program_excuse_failures(false);
     call_leave(&interrupted);
 }

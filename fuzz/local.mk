@@ -10,6 +10,7 @@ MODEL_SOURCES = \
 	fuzz/model/audit.c fuzz/model/audit.h \
 	fuzz/model/calls.c fuzz/model/calls.h \
 	fuzz/model/choices.h \
+	fuzz/model/groves.c fuzz/model/groves.h \
 	fuzz/model/model.c fuzz/model/model.h \
 	fuzz/model/shadow.c fuzz/model/shadow.h \
 	fuzz/require.h
@@ -39,7 +40,8 @@ tests_stress_races_LDADD = $(MODEL_LDADD) $(CMOCKA_LIBS)
 check_PROGRAMS += tests/stress/races_watched
 TESTS += tests/stress/races.sh
 tests_stress_races_watched_SOURCES = tests/stress/races.c tests/stress/watched.c $(MODEL_SOURCES) \
-	$(HEAP_SOURCES) libmcheck/api/entry.c libmcheck/api/malloc.c libmcheck/rt/lock.c libmcheck/rt/unwinder.c
+	$(HEAP_SOURCES) libmcheck/api/context.c libmcheck/api/entry.c libmcheck/api/malloc.c \
+	libmcheck/rt/lock.c libmcheck/rt/unwinder.c
 tests_stress_races_watched_CFLAGS = $(TEST_CFLAGS) $(UNEXPORTED) -fsanitize=thread -DWATCHED=1 -w
 tests_stress_races_watched_LDFLAGS = $(MODEL_LINK) -Wl,--wrap=kernel_call
 tests_stress_races_watched_LDADD = $(MODEL_LDADD) $(CMOCKA_LIBS)

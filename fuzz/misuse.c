@@ -5,7 +5,7 @@
 #include "fuzz/heap/program.h"
 #include "fuzz/heap/system.h"
 #include "fuzz/model/audit.h"
-#include "fuzz/model/calls.h"
+#include "fuzz/model/groves.h"
 #include "fuzz/require.h"
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/format/describe.h"
@@ -110,7 +110,7 @@ static bool is_watched(const struct span *span)
 /* The program may pass the block to the allocator at once, which must then notice; or leave it to later. */
 static void touch_again(struct actor *actor, struct shadow_block *cell)
 {
-    enum { LATER, FREE, REALLOCATE, PROBE_IT, WAYS };
+    enum { LATER, FREE, REALLOCATE, PROBE_IT, RESET, WAYS };
     size_t way = choose_below(&actor->choices, WAYS);
     if (way == FREE)
         model_free(actor, cell);
@@ -118,7 +118,7 @@ static void touch_again(struct actor *actor, struct shadow_block *cell)
         model_reallocate(actor, cell);
     if (way == PROBE_IT)
         check_block(cell->address, (struct caller){0});
-    if (way == FREE || way == PROBE_IT)
+    if (way == FREE || way == PROBE_IT || (way == RESET && groves_reset_owner(cell)))
         require_found();
 }
 
@@ -190,7 +190,8 @@ static void underflow(struct actor *actor, struct shadow_block *cell)
 static void write_after_free(struct actor *actor, struct shadow_block *cell)
 {
     struct shadow_block block = *cell;
-    model_free(actor, cell);
+    if (choose_byte(&actor->choices) % 2 || !groves_reset_owner(cell))
+        model_free(actor, cell);
     const struct span *span = page_map_find(block.address);
     if (!is_watched(span) || block.size == 0)
         return;
@@ -254,6 +255,16 @@ static void free_wrongly(struct actor *actor, struct shadow_block *cell)
     require_found();
 }
 
+static struct shadow_block *choose_victim(struct actor *actor)
+{
+    if (choose_byte(&actor->choices) % 4 == 0)
+        return groves_choose_cell(actor);
+    struct shadow_block *cell = model_take_cell(model_choose_cell(actor));
+    model_return_cell(cell); /* no other thread is running */
+    model_allocate(actor, cell);
+    return cell;
+}
+
 static void own_step(struct actor *actor)
 {
     static void (*const errors[])(struct actor *, struct shadow_block *) = {
@@ -261,14 +272,11 @@ static void own_step(struct actor *actor)
         free_inside,    free_outside, free_wrongly,     overflow_far, pass_to_string_function,
         read_guard_page};
     void (*error)(struct actor *, struct shadow_block *) = CHOOSE_FROM(&actor->choices, errors);
-    struct shadow_block *cell = model_take_cell(model_choose_cell(actor));
-    if (!cell->address)
-        model_allocate(actor, cell);
+    struct shadow_block *cell = choose_victim(actor);
     if (cell->address && plant.kind == FINDING_NONE) {
         system_stop_failing(); /* to go on after a fault, the allocator must be able to lift its guard */
         error(actor, cell);
     }
-    model_return_cell(cell);
 }
 
 static void verify(void)

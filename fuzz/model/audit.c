@@ -43,11 +43,23 @@ static void require_in_shadow(const struct span_view *span, size_t index)
             "the heap has a live %lu-byte block at 0x%lx", block.size, block.address);
 }
 
+/* A context has its spans whole, and they count as issued whichever of their slots are free. */
+static bool is_held_whole(const struct span_view *span)
+{
+    if (span->record.kind != SPAN_SLOTS || span->record.context == 0)
+        return false;
+    const struct span *empty = arenas_by_id(span->arena)->empty[span->record.heap->kind].oldest;
+    while (empty && (uintptr_t)empty != span->address)
+        empty = empty->newer;
+    return !empty;
+}
+
 static void walk_span(void *context, const struct span_view *span)
 {
     struct walk *walk = context;
     const struct span *record = &span->record;
     REQUIRE((uintptr_t)page_map_find(record->base) == span->address, "the span at %p", record->start);
+    bool whole = is_held_whole(span);
     for (size_t index = 0; index < record->used_count; index++) {
         uint32_t word = span->words[index];
         REQUIRE(word_state(word) != SLOT_BUSY, "slot %zu of the span at %p", index, record->start);
@@ -60,15 +72,15 @@ static void walk_span(void *context, const struct span_view *span)
             walk->mapped_blocks++;
             walk->mapped_bytes += record->length;
         }
-        if (record->heap && !in_use && !map_has(span->free_map, index))
+        if (record->heap && !whole && !in_use && !map_has(span->free_map, index))
             walk->cached_bytes += record->slot_size;
     }
     if (record->heap) {
         enum heap_kind kind = record->heap->kind;
         walk->arenas[span->arena].span_bytes[kind] += record->length;
-        walk->arenas[span->arena].empty_bytes[kind] += span_is_empty(record) ? record->length : 0;
+        walk->arenas[span->arena].empty_bytes[kind] += span_is_empty(record) && !whole ? record->length : 0;
         walk->arenas[span->arena].issued_bytes +=
-            (record->slot_count - record->free_count) * record->slot_size;
+            (record->slot_count - (whole ? 0 : record->free_count)) * record->slot_size;
     }
 }
 

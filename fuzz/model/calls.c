@@ -67,6 +67,24 @@ struct order choose_order(struct choices *choices)
     return order;
 }
 
+struct order choose_order_in(struct choices *choices, mcheck_context *context)
+{
+    static const enum allocator allocators[] = {BY_MALLOC, BY_MALLOC, BY_CALLOC, BY_MEMALIGN};
+    struct order order = {.allocator = CHOOSE_FROM(choices, allocators), .context = context};
+    order.size = choose_size(choices);
+    order.alignment = order.allocator == BY_MEMALIGN ? choose_alignment(choices) : 1;
+    return order;
+}
+
+static void *allocate_in_context(const struct order *order, size_t count, size_t each)
+{
+    if (order->allocator == BY_CALLOC)
+        return mcheck_context_calloc(order->context, count, each);
+    if (order->allocator == BY_MEMALIGN)
+        return mcheck_context_aligned_alloc(order->context, order->alignment, order->size);
+    return mcheck_context_alloc(order->context, order->size);
+}
+
 /* What the operators do, short of the new-handler and the exception. */
 static NOINLINE void *operator_new(size_t size, enum family family)
 {
@@ -104,6 +122,8 @@ struct shadow_block call_allocator(const struct order *order)
     /* Two factors, whose product overflows if the size is absurd. */
     size_t count = size >= ABSURD ? size : size % 2 == 0 ? 2 : 1;
     size_t each = size >= ABSURD ? size : size / count;
+    if (order->context)
+        return (struct shadow_block){.address = allocate_in_context(order, count, each), size};
     switch (order->allocator) {
     case BY_CALLOC:
         return (struct shadow_block){.address = mcheck_calloc(count, each), size};

@@ -4,6 +4,7 @@
 
 #include "fuzz/model/choices.h"
 #include "fuzz/model/shadow.h"
+#include "libmcheck/include/heapward/mcheck.h"
 
 /* No request of this size or alignment can be met. */
 #define ABSURD ((size_t)1 << 47)
@@ -29,11 +30,13 @@ enum releaser { BY_FREE, BY_FREE_SIZED, BY_FREE_ALIGNED_SIZED, BY_REALLOC_TO_ZER
 struct order {
     enum allocator allocator;
     size_t size;
-    size_t alignment; /* a power of two; 1 where the function takes none */
+    size_t alignment;        /* a power of two; 1 where the function takes none */
+    mcheck_context *context; /* or NULL; with one, the allocator is malloc, calloc or memalign */
 };
 
 size_t choose_size(struct choices *choices);
 struct order choose_order(struct choices *choices);
+struct order choose_order_in(struct choices *choices, mcheck_context *context);
 
 /* The block's address is NULL, with errno set, if the call failed. */
 struct shadow_block call_allocator(const struct order *order);

@@ -1,7 +1,7 @@
 #include "fuzz/model/model.h"
 
 #include "fuzz/model/audit.h"
-#include "fuzz/model/calls.h"
+#include "fuzz/model/groves.h"
 #include "fuzz/require.h"
 #include "libmcheck/api/extras.h"
 #include "libmcheck/api/malloc.h"
@@ -86,13 +86,13 @@ static void admit(struct shadow_block *cell, struct shadow_block block, size_t a
     REQUIRE(is_aligned((uintptr_t)block.address, alignment), "%p and %zu", block.address, alignment);
     REQUIRE(mcheck_usable_size(block.address) == block.size, "%zu bytes at %p", block.size, block.address);
     audit_require_healthy(block.address, outset.era);
-    block.tag = (uint8_t)(cell->tag + (cell - cells) * 2 + 1);
+    block.tag = (uint8_t)(cell->tag + (uintptr_t)block.address / MIN_ALIGNMENT * 2 + 1);
     *cell = block;
     shadow_add(cell);
     shadow_fill(cell);
 }
 
-static void fill_order(struct actor *actor, struct shadow_block *cell, const struct order *order)
+void model_fill(struct actor *actor, struct shadow_block *cell, const struct order *order)
 {
     if (!afford(actor, cost_of(order->size, order->allocator == BY_CALLOC)))
         return;
@@ -112,7 +112,7 @@ void model_allocate(struct actor *actor, struct shadow_block *cell)
 {
     struct order order = choose_order(&actor->choices);
     if (!cell->address)
-        fill_order(actor, cell, &order);
+        model_fill(actor, cell, &order);
 }
 
 static void resize(struct actor *actor, struct shadow_block *cell, size_t size)
@@ -139,26 +139,34 @@ void model_reallocate(struct actor *actor, struct shadow_block *cell)
     resize(actor, cell, choose_size(&actor->choices));
 }
 
-static void release(struct shadow_block *cell, enum releaser releaser)
+void model_let_go(struct shadow_block *cell)
 {
     if (!cell->address)
         return;
     shadow_require_contents(cell, cell->address, cell->size);
     shadow_remove(cell);
-    errno = EILSEQ;
-    call_releaser(releaser, cell->address, cell->size, cell->family);
-    REQUIRE(errno == EILSEQ || WATCHED, "free set errno to %d", errno);
     cell->address = NULL;
+}
+
+void model_release(struct shadow_block *cell, enum releaser releaser)
+{
+    struct shadow_block block = *cell;
+    if (!block.address)
+        return;
+    model_let_go(cell);
+    errno = EILSEQ;
+    call_releaser(releaser, block.address, block.size, block.family);
+    REQUIRE(errno == EILSEQ || WATCHED, "free set errno to %d", errno);
 }
 
 void model_free(struct actor *actor, struct shadow_block *cell)
 {
-    release(cell, choose_below(&actor->choices, RELEASERS));
+    model_release(cell, choose_below(&actor->choices, RELEASERS));
 }
 
 static void replace(struct actor *actor, struct shadow_block *cell)
 {
-    release(cell, BY_FREE);
+    model_release(cell, BY_FREE);
     model_allocate(actor, cell);
 }
 
@@ -208,10 +216,11 @@ static void on_a_run(struct actor *actor, const struct order *order)
         struct shadow_block *cell = model_take_cell(number + i * stride);
         if (!cell)
             continue;
-        release(cell, BY_FREE);
+        model_release(cell, BY_FREE);
         if (order)
-            fill_order(actor, cell,
-                       &(struct order){order->allocator, order->size + i % 4 * size_step, order->alignment});
+            model_fill(
+                actor, cell,
+                &(struct order){order->allocator, order->size + i % 4 * size_step, order->alignment, NULL});
         model_return_cell(cell);
     }
 }
@@ -263,9 +272,9 @@ static void do_something_rare(struct actor *actor)
 void model_step(struct actor *actor)
 {
     static void (*const acts[])(struct actor *, struct shadow_block *) = {
-        replace,          replace,          replace, replace, model_free, model_free, model_free,
-        model_reallocate, model_reallocate, creep,   creep,   inspect,    inspect};
-    enum { FILL_A_RUN = COUNT_OF(acts), FREE_A_RUN, RARE, STEPS };
+        replace,          replace,          replace, model_free, model_free, model_free,
+        model_reallocate, model_reallocate, creep,   creep,      inspect};
+    enum { USE_CONTEXTS = COUNT_OF(acts), FILL_A_RUN = USE_CONTEXTS + 2, FREE_A_RUN, RARE, STEPS };
     actor->spent_in_step = 0;
     size_t step = choose_below(&actor->choices, STEPS);
     if (step == FILL_A_RUN)
@@ -274,19 +283,23 @@ void model_step(struct actor *actor)
         on_a_run(actor, NULL);
     else if (step == RARE)
         do_something_rare(actor);
+    else if (step >= USE_CONTEXTS)
+        groves_step(actor);
     else
         on_one_cell(actor, acts[step]);
 }
 
 void model_free_all(void)
 {
+    groves_delete_all();
     for (size_t number = 0; number < CELLS; number++)
-        release(&cells[number], BY_FREE);
+        model_release(&cells[number], BY_FREE);
 }
 
 void model_forget_all(void)
 {
     memset(cells, 0, sizeof cells);
+    groves_forget_all();
     shadow_forget_all();
     audit_forget_findings();
 }

@@ -2,8 +2,7 @@
  * copy.  Its blocks lie in numbered cells that all threads share, so one frees what another allocated. */
 #pragma once
 
-#include "fuzz/model/choices.h"
-#include "fuzz/model/shadow.h"
+#include "fuzz/model/calls.h"
 
 enum { CELLS = 4096 };
 
@@ -23,6 +22,7 @@ struct actor {
     const struct model_rules *rules;
     struct choices choices;
     size_t spent, spent_in_step;
+    bool in_handler; /* of a signal, where contexts may not be used */
 };
 
 /* Does one operation, or a run of like ones. */
@@ -41,6 +41,11 @@ void model_return_cell(struct shadow_block *cell);
 size_t model_choose_cell(struct actor *actor);
 
 /* These three may leave the cell as it was, for want of memory or budget. */
+void model_fill(struct actor *actor, struct shadow_block *cell, const struct order *order);
 void model_allocate(struct actor *actor, struct shadow_block *cell);
 void model_reallocate(struct actor *actor, struct shadow_block *cell);
+
+/* Each empties the cell.  The last leaves the freeing to the caller. */
 void model_free(struct actor *actor, struct shadow_block *cell);
+void model_release(struct shadow_block *cell, enum releaser releaser);
+void model_let_go(struct shadow_block *cell);

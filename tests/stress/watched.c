@@ -1,10 +1,17 @@
 /* What ThreadSanitizer must be told about the heap. */
+#include "libmcheck/api/rival.h"
 #include "libmcheck/rt/kernel.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 
 long __real_kernel_call(long number, long a, long b, long c, long d, long e, long f);
+
+/* Or libmcheck would step aside for the sanitizer's malloc. */
+__attribute__((constructor)) static void serve_regardless(void)
+{
+    library_role = ROLE_SERVING;
+}
 
 /* A block's last byte of canary is also the next block's first.  malloc writes whole vectors, and so may
  * store there the value that is there already, while another thread's free is checking it. */
