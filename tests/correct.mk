@@ -9,7 +9,7 @@ CORRECT_C_PLUGINS = $(addprefix tests/correct/, deepbind.so loader_lock.so plugi
 CORRECT_BINARIES = $(CORRECT_C) $(CORRECT_CXX) $(CORRECT_C_PLUGINS) tests/correct/static_runtime.so
 
 # Programs that are not correct, or that ask about this allocator in particular.
-COMPAT_C = $(addprefix tests/compat/, blocked_read handlers interface probed reuse)
+COMPAT_C = $(addprefix tests/compat/, blocked_read handlers interface probed reuse sandbox)
 
 # Not $(CFLAGS): every call must reach the allocator, and a sanitizer would bring its own.
 CORRECT_FLAGS = -D_GNU_SOURCE -I$(top_srcdir) -g -O1 -w -fno-builtin -pthread

@@ -34,6 +34,11 @@ works_in_128_mib() {
     done
 }
 
+works_in_a_sandbox() {
+    expect_status 0 env LD_PRELOAD="$LIBMCHECK" MCHECK_OPTIONS="$1" "$PROGRAMS/sandbox"
+    ! grep '^skipped: ' err || skip "$(cat err)"
+}
+
 gives_back_charge() {
     echo 0 >lenient
     echo 2 >strict
@@ -48,5 +53,7 @@ for level in fast full guard; do
     check "at $level, any memory system call may fail" survives_refusals level=$level
     check "at $level, 128 MiB of address space is enough" works_in_128_mib $level
 done
+check "fast, with samples, works under a strict seccomp filter" works_in_a_sandbox sample_rate=1
+check "so does full" works_in_a_sandbox level=full
 check "under strict overcommit or set-uid, shrinking gives back the commit charge" gives_back_charge
 finish
