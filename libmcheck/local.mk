@@ -78,6 +78,7 @@ HEAP_SOURCES = \
 	libmcheck/heap/statistics.c libmcheck/heap/statistics.h \
 	libmcheck/heap/supply.c libmcheck/heap/supply.h \
 	libmcheck/heap/sweep.c libmcheck/heap/sweep.h \
+	libmcheck/heap/thorough.c libmcheck/heap/thorough.h \
 	libmcheck/heap/thread.c libmcheck/heap/thread.h \
 	libmcheck/heap/tick.c libmcheck/heap/tick.h \
 	libmcheck/heap/trim.c libmcheck/heap/trim.h

@@ -2,14 +2,17 @@
 
 #include "libmcheck/api/rival.h"
 
-void *allocate_for(size_t size, enum family family, uintptr_t ip, uintptr_t sp, uintptr_t bp)
+static NOINLINE void *allocate_slowly(size_t size, enum family family, struct caller caller)
 {
     if (rival_serves())
         return rival.malloc(size);
+    return request_allocation(&(struct request){.size = size, .family = family}, &caller);
+}
+
+void *allocate_for(size_t size, enum family family, uintptr_t ip, uintptr_t sp, uintptr_t bp)
+{
     struct caller caller = {ip, sp, bp};
-    void *block = hot_allocate_walking(size, family, &caller);
-    return likely(block) ? block
-                         : request_allocation(&(struct request){.size = size, .family = family}, &caller);
+    return hot_allocate_walking(size, family, caller) ?: allocate_slowly(size, family, caller);
 }
 
 void release_for(void *pointer, enum family family, size_t given_size, uintptr_t ip, uintptr_t sp,
@@ -25,7 +28,7 @@ void *allocate_aligned(size_t size, size_t alignment, enum family family, struct
 {
     if (rival_serves())
         return rival.memalign(alignment, size);
-    void *block = alignment <= MIN_ALIGNMENT ? hot_allocate_walking(size, family, &caller) : NULL;
+    void *block = alignment <= MIN_ALIGNMENT ? hot_allocate_walking(size, family, caller) : NULL;
     if (block)
         return block;
     return request_allocation(&(struct request){.size = size, .alignment = alignment, .family = family},

@@ -37,7 +37,7 @@ void *mcheck_calloc(size_t count, size_t size)
     void *block = NULL;
     if (likely(total <= HOT_CALLOC_LIMIT))
         block = hot_allocate(total, FAMILY_MALLOC, caller.ip)
-                    ?: hot_allocate_walking(total, FAMILY_MALLOC, &caller);
+                    ?: hot_allocate_walking(total, FAMILY_MALLOC, caller);
     if (likely(block))
         return memset(block, 0, total);
     return request_allocation(&(struct request){.size = total, .zeroed = true}, &caller);

@@ -17,7 +17,7 @@ static void report_read_past(const struct string_call *call, const void *start, 
 }
 
 /* strnlen, which reports if the block ends before the string does. */
-static size_t checked_length(const struct string_call *call, const char *string, size_t limit)
+HOT_INLINE size_t checked_length(const struct string_call *call, const char *string, size_t limit)
 {
     size_t room = access_room(string);
     if (room < limit) {
@@ -48,8 +48,8 @@ static void check_append(const struct string_call *call, char *to, const char *f
 
 typedef int comparison(const char *a, const char *b, size_t limit);
 
-static int checked_comparison(const struct string_call *call, comparison *compare, bool stops_at_nul,
-                              const char *a, const char *b, size_t limit)
+HOT_INLINE int checked_comparison(const struct string_call *call, comparison *compare, bool stops_at_nul,
+                                  const char *a, const char *b, size_t limit)
 {
     size_t room_a = access_room(a), room_b = access_room(b), room = min_size(room_a, room_b);
     int result = compare(a, b, min_size(room, limit));

@@ -49,7 +49,7 @@ struct site {
 static inline uint32_t word_make(enum slot_state state, unsigned variant, size_t slack, uint32_t site)
 {
     return (uint32_t)state | variant << WORD_VARIANT_SHIFT |
-           (uint32_t)min_size(slack, SLACK_WIDE) << WORD_SLACK_SHIFT | site << WORD_SITE_SHIFT;
+           (uint32_t)(slack < SLACK_WIDE ? slack : SLACK_WIDE) << WORD_SLACK_SHIFT | site << WORD_SITE_SHIFT;
 }
 
 static inline enum slot_state word_state(uint32_t word)

@@ -6,23 +6,6 @@
 #include "libmcheck/heap/locate.h"
 #include "libmcheck/rt/os.h"
 
-size_t access_room(const void *address)
-{
-    const struct span *span = page_map_find(address);
-    if (!span)
-        return SIZE_MAX;
-    size_t offset = (uintptr_t)address - (uintptr_t)span->base;
-    size_t index = span_slot_index(span, address);
-    index -= index > 0 && index * span->slot_size > offset; /* the last bytes of a big slot round up */
-    if (index >= span->slot_count)
-        return 0;
-    uint32_t word = word_load(&span->words[index]);
-    if (word_state(word) != SLOT_LIVE)
-        return word_state(word) == SLOT_BUSY ? SIZE_MAX : 0;
-    size_t slack = word_slack(word) == SLACK_WIDE ? span->details[index].slack : word_slack(word);
-    return excess_over(span->slot_size - slack, offset - index * span->slot_size);
-}
-
 static bool explain_in(struct call *call, const struct span *span, const void *address)
 {
     struct view view;

@@ -2,10 +2,27 @@
 #pragma once
 
 #include "libmcheck/heap/call.h"
+#include "libmcheck/heap/page_map.h"
+#include "libmcheck/heap/span.h"
 
 /* How many bytes from `address` on may be touched: to the end of its live block; 0 in any other part of a
  * span; SIZE_MAX outside the heap.  It takes no lock. */
-size_t access_room(const void *address);
+HOT_INLINE size_t access_room(const void *address)
+{
+    const struct span *span = page_map_find(address);
+    if (!span)
+        return SIZE_MAX;
+    size_t index = span_slot_index(span, address);
+    if (unlikely(span_slot(span, index) > (const char *)address))
+        index--; /* the last bytes of a big slot round up; and in the lead-in there is no slot */
+    if (unlikely(index >= span->slot_count))
+        return 0;
+    uint32_t word = word_load(&span->words[index]);
+    if (unlikely(word_state(word) != SLOT_LIVE))
+        return word_state(word) == SLOT_BUSY ? SIZE_MAX : 0;
+    size_t slack = unlikely(word_slack(word) == SLACK_WIDE) ? span->details[index].slack : word_slack(word);
+    return excess_over((uintptr_t)span_slot(span, index + 1) - slack, (uintptr_t)address);
+}
 
 /* Makes `call` fail with what an access to `address` has run out of or into.  False if it is in no span. */
 bool access_explain(struct call *call, const void *address);

@@ -13,11 +13,9 @@
 /* calloc writes a slot this small whatever it holds.  A larger one that is zero already stays untouched. */
 #define ALWAYS_CLEARED (16 * KIB)
 
-enum { RED_ZONE_SHARE = 8 };
-
 size_t red_zone_for(size_t size)
 {
-    return settings.thorough ? clamp_size(size / RED_ZONE_SHARE, THOROUGH_FENCE, RED_ZONE_REACH) : FAST_FENCE;
+    return settings.thorough ? thorough_red_zone(size) : FAST_FENCE;
 }
 
 struct origin origin_with_stack(const struct call *call, const struct span *span)

@@ -24,6 +24,12 @@ void *heap_allocate(struct call *call, const struct request *request);
 /* Makes a slot that nobody else can take into the block that was asked for. */
 void *hand_out(struct span *span, size_t index, const struct request *request, struct origin origin);
 
+HOT_INLINE size_t thorough_red_zone(size_t size)
+{
+    enum { RED_ZONE_SHARE = 8 };
+    return clamp_size(size / RED_ZONE_SHARE, THOROUGH_FENCE, RED_ZONE_REACH);
+}
+
 /* The least slack that a block may have in a slot. */
 size_t red_zone_for(size_t size);
 

@@ -43,11 +43,6 @@ size_t span_first_unpoisoned(const struct span *span, size_t index)
     return index;
 }
 
-bool block_claim(const struct block *block)
-{
-    return block_swap_word(block, word_make(SLOT_BUSY, 0, 0, 0));
-}
-
 void slot_issue(struct span *span, size_t index, size_t size, enum family family, struct origin origin)
 {
     size_t slack = span->slot_size - size;

@@ -6,6 +6,7 @@
 #include "libmcheck/heap/page_map.h"
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/span.h"
+#include "libmcheck/rt/os.h"
 
 struct block {
     char *address;
@@ -31,6 +32,8 @@ HOT_INLINE bool block_find(void *pointer, bool plain, struct block *block)
     if (unlikely(index >= (plain ? span->plain_slots : span->slot_count) ||
                  span_slot(span, index) != pointer))
         return false;
+    /* The canary is near the slot's end.  Asked for now, it does not have to wait for the word. */
+    __builtin_prefetch((char *)pointer + span->slot_size - 1);
     uint32_t word = word_load(&span->words[index]);
     if (unlikely(word_state(word) != SLOT_LIVE))
         return false;
@@ -45,21 +48,25 @@ HOT_INLINE bool block_find(void *pointer, bool plain, struct block *block)
 HOT_INLINE bool plain_canaries_hold(const struct block *block, vector canary)
 {
     vector after = vector_load(block->address + align_down(block->size, PATTERN_SIZE));
-    return vector_equal_from(after, canary, block->size % PATTERN_SIZE) &&
-           (uint8_t)block->address[-1] == root.patterns.canary[PATTERN_SIZE - 1];
+    return likely(vector_equal_from(after, canary, block->size % PATTERN_SIZE)) &&
+           likely((uint8_t)block->address[-1] == root.patterns.canary[PATTERN_SIZE - 1]);
 }
 
 /* The same for a free slot: the poison at its start, and its last byte. */
 HOT_INLINE bool plain_poison_holds(const char *slot, size_t slot_size, vector poison)
 {
-    return vector_equal(vector_load(slot), poison) &&
-           (uint8_t)slot[slot_size - 1] == root.patterns.canary[PATTERN_SIZE - 1];
+    return likely(vector_equal(vector_load(slot), poison)) &&
+           likely((uint8_t)slot[slot_size - 1] == root.patterns.canary[PATTERN_SIZE - 1]);
 }
 
 /* Moves the word on, unless another thread has: so of two racing frees, exactly one succeeds. */
 HOT_INLINE bool block_swap_word(const struct block *block, uint32_t word)
 {
     uint32_t expected = block->word;
+    if (os_is_single_threaded()) {
+        __atomic_store_n(&block->span->words[block->index], word, __ATOMIC_RELEASE);
+        return true;
+    }
     /* Release: pairs with word_load.  Acquire: the slot's bytes are ours only once this has succeeded. */
     return __atomic_compare_exchange_n(&block->span->words[block->index], &expected, word, false,
                                        __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
@@ -79,7 +86,10 @@ bool slot_poison_holds(const struct span *span, size_t index);
 size_t span_first_unpoisoned(const struct span *span, size_t index);
 
 /* Takes a live block from the program's hands: its word becomes busy.  False if another thread was first. */
-bool block_claim(const struct block *block);
+HOT_INLINE bool block_claim(const struct block *block)
+{
+    return block_swap_word(block, word_make(SLOT_BUSY, 0, 0, 0));
+}
 
 /* Makes a slot that nobody else can take into a live block, or gives a claimed block a new size.  The first
  * `size` bytes are not written. */

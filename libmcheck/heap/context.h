@@ -34,11 +34,10 @@ HOT_INLINE void *context_hot_allocate(struct context *context, size_t size, uint
     struct span *span = class->span;
     char *block = NULL;
     if (likely(set && span && class->next < span->used_count)) {
-        uint64_t key = site_key_allocating(return_address);
-        const struct site_entry *entry = site_entry_for(&set->sites, key);
+        const struct site_entry *entry = site_entry_for(&set->sites, return_address);
         char *slot = span_slot(span, class->next);
         vector pattern = hot_pattern();
-        if (likely(entry->key == key && plain_poison_holds(slot, span->slot_size, pattern))) {
+        if (likely(entry->key == return_address && plain_poison_holds(slot, span->slot_size, pattern))) {
             block = slot;
             vector_store(block + align_down(size, PATTERN_SIZE), pattern);
             word_publish(&span->words[class->next++],

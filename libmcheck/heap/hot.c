@@ -2,19 +2,6 @@
 
 #include "libmcheck/heap/resize.h"
 
-void *hot_allocate_walking(size_t size, enum family family, const struct caller *caller)
-{
-    struct thread *thread = current_thread;
-    if (!thread_enter(thread))
-        return NULL;
-    struct set *set = thread_gate(thread);
-    void *block = NULL;
-    if (set && hot_has_class_for(size) && magazine_can_take(&set->magazines[class_of(size)]))
-        block = hot_take(thread, set, size, size, family, site_allocating(&set->sites, caller, size, false));
-    thread_leave(thread);
-    return block;
-}
-
 static void *resize_in_place(const struct block *block, size_t size, uint32_t site)
 {
     /* The word changes last, so until then the old canary must hold as well as the new. */
@@ -58,7 +45,7 @@ void *hot_reallocate(void *pointer, size_t size, const struct caller *caller)
     struct block block;
     void *resized = NULL;
     if (set && block_find(pointer, true, &block) && plain_canaries_hold(&block, hot_pattern())) {
-        uint32_t site = site_allocating(&set->sites, caller, size, false);
+        uint32_t site = site_allocating_inline(&set->sites, *caller, size);
         if (resize_fits(size, block.span->slot_size, 1))
             resized = resize_in_place(&block, size, site);
         else

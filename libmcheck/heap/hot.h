@@ -16,11 +16,11 @@ HOT_INLINE vector hot_pattern(void)
 
 HOT_INLINE uint32_t hot_live_word(const char *address, size_t slack, enum family family, uint32_t site)
 {
-    if (unlikely(slack >= SLACK_WIDE)) {
-        struct span *span = page_map_find(address);
-        span->details[span_slot_index(span, address)].slack = (uint32_t)slack;
-    }
-    return word_make(SLOT_LIVE, family, slack, site);
+    if (likely(slack < SLACK_WIDE))
+        return word_make(SLOT_LIVE, family, slack, site);
+    struct span *span = page_map_find(address);
+    span->details[span_slot_index(span, address)].slack = (uint32_t)slack;
+    return word_make(SLOT_LIVE, family, SLACK_WIDE, site);
 }
 
 HOT_INLINE bool hot_has_class_for(size_t room)
@@ -55,9 +55,8 @@ HOT_INLINE void *hot_allocate(size_t size, enum family family, uintptr_t return_
     struct set *set = thread_gate(thread);
     void *block = NULL;
     if (likely(set && hot_has_class_for(size))) {
-        uint64_t key = site_key_allocating(return_address);
-        const struct site_entry *entry = site_entry_for(&set->sites, key);
-        if (likely(entry->key == key))
+        const struct site_entry *entry = site_entry_for(&set->sites, return_address);
+        if (likely(entry->key == return_address))
             block = hot_take(thread, set, size, size, family, entry->site);
     }
     thread_leave(thread);
@@ -95,7 +94,18 @@ HOT_INLINE bool hot_free(void *pointer, uintptr_t return_address)
 }
 
 /* As hot_allocate, for any caller: it may walk a few frames. */
-void *hot_allocate_walking(size_t size, enum family family, const struct caller *caller);
+HOT_INLINE void *hot_allocate_walking(size_t size, enum family family, struct caller caller)
+{
+    struct thread *thread = current_thread;
+    if (!thread_enter(thread))
+        return NULL;
+    struct set *set = thread_gate(thread);
+    void *block = NULL;
+    if (likely(set && hot_has_class_for(size)))
+        block = hot_take(thread, set, size, size, family, site_allocating_inline(&set->sites, caller, size));
+    thread_leave(thread);
+    return block;
+}
 
 /* `size` is not 0. */
 void *hot_reallocate(void *pointer, size_t size, const struct caller *caller);

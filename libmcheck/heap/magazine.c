@@ -15,7 +15,8 @@ void magazine_init(struct magazine *magazine, unsigned size_class, struct cached
 {
     size_t capacity = magazine_capacity(size_class);
     *magazine = (struct magazine){
-        .held_back = (uint32_t)clamp_size(capacity / HELD_BACK_SHARE, 1, MOST_HELD_BACK),
+        .batch = 1,
+        .held_back = (uint16_t)clamp_size(capacity / HELD_BACK_SHARE, 1, MOST_HELD_BACK),
         .mask = (uint32_t)capacity - 1,
         .slots = slots,
         .slot_size = class_shapes[size_class].slot_size,
@@ -30,7 +31,8 @@ static uint32_t usable_slots(const struct magazine *magazine)
 bool magazine_refill(struct magazine *magazine, unsigned size_class, struct arena *arena, struct call *call)
 {
     struct cached_slot batch[MOST_MAGAZINE_SLOTS];
-    size_t wanted = magazine->held_back + (usable_slots(magazine) + 1) / 2 - magazine_count(magazine);
+    size_t wanted = (size_t)magazine->held_back + magazine->batch - magazine_count(magazine);
+    magazine->batch = (uint16_t)min_size(4 * (size_t)magazine->batch, (usable_slots(magazine) + 1) / 2);
     uint32_t count = (uint32_t)arena_take_slots(arena, call, size_class, batch, wanted);
     uint32_t front = magazine->front - count;
     for (uint32_t i = 0; i < count; i++)

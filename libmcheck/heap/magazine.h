@@ -9,8 +9,9 @@ enum { MOST_MAGAZINE_SLOTS = 64 };
 
 struct magazine {
     uint32_t front, back; /* they wrap */
-    uint32_t held_back;
-    uint32_t mask; /* the capacity, less one */
+    uint16_t held_back;
+    uint16_t batch; /* of the next refill; it starts small, so that a short process touches few pages */
+    uint32_t mask;  /* the capacity, less one */
     struct cached_slot *slots;
     uint32_t slot_size;
     uint32_t last_seen; /* front + back, when the last period ended */
@@ -54,8 +55,8 @@ size_t magazine_capacity(unsigned size_class);
 
 void magazine_init(struct magazine *magazine, unsigned size_class, struct cached_slot *slots);
 
-/* Fills it to half.  Returns false if it is left empty; with memory short, it may hold too few to keep any
- * back. */
+/* Fills it, at most to half.  Returns false if it is left empty; with memory short, it may hold too few to
+ * keep any back. */
 bool magazine_refill(struct magazine *magazine, unsigned size_class, struct arena *arena, struct call *call);
 
 /* Returns the oldest slots to their arenas: down to half, or all. */

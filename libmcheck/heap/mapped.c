@@ -221,7 +221,7 @@ static struct span *map_new(size_t room, size_t alignment)
         put_record(span);
         return NULL;
     }
-    span_format(span, NULL, &plan);
+    span_format(memset(span, 0, RECORD_SIZE), NULL, &plan);
     span_take_single(span);
     enlist(span);
     return span;

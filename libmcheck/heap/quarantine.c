@@ -5,7 +5,6 @@
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/rt/os.h"
 
-#define BATCH_BYTES (64 * KIB)
 #define MOST_ENTRIES (32 * MIB)
 
 /* The queue has room for the budget's worth of slots this small. */
@@ -75,16 +74,15 @@ void quarantine_flush(struct quarantine_batch *batch, struct call *call)
             arena_give_slots(call, (struct cached_slot[]){with_its_word(batch->slots[i], &slot_size)}, 1);
     }
     quarantine_unlock();
-    __atomic_store_n(&batch->count, 0, __ATOMIC_RELAXED); /* atomic for set_count, here and below */
+    __atomic_store_n(&batch->count, 0, __ATOMIC_RELAXED);
     __atomic_store_n(&batch->bytes, 0, __ATOMIC_RELAXED);
 }
 
 void quarantine_add(struct quarantine_batch *batch, char *slot, size_t slot_size, struct call *call)
 {
-    batch->slots[batch->count] = slot;
-    __atomic_store_n(&batch->count, batch->count + 1, __ATOMIC_RELAXED);
-    __atomic_store_n(&batch->bytes, batch->bytes + slot_size, __ATOMIC_RELAXED);
-    if (batch->count == QUARANTINE_BATCH || batch->bytes >= BATCH_BYTES)
+    bool has_room = quarantine_has_room(batch, slot_size);
+    quarantine_put(batch, slot, slot_size);
+    if (!has_room)
         quarantine_flush(batch, call);
 }
 

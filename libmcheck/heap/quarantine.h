@@ -5,12 +5,26 @@
 #include "libmcheck/heap/call.h"
 #include "libmcheck/heap/span.h"
 
-enum { QUARANTINE_BATCH = 64 };
+enum { QUARANTINE_BATCH = 64, QUARANTINE_BATCH_BYTES = 64 << 10 };
 
 struct quarantine_batch {
     size_t count, bytes;
     char *slots[QUARANTINE_BATCH];
 };
+
+/* Whether the batch can take one more without having to be flushed. */
+HOT_INLINE bool quarantine_has_room(const struct quarantine_batch *batch, size_t slot_size)
+{
+    return batch->count + 1 < QUARANTINE_BATCH && batch->bytes + slot_size < QUARANTINE_BATCH_BYTES;
+}
+
+/* The counts are stored atomically only so that statistics may read them from another thread. */
+HOT_INLINE void quarantine_put(struct quarantine_batch *batch, char *slot, size_t slot_size)
+{
+    batch->slots[batch->count] = slot;
+    __atomic_store_n(&batch->count, batch->count + 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&batch->bytes, batch->bytes + slot_size, __ATOMIC_RELAXED);
+}
 
 void quarantine_add(struct quarantine_batch *batch, char *slot, size_t slot_size, struct call *call);
 void quarantine_flush(struct quarantine_batch *batch, struct call *call);

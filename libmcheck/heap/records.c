@@ -6,6 +6,8 @@
 #include "libmcheck/heap/root.h"
 #include "libmcheck/rt/os.h"
 
+#include <string.h>
+
 #define COMMIT_STEP (256 * KIB)
 
 static size_t lines_for(size_t size)
@@ -59,6 +61,8 @@ void records_free(struct heap *heap, void *record, size_t size)
 {
     struct heap_books *books = heap_books(heap);
     size_t first = (size_t)((char *)record - books->records) / CACHE_LINE;
+    memset(record, 0,
+           size); /* now rather than later, so that a new record touches only the pages that it uses */
     books->record_lines_freed += bitmap_assign(books->record_map, first, first + lines_for(size), false);
 }
 

@@ -3,7 +3,7 @@
 
 #include "libmcheck/heap/heap.h"
 
-/* `size` bytes at a cache line, not zeroed; NULL if the heap has no room. */
+/* `size` zeroed bytes at a cache line; NULL if the heap has no room. */
 void *records_allocate(struct heap *heap, size_t size);
 void records_free(struct heap *heap, void *record, size_t size);
 

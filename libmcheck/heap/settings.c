@@ -1,9 +1,10 @@
 #include "libmcheck/heap/settings.h"
 
+#include "libmcheck/heap/site.h"
 #include "libmcheck/heap/size_class.h"
 #include "libmcheck/rt/os.h"
 
-enum { FAST_STACK_DEPTH = 4, SAMPLE_RATE = 4096, SAMPLE_SPACING = 20 };
+enum { SAMPLE_RATE = 4096, SAMPLE_SPACING = 20 };
 
 struct settings settings;
 
@@ -20,7 +21,7 @@ struct settings settings_of_level(enum level level)
         .huge_pages = true,
         /* gdb's gcore writes zeros from a guard of the other sort to the end of its mapping. */
         .guard_by_protection = level != LEVEL_GUARD,
-        .stack_depth = debugging ? WHOLE_STACK_DEPTH : FAST_STACK_DEPTH,
+        .stack_depth = debugging ? WHOLE_STACK_DEPTH : SITE_DEPTH,
         .cpus = os_cpu_count(),
         .quarantine_bytes = debugging ? min_size(16 * MIB, address_limit / 32) : 0,
         .context_cache = 4 * MIB,
@@ -43,11 +44,16 @@ size_t settings_mmap_threshold(void)
     return threshold == AUTOMATIC ? 2 * MIB : threshold;
 }
 
-bool settings_are_plain(void)
+enum hot_path settings_hot_path(void)
 {
-    return !settings.thorough && !settings.whole_stacks && !settings.check_family && !settings.check_size &&
-           settings.quarantine_bytes == 0 && !settings.own_poison && TUNABLE(perturb) == 0 &&
-           settings_mmap_threshold() >= CLASS_TABLE_LIMIT;
+    if (settings.own_poison || TUNABLE(perturb) != 0 || settings_mmap_threshold() < CLASS_TABLE_LIMIT)
+        return HOT_PATH_NONE;
+    if (settings.thorough)
+        return settings.level == LEVEL_FULL && settings.quarantine_bytes > 0 ? HOT_PATH_THOROUGH
+                                                                             : HOT_PATH_NONE;
+    bool plain = !settings.whole_stacks && !settings.check_family && !settings.check_size &&
+                 settings.quarantine_bytes == 0;
+    return plain ? HOT_PATH_PLAIN : HOT_PATH_NONE;
 }
 
 void settings_refresh_address_limit(void)

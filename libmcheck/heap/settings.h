@@ -47,8 +47,10 @@ extern HIDDEN struct settings settings;
 /* The settings of a level, before any option. */
 struct settings settings_of_level(enum level level);
 
-/* Whether the hot path would do all that the settings ask. */
-bool settings_are_plain(void);
+enum hot_path { HOT_PATH_NONE, HOT_PATH_PLAIN, HOT_PATH_THOROUGH };
+
+/* The hot path, if any, that would do all that the settings ask. */
+enum hot_path settings_hot_path(void);
 
 /* Requests of this size or more get a mapping of their own. */
 size_t settings_mmap_threshold(void);

@@ -1,7 +1,6 @@
 #include "libmcheck/heap/site.h"
 
 #include "libmcheck/heap/root.h"
-#include "libmcheck/heap/settings.h"
 #include "libmcheck/rt/lock.h"
 #include "libmcheck/rt/stack.h"
 
@@ -10,8 +9,6 @@ enum {
     DEEP_SITES = SITES / 8 * 7, /* the rest is kept for allocating sites of one frame, which matter most */
     TRIAL_CALLS = 255,
 };
-
-enum evidence { SEEN_ONCE = 1, SEVERAL_SIZES = 2, SEVERAL_CALLERS = 4, WRAPPER = 7 };
 
 static struct lock table_lock;
 static uint32_t buckets[1 << BUCKET_BITS];
@@ -28,8 +25,7 @@ static uint32_t find(const uint32_t *bucket, uint32_t allocated_at, uint32_t fre
 
 static uint32_t intern(uint32_t allocated_at, uint32_t freed_at, uint32_t limit)
 {
-    uint64_t hash = ((uint64_t)allocated_at << 32 | freed_at) * UINT64_C(0x9e3779b97f4a7c15);
-    uint32_t *bucket = &buckets[hash >> (64 - BUCKET_BITS)];
+    uint32_t *bucket = &buckets[site_hash((uint64_t)allocated_at << 32 | freed_at, BUCKET_BITS)];
     uint32_t site = find(bucket, allocated_at, freed_at);
     if (site != 0 || __atomic_load_n(&root.site_count, __ATOMIC_RELAXED) >= limit)
         return site;
@@ -46,51 +42,71 @@ static uint32_t intern(uint32_t allocated_at, uint32_t freed_at, uint32_t limit)
     return site;
 }
 
-static void weigh(struct site_entry *entry, uint32_t stack, size_t size)
-{
-    if (entry->evidence & SEEN_ONCE)
-        entry->evidence |= (uint8_t)((entry->last_size != (uint16_t)size ? SEVERAL_SIZES : 0) |
-                                     (entry->site != stack ? SEVERAL_CALLERS : 0));
-    entry->evidence |= SEEN_ONCE;
-    entry->last_size = (uint16_t)size;
-    entry->site = stack;
-    entry->calls_left--;
-}
-
-static uint32_t site_of_stack(struct site_cache *cache, uint32_t stack)
-{
-    uint64_t key = site_key_stack(stack);
-    struct site_entry *entry = site_entry_for(cache, key);
-    if (unlikely(entry->key != key))
-        *entry = (struct site_entry){.key = key, .site = intern(stack, 0, DEEP_SITES)};
-    return entry->site;
-}
-
 static uint32_t site_of_first_frame(const struct caller *caller)
 {
     return intern(stack_capture(*caller, 1), 0, SITES);
 }
 
+static struct site_step *load_step(struct site_cache *cache, uintptr_t return_address, uint32_t inner)
+{
+    uint64_t key = site_key_outer(return_address, inner);
+    struct site_step *step = site_step_for(cache, key);
+    if (step->key != key) {
+        uint32_t stack = stack_push(inner, return_address);
+        *step = (struct site_step){
+            .key = key, .stack = stack, .rule = stack_outer_rule(stack), .calls_left = TRIAL_CALLS};
+    }
+    return step;
+}
+
+/* Fills in the steps that site_by_steps lacked. */
+static NOINLINE uint32_t site_by_walking(struct site_cache *cache, const struct caller *caller)
+{
+    struct caller frame = *caller;
+    struct site_step *step = load_step(cache, frame.ip, 0);
+    unsigned depth = 1;
+    for (; depth < SITE_DEPTH && stack_step(&frame, step->rule); depth++)
+        step = load_step(cache, frame.ip, step->stack);
+    uint32_t site;
+    if (depth < SITE_DEPTH && step->rule.kind != STACK_RULE_NONE)
+        site = intern(stack_capture(*caller, SITE_DEPTH), 0, DEEP_SITES);
+    else
+        site = step->site = intern(step->stack, 0, DEEP_SITES);
+    return site != 0 && step->stack != 0 ? site : site_of_first_frame(caller);
+}
+
+static void weigh(struct site_step *first, uint32_t site, size_t size)
+{
+    if (first->evidence & SEEN_ONCE)
+        first->evidence |= (uint8_t)((first->last_size != size ? SEVERAL_SIZES : 0) |
+                                     (first->last_site != site ? SEVERAL_CALLERS : 0));
+    first->evidence |= SEEN_ONCE;
+    first->last_size = (uint32_t)size;
+    first->last_site = site;
+    first->calls_left--;
+}
+
 uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, size_t size, bool growing)
 {
-    uint64_t key = site_key_allocating(caller->ip);
-    struct site_entry *entry = site_entry_for(cache, key);
-    if (entry->key == key && !growing)
-        return entry->site;
-    if (entry->key != site_key_wrapper(caller->ip))
-        *entry = (struct site_entry){.key = site_key_wrapper(caller->ip), .calls_left = TRIAL_CALLS};
+    struct site_entry *entry = site_entry_for(cache, caller->ip);
+    if (entry->key == caller->ip) {
+        if (!growing)
+            return entry->site;
+        entry->key = 0;
+    }
+    struct site_step *first = load_step(cache, caller->ip, 0);
     if (growing)
-        entry->calls_left = TRIAL_CALLS;
-    if (unlikely(entry->calls_left == 0 && entry->evidence != WRAPPER)) {
-        *entry = (struct site_entry){.key = key, .site = site_of_first_frame(caller)};
+        first->calls_left = TRIAL_CALLS;
+    if (unlikely(first->calls_left == 0 && first->evidence != IS_A_WRAPPER)) {
+        *entry = (struct site_entry){caller->ip, site_of_first_frame(caller)};
         return entry->site;
     }
-
-    uint32_t stack = stack_capture(*caller, settings.stack_depth);
-    if (entry->evidence != WRAPPER)
-        weigh(entry, stack, size);
-    uint32_t site = site_of_stack(cache, stack);
-    return likely(site != 0) ? site : site_of_first_frame(caller);
+    uint32_t site = site_by_steps(cache, first, *caller);
+    if (unlikely(site == 0))
+        return site_by_walking(cache, caller); /* which may have taken the first frame's place in the cache */
+    if (first->evidence != IS_A_WRAPPER)
+        weigh(first, site, size);
+    return site;
 }
 
 uint32_t site_freeing(struct site_cache *cache, const struct caller *caller, uint32_t allocating_site)

@@ -57,7 +57,6 @@ void span_format(struct span *span, struct heap *heap, const struct span_plan *p
 {
     size_t slots = planned_slots(plan);
     char *free_map = (char *)span + free_map_offset(slots);
-    memset(span, 0, span_plan_record_size(plan));
     span->base = plan->base;
     span->slot_size = plan->slot_size;
     span->slot_count = span->free_count = (uint32_t)slots;

@@ -34,7 +34,7 @@ uint32_t span_flags_for(enum span_kind kind);
 size_t span_plan_record_size(const struct span_plan *plan);
 size_t span_record_size(const struct span *span);
 
-/* Fills in the record, with every slot unused and free, and writes the lead-in.  `heap` may be NULL. */
+/* Fills in a zeroed record, with every slot unused and free, and writes the lead-in.  `heap` may be NULL. */
 void span_format(struct span *span, struct heap *heap, const struct span_plan *plan);
 
 /* Takes up to `count` free slots, lowest first, and returns how many.  A slot that was never used gets its

@@ -47,8 +47,9 @@ static struct thread *next_thread(const struct thread *thread)
 static void set_ways(struct thread *thread, struct set *set)
 {
     __atomic_store_n(&thread->usable, set, __ATOMIC_RELAXED);
-    __atomic_store_n(&thread->gate, !gates_stay_closed && settings_are_plain() ? set : NULL,
-                     __ATOMIC_RELAXED);
+    enum hot_path path = gates_stay_closed ? HOT_PATH_NONE : settings_hot_path();
+    __atomic_store_n(&thread->gate, path == HOT_PATH_PLAIN ? set : NULL, __ATOMIC_RELAXED);
+    __atomic_store_n(&thread->thorough_gate, path == HOT_PATH_THOROUGH ? set : NULL, __ATOMIC_RELAXED);
 }
 
 /* Opens the ways to the thread's set, first giving it one if any is to be had. */

@@ -18,8 +18,9 @@ struct thread {
     int32_t countdown; /* allocations until the next tick */
     bool inside;
 
-    struct set *usable; /* the same as the gate, for the general path */
-    struct set *owned;  /* under the threads' lock */
+    struct set *thorough_gate; /* the same for the full level */
+    struct set *usable;        /* the same as the gate, for the general path */
+    struct set *owned;         /* under the threads' lock */
     struct arena *arena;
     uint32_t process;  /* that the record was made in */
     uint32_t calls;    /* on shared sets, since it last asked for its own */

@@ -13,8 +13,8 @@ struct string_call {
 void bounds_report(const struct string_call *string_call, const void *start, size_t length, size_t room,
                    enum access access);
 
-static inline void bounds_check(const struct string_call *string_call, const void *start, size_t length,
-                                enum access access)
+HOT_INLINE void bounds_check(const struct string_call *string_call, const void *start, size_t length,
+                             enum access access)
 {
     size_t room = access_room(start);
     if (unlikely(length > room))

@@ -34,8 +34,9 @@ void process_after_fork(void)
 
 uint64_t process_random(void)
 {
-    uint64_t state = seed + __atomic_fetch_add(&numbers_drawn, 1, __ATOMIC_RELAXED);
-    state = random_next(&state);
+    /* The seed is mixed first, or neighbouring seeds would give one sequence, shifted. */
+    uint64_t state = seed;
+    state = random_next(&state) + __atomic_fetch_add(&numbers_drawn, 1, __ATOMIC_RELAXED);
     return random_next(&state);
 }
 

@@ -69,6 +69,17 @@ long os_read_file(const char *path, char *buffer, size_t size);
 
 /* The process. */
 
+/* Whether there has never been a second thread; false where glibc is too old to say. */
+static inline bool os_is_single_threaded(void)
+{
+#if __has_include(<sys/single_threaded.h>)
+    extern char __libc_single_threaded;
+    return __libc_single_threaded;
+#else
+    return false;
+#endif
+}
+
 uint32_t os_process_id(void);
 uint32_t os_thread_id(void);
 bool os_thread_exists(uint32_t thread);
