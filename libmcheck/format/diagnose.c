@@ -178,8 +178,13 @@ static void record_underflow(const struct slot *slot, struct finding *finding)
 /* Whether damage at the end of a slot is the underflow for which the next slot has been retired. */
 static bool is_known_underflow(const struct slot *slot, struct damage damage)
 {
-    return damage.end == slot_end(slot) && damage.start >= damage.end - slot->span->record.fence &&
-           word_is_free_as(slot_at(slot->span, slot->index + 1).word, FREE_RETIRED);
+    struct slot next = slot_at(slot->span, slot->index + 1);
+    if (damage.end != slot_end(slot) || damage.start < damage.end - slot->span->record.fence ||
+        !word_is_free_as(next.word, FREE_RETIRED))
+        return false;
+    /* A retired slot is as it was found, so it still shows whether the trouble was at its other end. */
+    next.block.state = BLOCK_LIVE;
+    return !is_damaged(damage_after(&next));
 }
 
 static bool diagnose_live(const struct slot *slot, enum blame blame, struct finding *finding)

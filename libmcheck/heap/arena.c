@@ -67,7 +67,6 @@ static struct span *span_with_free_slots(struct arena *arena, struct call *call,
         span->context = 0; /* the fallback arena serves contexts too */
         span_ring_append(&arena->classes[size_class].partial, span);
     }
-    purge_note_demand(arena);
     return span;
 }
 
@@ -78,9 +77,12 @@ size_t arena_take_slots(struct arena *arena, struct call *call, unsigned size_cl
     arena_lock(arena);
     struct span *span;
     while (taken < count && (span = span_with_free_slots(arena, call, size_class))) {
+        bool was_empty = span_is_empty(span);
         taken += span_take(span, slots + taken, count - taken);
         if (span->free_count == 0)
             span_ring_remove(&arena->classes[size_class].partial, span);
+        if (was_empty)
+            purge_after_growth(arena, call);
     }
     arena->issued_bytes += taken * class_shapes[size_class].slot_size;
     arena_unlock(arena);
@@ -138,7 +140,7 @@ struct span *arena_take_large(struct arena *arena, struct call *call, size_t roo
         span = supply_span(&place, &plan);
         span_take_single(span);
         arena->issued_bytes += span->slot_size;
-        purge_note_demand(arena);
+        purge_after_growth(arena, call);
     }
     arena_unlock(arena);
     return span;
@@ -146,10 +148,9 @@ struct span *arena_take_large(struct arena *arena, struct call *call, size_t roo
 
 bool arena_quarantines(const struct arena *arena, const struct span *span)
 {
-    if (span == arena->last_large || !arena->serves_contexts)
-        return span == arena->last_large;
     bool cache_has_room = arena_idle_bytes(arena) < settings.context_cache / 2;
-    return cache_has_room && (settings.thorough || span->empty_since == arena->generation);
+    return arena->serves_contexts && cache_has_room &&
+           (settings.thorough || span->empty_since == arena->generation);
 }
 
 void arena_start_generation(struct arena *arena)

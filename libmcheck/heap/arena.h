@@ -23,6 +23,7 @@ struct arena {
     size_t issued_bytes;           /* in slots that are live, cached or retired */
     size_t least_idle;             /* the lowest that arena_idle_bytes has been in this period */
     size_t peak_bytes;
+    size_t settled_peak; /* the peak, when growth was last paid for */
 
     struct {
         struct span *partial; /* rings */
@@ -77,7 +78,14 @@ struct span *arena_take_whole_span(struct arena *arena, struct call *call, unsig
 void arena_give_whole_span(struct call *call, struct span *span);
 void arena_start_generation(struct arena *arena);
 
-/* Whether an empty span must not be used again yet.  Under the lock. */
+/* Passing over the last large block; NULL if there is none.  Under the lock. */
+static inline struct span *arena_oldest_empty(const struct arena *arena, enum heap_kind kind)
+{
+    struct span *span = arena->empty[kind].oldest;
+    return span && span == arena->last_large ? span->newer : span;
+}
+
+/* Whether a context's empty span must not be used again yet.  Under the lock. */
 bool arena_quarantines(const struct arena *arena, const struct span *span);
 
 /* These two are under the lock.  The first files a span that has just become empty. */

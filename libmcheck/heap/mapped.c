@@ -285,6 +285,15 @@ void mapped_purge_older(struct call *call, uint32_t time)
     mapped_unlock();
 }
 
+void mapped_purge_for_growth(struct call *call)
+{
+    if (call->failed || !lock_try(&state.lock, RANK_MAPPED))
+        return;
+    if (state.cached.oldest != state.cached.newest)
+        evict_oldest(call);
+    mapped_unlock();
+}
+
 bool mapped_purge_all(struct call *call, bool desperate)
 {
     mapped_lock();

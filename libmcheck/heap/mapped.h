@@ -21,6 +21,9 @@ void mapped_release(struct call *call, const struct block *block, struct origin 
 void mapped_purge_older(struct call *call, uint32_t time);
 bool mapped_purge_all(struct call *call, bool desperate);
 
+/* Takes out the oldest, unless it is the one in quarantine or the lock is taken. */
+void mapped_purge_for_growth(struct call *call);
+
 struct mapped_totals {
     size_t blocks, bytes; /* live */
     size_t peak_blocks, peak_bytes;

@@ -1,6 +1,7 @@
 #include "libmcheck/heap/purge.h"
 
 #include "libmcheck/heap/arenas.h"
+#include "libmcheck/heap/mapped.h"
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/heap/supply.h"
@@ -13,6 +14,8 @@
 #define LEAST_IDLE_BYTES (4 * MIB)
 enum { IDLE_SHARE = 8 };
 
+#define PEAK_STEP MIB
+
 static size_t used_bytes(const struct arena *arena)
 {
     return arena->span_bytes[HEAP_DENSE] + arena->span_bytes[HEAP_SPARSE];
@@ -22,9 +25,13 @@ static void dissolve_for(struct arena *arena, struct call *call, size_t wanted)
 {
     /* Big slots first: they have the least poison to verify for their size. */
     static const enum heap_kind kinds[] = {HEAP_SPARSE, HEAP_DENSE};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        while (arena->dirty_bytes < wanted && arena->empty[kinds[i]].oldest && !call->failed)
-            supply_dissolve(arena, call, arena->empty[kinds[i]].oldest);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        struct span *span;
+        while (arena->dirty_bytes < wanted && !call->failed && (span = arena_oldest_empty(arena, kinds[i])))
+            supply_dissolve(arena, call, span);
+    }
+    if (arena->dirty_bytes < wanted && !call->failed && arena->last_large)
+        supply_dissolve(arena, call, arena->last_large);
 }
 
 /* Unmaps the empty heaps that hold no memory, but for the first of each kind if `keep_first`. */
@@ -84,6 +91,18 @@ void purge_note_demand(struct arena *arena)
 {
     arena->least_idle = min_size(arena->least_idle, arena_idle_bytes(arena));
     arena->peak_bytes = max_size(arena->peak_bytes, used_bytes(arena) + arena->dirty_bytes);
+}
+
+void purge_after_growth(struct arena *arena, struct call *call)
+{
+    purge_note_demand(arena);
+    if (arena->peak_bytes < arena->settled_peak + PEAK_STEP || TUNABLE(trim_threshold) != AUTOMATIC ||
+        arena->serves_contexts)
+        return;
+    arena->settled_peak = arena->peak_bytes;
+    size_t kept = max_size(TUNABLE(top_pad), excess_over(arena_idle_bytes(arena), 2 * PEAK_STEP));
+    give_back(arena, call, 0, max_size(kept, arena->last_large ? arena->last_large->length : 0), false);
+    mapped_purge_for_growth(call);
 }
 
 void purge_unused(struct arena *arena, struct call *call)

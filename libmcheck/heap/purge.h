@@ -4,9 +4,13 @@
 
 #include "libmcheck/heap/arena.h"
 
-/* These two are under the arena's lock. */
+/* These three are under the arena's lock. */
 void purge_after_free(struct arena *arena, struct call *call);
 void purge_note_demand(struct arena *arena);
+
+/* After a new span.  An arena that passes its peak while it holds idle memory evidently has no use for that
+ * sort, and pays for its growth with some. */
+void purge_after_growth(struct arena *arena, struct call *call);
 
 /* Ends a period. */
 void purge_unused(struct arena *arena, struct call *call);

@@ -9,7 +9,7 @@
 #define LARGEST_HEAP ((size_t)MAX_HEAP_GRANULES * GRANULE)
 
 /* Below this, a huge page would be a large part of the process. */
-#define HUGE_PAGES_FROM (4 * MIB)
+#define HUGE_PAGES_FROM (12 * MIB)
 
 /* Under a limit on address space, no heap reserves more than this part of it. */
 enum { SHARE_OF_LIMIT = 64 };
@@ -77,9 +77,7 @@ static bool take_resident(struct arena *arena, struct call *call, enum heap_kind
     if (arena->dirty_bytes >= plan->length && take_from_any(arena, kind, true, plan, room))
         return true;
     while (!call->failed) {
-        struct span *span = arena->empty[kind].oldest;
-        if (span && span == arena->last_large)
-            span = span->newer;
+        struct span *span = arena_oldest_empty(arena, kind);
         if (!span || arena_quarantines(arena, span))
             break;
         struct heap *heap = span->heap;
