@@ -2,8 +2,9 @@
 
 #include "libmcheck/heap/arenas.h"
 #include "libmcheck/heap/supply.h"
+#include "libmcheck/rt/signals.h"
 
-void *reentry_allocate(struct call *call, const struct request *request)
+static void *allocate(struct call *call, const struct request *request)
 {
     if (request->size > LONGEST_SPAN || request->alignment > LONGEST_SPAN)
         return NULL;
@@ -21,7 +22,7 @@ void *reentry_allocate(struct call *call, const struct request *request)
     return hand_out(span, (size_t)(slot.word - span->words), request, (struct origin){0});
 }
 
-void reentry_release(struct call *call, void *pointer)
+static void release(struct call *call, void *pointer)
 {
     struct block block;
     if (!block_find(pointer, false, &block) || !block_claim(&block))
@@ -31,4 +32,21 @@ void reentry_release(struct call *call, void *pointer)
     block_mark_free(&block, FREE_RELEASED, (struct origin){.site = word_site(block.word)});
     if (span->kind != SPAN_GUARDED && span->heap && span->heap->arena == FALLBACK_ARENA)
         arena_give_slots(call, &(struct cached_slot){block.address, &span->words[block.index]}, 1);
+}
+
+/* No handler may interrupt these two in turn, or jump out of them: it would find the fallback arena locked. */
+
+void *reentry_allocate(struct call *call, const struct request *request)
+{
+    signal_mask mask = signals_block_all();
+    void *block = allocate(call, request);
+    signals_restore(mask);
+    return block;
+}
+
+void reentry_release(struct call *call, void *pointer)
+{
+    signal_mask mask = signals_block_all();
+    release(call, pointer);
+    signals_restore(mask);
 }
