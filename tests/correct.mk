@@ -4,9 +4,10 @@ CORRECT_C = $(addprefix tests/correct/, \
 	loader_lock locked_memory many_mappings memory_return own_segv realloc_growth size_errno small_stacks \
 	thread_exit wrapped_calls bare_process blocked_signals exit_with_threads fault_actions huge_alignment \
 	jit_code new_processes plugin_tls static_runtime)
-CORRECT_CXX = $(addprefix tests/correct/, cancel_unwind every_new new_failure partial_new)
+CORRECT_CXX = $(addprefix tests/correct/, cancel_unwind deepbind_new every_new new_failure partial_new)
 CORRECT_C_PLUGINS = $(addprefix tests/correct/, deepbind.so loader_lock.so plugin_tls.so)
-CORRECT_BINARIES = $(CORRECT_C) $(CORRECT_CXX) $(CORRECT_C_PLUGINS) tests/correct/static_runtime.so
+CORRECT_BINARIES = $(CORRECT_C) $(CORRECT_CXX) $(CORRECT_C_PLUGINS) tests/correct/static_runtime.so \
+	tests/correct/deepbind_new.so
 
 # Programs that are not correct, or that ask about this allocator in particular.
 COMPAT_C = $(addprefix tests/compat/, blocked_read handlers interface probed reuse sandbox)
@@ -22,6 +23,8 @@ $(CORRECT_CXX): %: %.cc tests/correct/check.h
 	$(AM_V_CXX)$(MKDIR_P) $(@D) && $(CXX) -std=c++17 $(CORRECT_FLAGS) $(CORRECT_LINK)
 $(CORRECT_C_PLUGINS): %.so: %.c tests/correct/check.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(CORRECT_FLAGS) $(CORRECT_PLUGIN) $(CORRECT_LINK)
+tests/correct/deepbind_new.so: tests/correct/deepbind_new.cc tests/correct/check.h
+	$(AM_V_CXX)$(MKDIR_P) $(@D) && $(CXX) -std=c++17 $(CORRECT_FLAGS) $(CORRECT_PLUGIN) $(CORRECT_LINK)
 tests/correct/static_runtime.so: tests/correct/static_runtime.c tests/correct/check.h
 	$(AM_V_CXX)$(MKDIR_P) $(@D) && $(CXX) -x c++ -static-libstdc++ $(CORRECT_FLAGS) $(CORRECT_PLUGIN) $(CORRECT_LINK)
 

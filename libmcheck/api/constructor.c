@@ -2,6 +2,7 @@
 #include "libmcheck/api/entry.h"
 #include "libmcheck/api/extras.h"
 #include "libmcheck/api/malloc.h"
+#include "libmcheck/api/operators.h"
 #include "libmcheck/api/rival.h"
 #include "libmcheck/api/string_table.h"
 #include "libmcheck/process/exit.h"
@@ -47,6 +48,8 @@ __attribute__((constructor)) static void start_library(void)
     exit_checks_register();
     if (malloc_is_ours())
         symbol_redirect_libc(redirections, COUNT_OF(redirections));
+    if (settings.check_family || settings.check_size)
+        operators_redirect_runtime();
     if (options->journal[0] && !program_has_its_own_copy())
         journal_start(options->journal, allocations_reach_us());
     errno = saved_errno;

@@ -28,6 +28,10 @@ HOT_INLINE bool operators_are_direct(void)
            !operators_must_forward();
 }
 
+/* Makes a plugin that is opened with RTLD_DEEPBIND use our operators too.  The runtime's own would call
+ * malloc and free, and every block that crossed the border would seem mismatched. */
+void operators_redirect_runtime(void);
+
 void *forward_new(size_t size, struct new_form form);
 void forward_delete(void *pointer, enum family family, size_t alignment, bool simplest);
 

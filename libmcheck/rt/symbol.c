@@ -205,15 +205,15 @@ static bool set_writable(const struct image *image, const Elf64_Phdr *segment, b
     return os_protect((void *)start, end - start, protection);
 }
 
-bool symbol_redirect_libc(const struct symbol_redirection *redirections, size_t count)
+bool symbol_redirect_exports(const void *inside, const struct symbol_redirection *redirections, size_t count)
 {
-    struct image libc;
+    struct image image;
     struct tables tables;
-    if (!find_libc(&libc))
+    if (!loader_find((uintptr_t)inside, &image))
         return false;
-    read_tables(libc.map, &tables);
-    const Elf64_Phdr *segment = image_segment_at(&libc, PT_LOAD, (uintptr_t)tables.symbols);
-    if (!segment || !set_writable(&libc, segment, true))
+    read_tables(image.map, &tables);
+    const Elf64_Phdr *segment = image_segment_at(&image, PT_LOAD, (uintptr_t)tables.symbols);
+    if (!segment || !set_writable(&image, segment, true))
         return false;
     for (size_t i = 0; i < count; i++) {
         Elf64_Sym *symbol = find_symbol(&tables, redirections[i].name);
@@ -222,8 +222,13 @@ bool symbol_redirect_libc(const struct symbol_redirection *redirections, size_t 
         symbol->st_value = (uintptr_t)redirections[i].function - tables.bias;
         symbol->st_info = (unsigned char)ELF64_ST_INFO(ELF64_ST_BIND(symbol->st_info), STT_FUNC);
     }
-    set_writable(&libc, segment, false);
+    set_writable(&image, segment, false);
     return true;
+}
+
+bool symbol_redirect_libc(const struct symbol_redirection *redirections, size_t count)
+{
+    return symbol_redirect_exports(symbol_next("gnu_get_libc_version"), redirections, count);
 }
 
 static void redirect_import(const struct tables *tables, const Elf64_Rela *relocation,

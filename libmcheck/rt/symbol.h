@@ -24,6 +24,9 @@ struct symbol_redirection {
  * on: look up libc's functions first.  Returns false if libc's table could not be changed. */
 bool symbol_redirect_libc(const struct symbol_redirection *redirections, size_t count);
 
+/* The same, for the module that holds `inside`. */
+bool symbol_redirect_exports(const void *inside, const struct symbol_redirection *redirections, size_t count);
+
 /* Makes the module that holds `inside` call our functions for those of these names that it imports. */
 void symbol_redirect_imports(const void *inside, const struct symbol_redirection *redirections, size_t count);
 
