@@ -21,4 +21,5 @@ ALLOCATOR_CHECKS = tests/misuse/containment.sh tests/misuse/contexts.sh tests/mi
 TESTS += $(ALLOCATOR_CHECKS)
 EXTRA_DIST += $(ALLOCATOR_CHECKS) tests/misuse/contexts.c tests/structure/exports tests/structure/imports
 
-EXTRA_DIST += tests/bench/contexts.c
+EXTRA_DIST += tests/bench/contexts.c tests/bench/speed.py \
+	$(addprefix tests/bench/workloads/, churn.c containers.cc documents.py group.jq hashes.pl index.sql tables.lua)

@@ -43,6 +43,7 @@ leaves_asan_alone() {
 
 survives_handlers() {
     expect_status 0 checked level="$1" "$PROGRAMS/handlers"
+    expect_status 0 checked level="$1" "$PROGRAMS/handlers" jump
 }
 
 reports_with_signals_blocked() {

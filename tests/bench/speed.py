@@ -1,0 +1,151 @@
+#!/usr/bin/env python3
+"""Time and peak RSS of libmcheck, libmtrace and their peers, as ratios to glibc.
+
+The speed of a shared machine drifts from second to second.  So all the runs of a workload are under way
+together and take turns of 25 ms, each stopped outside its own.  A cell is the median of the rounds.
+"""
+import argparse
+import glob
+import os
+import select
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+WORKLOADS = Path(__file__).resolve().parent / "workloads"
+BUILD = Path(os.environ.get("BUILD_DIR", WORKLOADS.parents[2] / "build")).resolve()
+TURN_SECONDS = 0.025
+ENVIRONMENT = dict(os.environ, PYTHONMALLOC="malloc", ASAN_OPTIONS="detect_leaks=0")
+PATTERNS = "pair-64 pair-64-x2 pair-4096-x2 pair-65536-x2 mixed-hot mixed-cold-x2 tree handoff buffers grow".split()
+PEERS = {
+    "mimalloc": "/usr/lib/*/libmimalloc.so.2",
+    "jemalloc": "/usr/lib/*/libjemalloc.so.2",
+    "scudo": f"/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.scudo_standalone-{os.uname().machine}.so",
+    "asan": "/usr/lib/*/libasan.so.8",
+}
+TABLES = (
+    ("patterns", ("fast", "mimalloc", "jemalloc", "scudo")),
+    ("programs", ("fast", "mimalloc", "jemalloc", "scudo", "full", "asan", "trace", "heaptrack")),
+)
+
+
+def compiled(compiler: str, source: str) -> str:
+    program = BUILD / f"bench-{Path(source).stem}"
+    subprocess.run([compiler, "-O2", "-g", "-fno-builtin", "-pthread", WORKLOADS / source, "-o", program], check=True)
+    return str(program)
+
+
+def workloads(group: str) -> dict[str, list[str]]:
+    if group == "patterns":
+        churn = compiled("cc", "churn.c")
+        return {name: [churn, name] for name in PATTERNS}
+    return {
+        "sqlite": ["sqlite3", ":memory:", f".read '{WORKLOADS}/index.sql'"],
+        "python": ["/usr/bin/python3", f"{WORKLOADS}/documents.py"],
+        "lua": ["lua5.4", f"{WORKLOADS}/tables.lua"],
+        "jq": ["jq", "-n", "-f", f"{WORKLOADS}/group.jq"],
+        "perl": ["perl", f"{WORKLOADS}/hashes.pl"],
+        "c++": [compiled("c++", "containers.cc")],
+    }
+
+
+def launcher(name: str, scratch: Path) -> list[str]:
+    """The words that put a command under this allocator or tool."""
+    if name in ("fast", "full", "guard"):
+        return ["env", f"LD_PRELOAD={BUILD}/lib/heapward/libmcheck.so", f"MCHECK_OPTIONS=level={name}"]
+    tools = {
+        "glibc": ["env"],
+        "trace": [f"{BUILD}/bin/heapward", "trace", "-o", f"{scratch}/trace", "--"],
+        "heaptrack": ["heaptrack", "-o", f"{scratch}/heaptrack"],
+        "valgrind": ["valgrind", "-q"],
+    }
+    if name in tools:
+        return tools[name]
+    found = sorted(glob.glob(PEERS.get(name, name)))
+    if not found:
+        sys.exit(f"{name} is neither installed nor the path of a library")
+    return ["env", f"LD_PRELOAD={os.path.abspath(found[-1])}"]
+
+
+class Run:
+    """One run of a workload, which advances only during its turns."""
+
+    def __init__(self, name: str, words: list[str], scratch: Path) -> None:
+        scratch.mkdir()
+        self.name, self.peak, self.output = name, scratch / "peak", scratch / "output"
+        self.words = ["/usr/bin/time", "-f%M", "-o", str(self.peak), *launcher(name, scratch), *words]
+        self.seconds = 0.0
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def take_turn(self) -> bool:
+        """Returns whether there is more to do."""
+        start = time.perf_counter()
+        if self.process:
+            os.killpg(self.process.pid, signal.SIGCONT)
+        else:
+            with self.output.open("wb") as output:
+                self.process = subprocess.Popen(self.words, env=ENVIRONMENT, stdin=subprocess.DEVNULL,
+                                                stdout=output, stderr=output, process_group=0)
+            self.exit_event = os.pidfd_open(self.process.pid)
+        ended = select.select([self.exit_event], [], [], TURN_SECONDS)[0]
+        self.seconds += time.perf_counter() - start
+        if not ended:
+            os.killpg(self.process.pid, signal.SIGSTOP)
+            return True
+        os.close(self.exit_event)
+        if self.process.wait() != 0:
+            sys.exit(f"{' '.join(self.words)} failed: {self.output.read_text(errors='replace')[-300:]}")
+        return False
+
+
+def race(names: list[str], words: list[str]) -> list[tuple[float, float]]:
+    with tempfile.TemporaryDirectory() as folder:
+        runs = [Run(name, words, Path(folder, str(i))) for i, name in enumerate(["glibc", *names])]
+        running = runs
+        try:
+            while running:
+                running = [run for run in running if run.take_turn()]
+        finally:
+            for run in runs:
+                if run.process and run.process.poll() is None:
+                    os.killpg(run.process.pid, signal.SIGKILL)
+        base, *others = runs
+        for run in others:
+            if base.output.read_bytes() not in run.output.read_bytes():
+                sys.exit(f"{run.name} changed the output of {' '.join(words)}")
+        return [(run.seconds / base.seconds, int(run.peak.read_text()) / int(base.peak.read_text())) for run in others]
+
+
+def print_table(group: str, chosen: list[str], names: list[str], rounds: int) -> None:
+    def print_row(title: str, cells: list[tuple[float, ...]]) -> None:
+        print(f"{title:20}", *(f"{seconds:6.2f} {peak:5.2f}" for seconds, peak in cells), flush=True)
+
+    rows = []
+    for title, words in workloads(group).items():
+        if chosen and group not in chosen and title not in chosen:
+            continue
+        if not rows:
+            print(f"\n{'time and RSS':20}", *(f"{Path(name).stem:>12}" for name in names))
+        by_name = zip(*(race(names, words) for _ in range(rounds)))
+        rows.append([tuple(map(statistics.median, zip(*results))) for results in by_name])
+        print_row(title, rows[-1])
+    if rows:
+        print_row(f"{group}, mean", [tuple(map(statistics.geometric_mean, zip(*column))) for column in zip(*rows)])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("work", nargs="*", help="patterns, programs, or the name of one workload")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--under", help="levels, peers, trace, heaptrack, valgrind or libraries, with commas between")
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("ended"))
+    for group, names in TABLES:
+        print_table(group, arguments.work, arguments.under.split(",") if arguments.under else list(names), arguments.rounds)
+
+
+main()
