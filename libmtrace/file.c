@@ -14,10 +14,6 @@
 #include "libmcheck/rt/text.h"
 #include "libmtrace/options.h"
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-
 /* The file is longer than its chunks, by a hole.  A collected file gets a vast one, because the program may
  * later give up the rights that it needs to lengthen the file. */
 #define GROWTH (4 * MIB)

@@ -21,5 +21,10 @@ ALLOCATOR_CHECKS = tests/misuse/containment.sh tests/misuse/contexts.sh tests/mi
 TESTS += $(ALLOCATOR_CHECKS)
 EXTRA_DIST += $(ALLOCATOR_CHECKS) tests/misuse/contexts.c tests/structure/exports tests/structure/imports
 
+tests/bench/contexts: tests/bench/contexts.c all
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) -O2 -o $@ $< lib/heapward/libmcheck.so -ldl \
+		-Wl,-rpath,'$(abs_top_builddir)/lib/heapward'
+
+CLEANFILES += tests/bench/contexts
 EXTRA_DIST += tests/bench/contexts.c tests/bench/speed.py \
 	$(addprefix tests/bench/workloads/, churn.c containers.cc documents.py group.jq hashes.pl index.sql tables.lua)

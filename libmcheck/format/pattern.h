@@ -17,6 +17,14 @@ static inline size_t pattern_match(const uint8_t *pattern, const uint8_t *bytes,
         if (bytes[at] != pattern[(address + at) % PATTERN_SIZE])
             return at;
     vector wanted = vector_load(pattern);
+    for (; size - at >= 4 * (size_t)PATTERN_SIZE; at += 4 * (size_t)PATTERN_SIZE) {
+        vector differences = {0};
+#pragma GCC unroll 4
+        for (size_t chunk = 0; chunk < 4; chunk++)
+            differences |= vector_load(bytes + at + chunk * PATTERN_SIZE) ^ wanted;
+        if (!vector_equal(differences, (vector){0}))
+            break;
+    }
     while (size - at >= PATTERN_SIZE && vector_equal(vector_load(bytes + at), wanted))
         at += PATTERN_SIZE;
     while (at < size && bytes[at] == pattern[(address + at) % PATTERN_SIZE])
@@ -30,6 +38,7 @@ static inline void pattern_fill(const uint8_t *pattern, char *start, size_t size
     for (; start < end && !is_aligned((uintptr_t)start, PATTERN_SIZE); start++)
         *start = (char)pattern[(uintptr_t)start % PATTERN_SIZE];
     vector wanted = vector_load(pattern);
+#pragma GCC unroll 4
     for (; end - start >= PATTERN_SIZE; start += PATTERN_SIZE)
         vector_store(start, wanted);
     for (; start < end; start++)

@@ -2,6 +2,9 @@
 
 #include "libmcheck/heap/settings.h"
 
+/* Much of a block this large may never have been touched, and one call is cheaper than a fault a page. */
+#define POPULATED_FROM (128 * KIB)
+
 static bool holds(const uint8_t *pattern, const char *start, size_t size)
 {
     return pattern_match(pattern, (const uint8_t *)start, (uintptr_t)start, size) == size;
@@ -60,6 +63,10 @@ void slot_issue(struct span *span, size_t index, size_t size, enum family family
 void block_poison(const struct block *block)
 {
     size_t end = span_poison_end(block->span);
+    if (unlikely(end >= POPULATED_FROM)) {
+        uintptr_t first_page = align_down((uintptr_t)block->address, root.page_size);
+        os_advise((void *)first_page, (uintptr_t)block->address + end - first_page, MADV_POPULATE_WRITE);
+    }
     pattern_fill(root.patterns.poison, block->address, end);
     size_t perturb = TUNABLE(perturb);
     if (perturb && block->size > end)

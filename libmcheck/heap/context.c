@@ -7,6 +7,8 @@
 #include "libmcheck/heap/mapped.h"
 #include "libmcheck/heap/release.h"
 
+enum { SLOTS_AHEAD = 6 }; /* how far a reset prefetches */
+
 static void adopt(struct context *context, struct span *span)
 {
     span->context = context->record.number;
@@ -126,6 +128,7 @@ static bool free_plain_blocks(struct span *span, size_t count, struct set *set, 
     char *address = span->base;
     bool all = true;
     for (size_t index = 0; index < count; index++, address += slot_size) {
+        __builtin_prefetch(address + SLOTS_AHEAD * slot_size - 1, 1);
         uint32_t word = span->words[index];
         struct block block = {.address = address, .size = slot_size - word_slack(word)};
         if (word_state(word) != SLOT_LIVE || word_slack(word) == SLACK_WIDE ||
@@ -151,7 +154,10 @@ static void free_slots(struct context *context, struct span *span, struct call *
     for (size_t index = 0; !done && index < count && !call->failed; index++)
         if (word_state(span->words[index]) == SLOT_LIVE)
             heap_release(call, span_slot(span, index), FAMILY_MALLOC, SIZE_NOT_GIVEN);
-    memset(context->quarantine, 0, sizeof context->quarantine);
+    /* Slots that wait there go back with their spans. */
+    if (context->frees > 0)
+        memset(context->quarantine, 0, sizeof context->quarantine);
+    context->frees = 0;
     if (call->failed)
         return;
 

@@ -7,11 +7,6 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#ifndef MADV_GUARD_INSTALL
-#define MADV_GUARD_INSTALL 102
-#define MADV_GUARD_REMOVE 103
-#endif
-
 /* Asked anew for each heap, because it stops working when the program locks its memory.  An emulator may
  * accept advice and ignore it, so the proof is that the kernel cannot write to the page. */
 bool guard_advice_works(void)

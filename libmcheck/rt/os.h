@@ -8,6 +8,18 @@
 #include "libmcheck/rt/base.h"
 #include "libmcheck/rt/kernel.h"
 
+#include <sys/mman.h>
+
+/* Newer than some C libraries.  An older kernel refuses them. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#define MADV_GUARD_REMOVE 103
+#endif
+
 /* Memory.  Addresses and lengths are whole pages; NULL or false is a refusal. */
 
 size_t os_page_size(void);
