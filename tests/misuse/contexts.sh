@@ -3,8 +3,9 @@
 # shellcheck source=../support/tap.sh
 . "$SOURCE_DIR/tests/support/tap.sh"
 
-"$CC" -g -w -I"$SOURCE_DIR" "$SOURCE_DIR/tests/misuse/contexts.c" "$LIBMCHECK" -Wl,-rpath,"${LIBMCHECK%/*}" \
-    -o "$SCRATCH/contexts"
+read -ra compiler <<<"$CC ${LDFLAGS:-}"
+"${compiler[@]}" -g -w -I"$SOURCE_DIR" "$SOURCE_DIR/tests/misuse/contexts.c" "$LIBMCHECK" \
+    -Wl,-rpath,"${LIBMCHECK%/*}" -o "$SCRATCH/contexts"
 
 holds() {
     MCHECK_OPTIONS=level=$1 expect_status 0 "$SCRATCH/contexts" "$2" 1000
