@@ -172,7 +172,7 @@ struct block_record span_block(const struct span_view *span, size_t index, uint3
     block.size = record->slot_size - slack;
     block.state = live ? BLOCK_LIVE : BLOCK_FREE;
     block.family = (uint8_t)(live ? word_variant(word) : FAMILY_MALLOC);
-    if (record->flags & SPAN_STACKS) {
+    if (record->flags & SPAN_STACKS && span->details) {
         block.allocated_at = span->details[index].allocated_at;
         block.freed_at = live ? 0 : span->details[index].freed_at;
     } else if (span->view->sites && word_site(word) < span->view->site_count) {

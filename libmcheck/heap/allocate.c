@@ -62,7 +62,7 @@ static struct span *take_sound_slot(struct call *call, struct magazine *magazine
             break;
         struct cached_slot slot = magazine_peek(magazine);
         magazine_drop_front(magazine);
-        struct span *span = page_map_find(slot.address);
+        struct span *span = page_map_span_of(slot.address);
         *index = (size_t)(slot.word - span->words);
         if (likely(!heap_is_corrupt(span->heap))) {
             if (likely(slot_poison_holds(span, *index)) ||

@@ -1,7 +1,6 @@
 #include "libmcheck/heap/arena.h"
 
 #include "libmcheck/heap/arenas.h"
-#include "libmcheck/heap/bitmap.h"
 #include "libmcheck/heap/block.h"
 #include "libmcheck/heap/purge.h"
 #include "libmcheck/heap/root.h"
@@ -48,6 +47,11 @@ static struct span *new_span_of_class(struct arena *arena, struct call *call, un
         .flags = span_flags_for(SPAN_SLOTS),
         .length = (size_t)shape->granules * GRANULE,
     };
+    /* Most processes are short and never fill one, and a short span's record shares its page with others. */
+    if (!arena->classes[size_class].has_had_a_span && !arena->serves_contexts &&
+        shape->slot_size <= GRANULE / 16)
+        plan.length = span_step();
+    arena->classes[size_class].has_had_a_span = true;
     struct span_room room;
     return supply_room(arena, call, shape->heap_kind, &plan, &room) ? supply_span(&room, &plan) : NULL;
 }
@@ -108,14 +112,14 @@ static bool give_slot(struct arena *arena, struct span *span, size_t index)
 void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t count)
 {
     for (const struct cached_slot *slot = slots, *end = slots + count; slot < end;) {
-        struct span *span = page_map_find(slot->address);
+        struct span *span = page_map_span_of(slot->address);
         uint16_t id = span->heap->arena;
         struct arena *arena = arenas_by_id(id);
         bool emptied = false;
         arena_lock(arena);
         do
             emptied |= give_slot(arena, span, (size_t)(slot->word - span->words));
-        while (++slot < end && (span = page_map_find(slot->address))->heap->arena == id);
+        while (++slot < end && (span = page_map_span_of(slot->address))->heap->arena == id);
         if (emptied)
             purge_after_free(arena, call);
         arena_unlock(arena);
@@ -198,8 +202,7 @@ void arena_give_whole_span(struct call *call, struct span *span)
         return;
     struct arena *arena = arenas_by_id(span->heap->arena);
     arena_lock(arena);
-    bitmap_assign(span->free_map, 0, span->slot_count, true);
-    span->free_count = span->slot_count;
+    span_give_all(span);
     arena->issued_bytes -= span->slot_count * span->slot_size;
     arena_add_empty(arena, span);
     purge_after_free(arena, call);

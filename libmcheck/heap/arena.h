@@ -28,6 +28,7 @@ struct arena {
     struct {
         struct span *partial; /* rings */
         struct span *empty;
+        bool has_had_a_span;
     } classes[CLASSES];
 };
 

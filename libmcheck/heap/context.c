@@ -109,7 +109,7 @@ void context_keep_slot(const struct block *block)
     *place = block->address;
     if (!leaving)
         return;
-    struct span *span = page_map_find(leaving);
+    struct span *span = page_map_span_of(leaving);
     struct arena *arena = arenas_by_id(span->heap->arena);
     arena_lock(arena);
     span_give(span, span_slot_index(span, leaving));

@@ -18,7 +18,7 @@ HOT_INLINE uint32_t hot_live_word(const char *address, size_t slack, enum family
 {
     if (likely(slack < SLACK_WIDE))
         return word_make(SLOT_LIVE, family, slack, site);
-    struct span *span = page_map_find(address);
+    struct span *span = page_map_span_of(address);
     span->details[span_slot_index(span, address)].slack = (uint32_t)slack;
     return word_make(SLOT_LIVE, family, SLACK_WIDE, site);
 }

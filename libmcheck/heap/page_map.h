@@ -25,6 +25,14 @@ HOT_INLINE struct span *page_map_find(const void *pointer)
     return __atomic_load_n(&leaf[(address >> GRANULE_SHIFT) % LEAF_ENTRIES], __ATOMIC_ACQUIRE);
 }
 
+/* For the address of a slot that the caller holds, which is sure to have a span. */
+HOT_INLINE struct span *page_map_span_of(const void *slot)
+{
+    uintptr_t address = (uintptr_t)slot;
+    struct span **leaf = __atomic_load_n(&page_map_leaves[address >> LEAF_SHIFT], __ATOMIC_RELAXED);
+    return __atomic_load_n(&leaf[(address >> GRANULE_SHIFT) % LEAF_ENTRIES], __ATOMIC_RELAXED);
+}
+
 /* Makes room for a range's entries, so that page_map_set cannot fail. */
 bool page_map_prepare(const char *start, size_t length);
 

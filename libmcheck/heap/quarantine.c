@@ -38,7 +38,7 @@ static bool make_queue(void)
 
 static struct cached_slot with_its_word(char *address, size_t *slot_size)
 {
-    struct span *span = page_map_find(address);
+    struct span *span = page_map_span_of(address);
     *slot_size = span->slot_size;
     return (struct cached_slot){address, &span->words[span_slot_index(span, address)]};
 }

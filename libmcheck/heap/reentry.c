@@ -18,7 +18,7 @@ static void *allocate(struct call *call, const struct request *request)
     struct cached_slot slot;
     if (arena_take_slots(arena, call, size_class, &slot, 1) == 0)
         return NULL;
-    struct span *span = page_map_find(slot.address);
+    struct span *span = page_map_span_of(slot.address);
     return hand_out(span, (size_t)(slot.word - span->words), request, (struct origin){0});
 }
 
@@ -34,7 +34,8 @@ static void release(struct call *call, void *pointer)
         arena_give_slots(call, &(struct cached_slot){block.address, &span->words[block.index]}, 1);
 }
 
-/* No handler may interrupt these two in turn, or jump out of them: it would find the fallback arena locked. */
+/* No handler may interrupt these two in turn, or jump out of them: it would find the fallback arena locked.
+ */
 
 void *reentry_allocate(struct call *call, const struct request *request)
 {

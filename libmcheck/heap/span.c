@@ -1,7 +1,6 @@
 #include "libmcheck/heap/span.h"
 
 #include "libmcheck/format/pattern.h"
-#include "libmcheck/heap/bitmap.h"
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/settings.h"
 
@@ -18,7 +17,8 @@ static size_t record_size(size_t slots, bool details)
 
 static size_t planned_slots(const struct span_plan *plan)
 {
-    return plan->kind == SPAN_SLOTS ? class_shapes[plan->size_class].slots : 1;
+    const struct class_shape *shape = &class_shapes[plan->size_class];
+    return plan->kind == SPAN_SLOTS ? (plan->length - shape->lead_in) / shape->slot_size : 1;
 }
 
 static bool plans_details(const struct span_plan *plan)
@@ -48,7 +48,7 @@ static void shape_as_class(struct span *span, unsigned size_class)
     span->base = span->start + shape->lead_in;
     span->slot_size = shape->slot_size;
     span->reciprocal = (uint32_t)((UINT64_C(1) << RECIPROCAL_SHIFT) / shape->slot_size + 1);
-    span->plain_slots = span->flags & (SPAN_STACKS | SPAN_THOROUGH) ? 0 : shape->slots;
+    span->plain_slots = span->flags & (SPAN_STACKS | SPAN_THOROUGH) ? 0 : span->slot_count;
     span->size_class = (uint8_t)size_class;
     span->lead = span->fence = span->flags & SPAN_THOROUGH ? THOROUGH_FENCE : FAST_FENCE;
 }
@@ -59,7 +59,7 @@ void span_format(struct span *span, struct heap *heap, const struct span_plan *p
     char *free_map = (char *)span + free_map_offset(slots);
     span->base = plan->base;
     span->slot_size = plan->slot_size;
-    span->slot_count = span->free_count = (uint32_t)slots;
+    span->slot_count = (uint32_t)slots;
     span->kind = (uint8_t)plan->kind;
     span->lead = (uint8_t)plan->lead;
     span->details = plans_details(plan) ? (struct slot_detail *)(free_map + map_size(slots)) : NULL;
@@ -71,8 +71,16 @@ void span_format(struct span *span, struct heap *heap, const struct span_plan *p
     span->free_map = (uint64_t *)free_map;
     if (plan->kind == SPAN_SLOTS)
         shape_as_class(span, plan->size_class);
-    bitmap_assign(span->free_map, 0, slots, true);
+    span_give_all(span);
     pattern_fill(root.patterns.canary, span->base - span->lead, span->lead);
+}
+
+void span_give_all(struct span *span)
+{
+    size_t count = span->free_count = span->slot_count;
+    memset(span->free_map, UINT8_MAX, count / 64 * sizeof *span->free_map);
+    if (count % 64 != 0)
+        span->free_map[count / 64] = (UINT64_C(1) << count % 64) - 1;
 }
 
 static void prepare_slot(struct span *span, size_t index)

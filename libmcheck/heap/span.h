@@ -50,6 +50,8 @@ static inline void span_give(struct span *span, size_t index)
     span->free_count++;
 }
 
+void span_give_all(struct span *span);
+
 /* Takes one particular slot out of those that the span holds. */
 static inline void span_withdraw(struct span *span, size_t index)
 {

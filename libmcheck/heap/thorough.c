@@ -41,7 +41,7 @@ HOT_INLINE void *take(struct thread *thread, struct magazine *magazine, size_t s
                  !vector_equal(vector_load(fence), pattern) || --thread->countdown < 0))
         return NULL;
     magazine_drop_front(magazine);
-    struct span *span = page_map_find(slot.address);
+    struct span *span = page_map_span_of(slot.address);
     if (fresh)
         fill_chunks(slot.address + align_down(size, PATTERN_SIZE), fence, pattern);
     size_t slack = magazine->slot_size - size;

@@ -254,7 +254,9 @@ void symbol_redirect_imports(const void *inside, const struct symbol_redirection
         return;
     read_tables(image.map, &tables);
     for (size_t table = 0; table < COUNT_OF(tables.relocations); table++)
-        for (size_t i = 0; i < tables.relocations[table].bytes / sizeof(Elf64_Rela); i++)
+        for (size_t i = 0;
+             tables.relocations[table].entries && i < tables.relocations[table].bytes / sizeof(Elf64_Rela);
+             i++)
             redirect_import(&tables, &tables.relocations[table].entries[i], redirections, count);
     if (read_only)
         set_writable(&image, read_only, false);

@@ -40,7 +40,7 @@ static void with_context(void)
 static void with_obstack(void)
 {
     for (int i = 0; i < BLOCKS; i++)
-        *(blocks[i] = obstack_alloc(&pile, sizes[i])) = 1;
+        *(blocks[i] = obstack_alloc(&pile, sizes[i])) = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
     obstack_free(&pile, blocks[0]);
 }
 
