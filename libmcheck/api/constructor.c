@@ -48,8 +48,9 @@ __attribute__((constructor)) static void start_library(void)
     exit_checks_register();
     if (malloc_is_ours())
         symbol_redirect_libc(redirections, COUNT_OF(redirections));
-    if (settings.check_family || settings.check_size)
-        operators_redirect_runtime();
+    const void *runtime = settings.check_family || settings.check_size ? operators_find_runtime() : NULL;
+    if (runtime && operators_are_direct())
+        operators_redirect_runtime(runtime);
     if (options->journal[0] && !program_has_its_own_copy())
         journal_start(options->journal, allocations_reach_us());
     errno = saved_errno;

@@ -46,7 +46,12 @@ bool operators_must_forward(void)
     return __atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_FORWARD;
 }
 
-void operators_redirect_runtime(void)
+const void *operators_find_runtime(void)
+{
+    return symbol_next("_ZSt17__throw_bad_allocv");
+}
+
+void operators_redirect_runtime(const void *runtime)
 {
     /* The nothrow forms of new call these, and must stay: new_catching needs them. */
     static const char *const names[] = {"_Znwm",
@@ -55,9 +60,6 @@ void operators_redirect_runtime(void)
                                         "_Znam" ALIGNED_SUFFIX,
                                         DELETE_NAMES("_ZdlPv"),
                                         DELETE_NAMES("_ZdaPv")};
-    const void *runtime = symbol_next("_ZSt17__throw_bad_allocv");
-    if (!runtime || !operators_are_direct())
-        return;
     struct symbol_redirection redirections[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++)
         redirections[i] = (struct symbol_redirection){names[i], symbol_anywhere(names[i])};

@@ -30,7 +30,10 @@ HOT_INLINE bool operators_are_direct(void)
 
 /* Makes a plugin that is opened with RTLD_DEEPBIND use our operators too.  The runtime's own would call
  * malloc and free, and every block that crossed the border would seem mismatched. */
-void operators_redirect_runtime(void);
+void operators_redirect_runtime(const void *runtime);
+
+/* An address in the C++ runtime, or NULL if none is loaded. */
+const void *operators_find_runtime(void);
 
 void *forward_new(size_t size, struct new_form form);
 void forward_delete(void *pointer, enum family family, size_t alignment, bool simplest);

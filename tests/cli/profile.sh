@@ -132,7 +132,7 @@ replay_touches_memory() {
 }
 
 replay_reports_a_crash() {
-    echo 'void *malloc(unsigned long size) { __builtin_trap(); }' | "$CC" -shared -fPIC -xc - -o crash.so
+    echo 'void *malloc(unsigned long size) { __builtin_trap(); }' | $CC -shared -fPIC -xc - -o crash.so
     expect_status 0 "$HEAPWARD" replay "$EXCHANGE" --runs 1 --allocator crash.so glibc
     expect_match out '^crash.so +ended by signal'
 }

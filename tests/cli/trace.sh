@@ -141,7 +141,7 @@ failures_spare_an_old_trace() {
     expect_status 125 "$HEAPWARD" trace -- true
     expect_equal "$(cat trace)" old
     [ ! -e new ] || fail "an empty trace was left"
-    echo 'int main(void) { return 0; }' | "$CC" -static -xc - -o static || skip "no static libc"
+    echo 'int main(void) { return 0; }' | $CC -static -xc - -o static || skip "no static libc"
     expect_status 125 "$HEAPWARD" trace -o trace -- ./static
     expect_match err 'no process was traced'
 }

@@ -118,7 +118,7 @@ refuses_another_allocator() {
 static char pool[1 << 20], *next = pool;
 void *malloc(size_t size) { return (next += (size + 15) & ~15ul) - ((size + 15) & ~15ul); }
 C
-    "$CC" -shared -fPIC bump.c -o libbump.so
+    $CC -shared -fPIC bump.c -o libbump.so
     make_core core "LD_PRELOAD=$PWD/libbump.so" "$SCENES" plain 10 >truth
     expect_status 2 "$HEAPWARD" dump core
     expect_match err 'takes malloc from .*libbump.so'

@@ -65,7 +65,7 @@ int main(void)
     abort();
 }
 C
-    "$CC" -w -I"$SOURCE_DIR/libmcheck/include" contexts.c "$LIBMCHECK" -Wl,-rpath,"${LIBMCHECK%/*}" -o contexts
+    $CC -w -I"$SOURCE_DIR/libmcheck/include" contexts.c "$LIBMCHECK" -Wl,-rpath,"${LIBMCHECK%/*}" -o contexts
     make_core core ./contexts
     expect_status 0 "$HEAPWARD" dump core --format json
     expect_json out '[.contexts[] | [.name[:5], .live.blocks, .live.bytes]] == [["sessi", 1, 100000], ["query", 50, 1500]]'
@@ -138,7 +138,7 @@ page_matches_the_layout() {
             print "_Static_assert(offsetof(" type ", " field ") == " $1 " && " size ", \"" field "\");"
         }' "$SOURCE_DIR/man/libmcheck-heap.5" >page.c
     [ "$(wc -l <page.c)" -gt 100 ]
-    "$CC" -fsyntax-only -I"$SOURCE_DIR" page.c
+    $CC -fsyntax-only -I"$SOURCE_DIR" page.c
 }
 
 for level in fast full guard; do

@@ -38,7 +38,7 @@ site_in() {
 # find_library NAME: prints the path of an installed shared library, or nothing.
 find_library() {
     local path
-    path=$("$CC" -print-file-name="$1")
+    path=$($CC -print-file-name="$1")
     [ ! -e "$path" ] || echo "$path"
 }
 

@@ -133,7 +133,7 @@ static void untidy_files_read_as_clean_ones(void **state)
 static void bad_lines_are_named(void **state)
 {
     static const char *const files[] = {"\nleak", "\nleak:", "\r\n:x", "\rrace:x",
-                                        "\n" SUPPRESSIONS_HEADING "2"};
+                                        ("\n" SUPPRESSIONS_HEADING "2")};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autoptr(GArray) list = suppressions_new();
         g_autoptr(GError) error = NULL;
