@@ -40,7 +40,8 @@ static bool names(const struct block_record *record)
 static bool blames_the_other_side(const struct finding *finding)
 {
     bool between_blocks = finding->kind == FINDING_OVERFLOW || finding->kind == FINDING_UNDERFLOW;
-    return between_blocks && names(&finding->neighbour);
+    bool is_settled = plant.found && finding->neighbour.state == BLOCK_FREE;
+    return between_blocks && !is_settled && names(&finding->neighbour);
 }
 
 static bool is_the_plant(const struct finding *finding)
