@@ -1,6 +1,7 @@
 #include "libmcheck/api/entry.h"
 
 #include "libmcheck/api/rival.h"
+#include "libmcheck/heap/thorough.h"
 
 static NOINLINE void *allocate_slowly(size_t size, enum family family, struct caller caller)
 {
@@ -12,7 +13,9 @@ static NOINLINE void *allocate_slowly(size_t size, enum family family, struct ca
 void *allocate_for(size_t size, enum family family, uintptr_t ip, uintptr_t sp, uintptr_t bp)
 {
     struct caller caller = {ip, sp, bp};
-    return hot_allocate_walking(size, family, caller) ?: allocate_slowly(size, family, caller);
+    void *block = settings.thorough ? thorough_allocate(size, family, &(struct caller){ip, sp, bp})
+                                    : hot_allocate_walking(size, family, caller);
+    return block ?: allocate_slowly(size, family, caller);
 }
 
 void release_for(void *pointer, enum family family, size_t given_size, uintptr_t ip, uintptr_t sp,

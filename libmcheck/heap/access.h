@@ -13,15 +13,18 @@ HOT_INLINE size_t access_room(const void *address)
     if (!span)
         return SIZE_MAX;
     size_t index = span_slot_index(span, address);
-    if (unlikely(span_slot(span, index) > (const char *)address))
-        index--; /* the last bytes of a big slot round up; and in the lead-in there is no slot */
-    if (unlikely(index >= span->slot_count))
-        return 0;
+    const char *slot = span_slot(span, index);
+    if (unlikely(slot > (const char *)address || index >= span->slot_count)) {
+        /* The last bytes of a big slot round up; and in the lead-in there is no slot. */
+        if (slot <= (const char *)address || --index >= span->slot_count)
+            return 0;
+        slot -= span->slot_size;
+    }
     uint32_t word = word_load(&span->words[index]);
     if (unlikely(word_state(word) != SLOT_LIVE))
         return word_state(word) == SLOT_BUSY ? SIZE_MAX : 0;
     size_t slack = unlikely(word_slack(word) == SLACK_WIDE) ? span->details[index].slack : word_slack(word);
-    return excess_over((uintptr_t)span_slot(span, index + 1) - slack, (uintptr_t)address);
+    return excess_over((uintptr_t)slot + span->slot_size - slack, (uintptr_t)address);
 }
 
 /* Makes `call` fail with what an access to `address` has run out of or into.  False if it is in no span. */

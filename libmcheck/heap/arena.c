@@ -93,11 +93,25 @@ size_t arena_take_slots(struct arena *arena, struct call *call, unsigned size_cl
     return taken;
 }
 
-/* Returns whether that left the span empty. */
-static bool give_slot(struct arena *arena, struct span *span, size_t index)
+/* Gives back the slots from `slot` on that are this span's, and returns the first that is not. */
+HOT_INLINE const struct cached_slot *give_run(struct arena *arena, struct span *span,
+                                              const struct cached_slot *slot, const struct cached_slot *end)
 {
-    span_give(span, index);
-    arena->issued_bytes -= span->slot_size;
+    const struct cached_slot *first = slot;
+    uint64_t *free_map = span->free_map;
+    size_t slot_count = span->slot_count;
+    for (size_t index; slot < end && (index = ((uintptr_t)slot->word - (uintptr_t)span->words) /
+                                              sizeof(uint32_t)) < slot_count;
+         slot++)
+        free_map[index / 64] |= UINT64_C(1) << index % 64;
+    span->free_count += (uint32_t)(slot - first);
+    arena->issued_bytes -= (size_t)(slot - first) * span->slot_size;
+    return slot;
+}
+
+/* Files a span that has just got slots back.  Returns whether it is empty. */
+HOT_INLINE bool refile(struct arena *arena, struct span *span)
+{
     struct span **partial = &arena->classes[span->size_class].partial;
     if (likely(!span_is_empty(span))) {
         if (!span->next && !heap_is_corrupt(span->heap))
@@ -117,13 +131,31 @@ void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t
         struct arena *arena = arenas_by_id(id);
         bool emptied = false;
         arena_lock(arena);
-        do
-            emptied |= give_slot(arena, span, (size_t)(slot->word - span->words));
-        while (++slot < end && (span = page_map_span_of(slot->address))->heap->arena == id);
+        do {
+            slot = give_run(arena, span, slot, end);
+            emptied |= refile(arena, span);
+        } while (slot < end && (span = page_map_span_of(slot->address))->heap->arena == id);
         if (emptied)
             purge_after_free(arena, call);
         arena_unlock(arena);
     }
+}
+
+/* A freed large block's span as it is, if one is near enough in size: cheaper than making a new one. */
+static struct span *reuse_large(struct arena *arena, size_t room)
+{
+    enum { MOST_EXAMINED = 16 };
+    struct span *span = arena->empty[HEAP_SPARSE].newest;
+    for (unsigned examined = 0; span && examined < MOST_EXAMINED; examined++, span = span->older) {
+        if (span->kind == SPAN_LARGE && span != arena->last_large && span->slot_size >= room &&
+            span->slot_size - room <= room / 2 && span->context == 0 && !heap_is_corrupt(span->heap) &&
+            slot_poison_holds(span, 0)) {
+            arena_remove_empty(arena, span);
+            span->flags &= ~(uint32_t)SPAN_ZEROED;
+            return span;
+        }
+    }
+    return NULL;
 }
 
 struct span *arena_take_large(struct arena *arena, struct call *call, size_t room, size_t alignment)
@@ -136,12 +168,14 @@ struct span *arena_take_large(struct arena *arena, struct call *call, size_t roo
         .lead = SINGLE_LEAD_IN,
     };
     struct span_room place;
-    struct span *span = NULL;
     arena_lock(arena);
-    if (supply_room(arena, call, HEAP_SPARSE, &plan, &place)) {
+    struct span *span = alignment <= SINGLE_LEAD_IN ? reuse_large(arena, room) : NULL;
+    if (!span && supply_room(arena, call, HEAP_SPARSE, &plan, &place)) {
         plan.base = (char *)align_up((uintptr_t)plan.start + SINGLE_LEAD_IN, lead_in);
         plan.slot_size = (size_t)(plan.start + plan.length - plan.base);
         span = supply_span(&place, &plan);
+    }
+    if (span) {
         span_take_single(span);
         arena->issued_bytes += span->slot_size;
         purge_after_growth(arena, call);

@@ -39,7 +39,6 @@ HOT_INLINE void *context_hot_allocate(struct context *context, size_t size, uint
         vector pattern = hot_pattern();
         if (likely(entry->key == return_address && plain_poison_holds(slot, span->slot_size, pattern))) {
             block = slot;
-            __builtin_prefetch(slot + 2 * span->slot_size - 1, 1); /* the end of the next slot */
             vector_store(block + align_down(size, PATTERN_SIZE), pattern);
             word_publish(&span->words[class->next++],
                          hot_live_word(block, span->slot_size - size, FAMILY_MALLOC, entry->site));

@@ -1,13 +1,16 @@
 #include "libmcheck/heap/magazine.h"
 
+#include <string.h>
+
 #define MAGAZINE_BYTES (32 * KIB)
 
-enum { FEWEST_SLOTS = 2, MOST_HELD_BACK = 8, HELD_BACK_SHARE = 8 };
+enum { SMALL_SLOT = 96, FEWEST_SLOTS = 2, MOST_HELD_BACK = 8, HELD_BACK_SHARE = 8 };
 
 size_t magazine_capacity(unsigned size_class)
 {
-    size_t slots =
-        clamp_size(MAGAZINE_BYTES / class_shapes[size_class].slot_size, FEWEST_SLOTS, MOST_MAGAZINE_SLOTS);
+    size_t slot_size = class_shapes[size_class].slot_size;
+    size_t most = slot_size <= SMALL_SLOT ? MOST_MAGAZINE_SLOTS : MOST_MAGAZINE_SLOTS / 2;
+    size_t slots = clamp_size(MAGAZINE_BYTES / slot_size, FEWEST_SLOTS, most);
     return (size_t)1 << floor_log2(slots);
 }
 
@@ -30,13 +33,14 @@ static uint32_t usable_slots(const struct magazine *magazine)
 
 bool magazine_refill(struct magazine *magazine, unsigned size_class, struct arena *arena, struct call *call)
 {
-    struct cached_slot batch[MOST_MAGAZINE_SLOTS];
+    struct cached_slot batch[MOST_MAGAZINE_SLOTS / 2 + MOST_HELD_BACK];
     size_t wanted = (size_t)magazine->held_back + magazine->batch - magazine_count(magazine);
     magazine->batch = (uint16_t)min_size(4 * (size_t)magazine->batch, (usable_slots(magazine) + 1) / 2);
     uint32_t count = (uint32_t)arena_take_slots(arena, call, size_class, batch, wanted);
     uint32_t front = magazine->front - count;
-    for (uint32_t i = 0; i < count; i++)
-        magazine->slots[(front + i) & magazine->mask] = batch[i];
+    size_t first = front & magazine->mask, before_wrap = min_size(count, magazine->mask + 1 - first);
+    memcpy(magazine->slots + first, batch, before_wrap * sizeof *batch);
+    memcpy(magazine->slots, batch + before_wrap, (count - before_wrap) * sizeof *batch);
     __atomic_store_n(&magazine->front, front, __ATOMIC_RELAXED);
     return magazine_count(magazine) > 0;
 }

@@ -5,7 +5,7 @@
 
 #include "libmcheck/heap/arena.h"
 
-enum { MOST_MAGAZINE_SLOTS = 64 };
+enum { MOST_MAGAZINE_SLOTS = 128 };
 
 struct magazine {
     uint32_t front, back; /* they wrap */

@@ -17,7 +17,7 @@ static size_t owned_count;
 static struct set *shared_sets[MOST_SHARED_SETS];
 static unsigned shared_count;
 
-static char first_set[sizeof(struct set) + CLASSES * MOST_MAGAZINE_SLOTS * sizeof(struct cached_slot)]
+static char first_set[sizeof(struct set) + CLASSES * MOST_MAGAZINE_SLOTS / 2 * sizeof(struct cached_slot)]
     __attribute__((aligned(CACHE_LINE)));
 
 static void init_magazines(struct set *set)
@@ -27,6 +27,7 @@ static void init_magazines(struct set *set)
         magazine_init(&set->magazines[size_class], size_class, slots);
         slots += magazine_capacity(size_class);
     }
+    ASSERT((size_t)((char *)slots - (char *)set) <= sizeof first_set);
 }
 
 static struct set *add_set(struct set *set, bool shared)
@@ -117,13 +118,14 @@ void set_drain(struct set *set, struct call *call)
         magazine_drain(&set->magazines[size_class], call);
 }
 
-void set_drain_unused(struct set *set, struct call *call)
+void set_end_period(struct set *set, struct call *call)
 {
     for (struct magazine *magazine = set->magazines; magazine < set->magazines + CLASSES; magazine++) {
         if (magazine->last_seen == magazine->front + magazine->back)
             magazine_drain(magazine, call);
         magazine->last_seen = magazine->front + magazine->back;
     }
+    site_cache_start_period(&set->sites);
 }
 
 void set_abandon(struct set *set)

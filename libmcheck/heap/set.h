@@ -44,8 +44,8 @@ void sets_unlock_all(void);
 
 void set_drain(struct set *set, struct call *call);
 
-/* Drains the magazines that have not been used since the last time. */
-void set_drain_unused(struct set *set, struct call *call);
+/* Once a period: drains the magazines that have not been used since the last time. */
+void set_end_period(struct set *set, struct call *call);
 
 /* Forgets the slots, in a forked child, of an owner that was in the middle of using them. */
 void set_abandon(struct set *set);

@@ -23,7 +23,7 @@ struct settings settings_of_level(enum level level)
         .guard_by_protection = level != LEVEL_GUARD,
         .stack_depth = debugging ? WHOLE_STACK_DEPTH : SITE_DEPTH,
         .cpus = os_cpu_count(),
-        .quarantine_bytes = debugging ? min_size(16 * MIB, address_limit / 32) : 0,
+        .quarantine_bytes = debugging ? min_size(8 * MIB, address_limit / 32) : 0,
         .context_cache = 4 * MIB,
         .guard_alignment = MIN_ALIGNMENT,
         .guard_budget = GIB,

@@ -8,6 +8,7 @@ enum {
     BUCKET_BITS = 13,
     DEEP_SITES = SITES / 8 * 7, /* the rest is kept for allocating sites of one frame, which matter most */
     TRIAL_CALLS = 255,
+    WRAPPER_ALLOWANCE = 20000,
 };
 
 static struct lock table_lock;
@@ -78,12 +79,25 @@ static NOINLINE uint32_t site_by_walking(struct site_cache *cache, const struct 
 static void weigh(struct site_step *first, uint32_t site, size_t size)
 {
     if (first->evidence & SEEN_ONCE)
-        first->evidence |= (uint8_t)((first->last_size != size ? SEVERAL_SIZES : 0) |
+        first->evidence |= (uint8_t)((first->last_size != (uint16_t)size ? SEVERAL_SIZES : 0) |
                                      (first->last_site != site ? SEVERAL_CALLERS : 0));
     first->evidence |= SEEN_ONCE;
-    first->last_size = (uint32_t)size;
+    first->last_size = (uint16_t)size;
     first->last_site = site;
-    first->calls_left--;
+    if (first->evidence == IS_A_WRAPPER)
+        first->calls_left = WRAPPER_ALLOWANCE;
+}
+
+void site_cache_start_period(struct site_cache *cache)
+{
+    for (struct site_step *step = cache->steps; step < cache->steps + COUNT_OF(cache->steps); step++) {
+        if (step->evidence != IS_A_WRAPPER)
+            continue;
+        step->calls_left = WRAPPER_ALLOWANCE;
+        struct site_entry *entry = site_entry_for(cache, step->key);
+        if (entry->key == step->key)
+            entry->key = 0;
+    }
 }
 
 uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, size_t size, bool growing)
@@ -95,12 +109,13 @@ uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, 
         entry->key = 0;
     }
     struct site_step *first = load_step(cache, caller->ip, 0);
-    if (growing)
+    if (growing && first->calls_left < TRIAL_CALLS)
         first->calls_left = TRIAL_CALLS;
-    if (unlikely(first->calls_left == 0 && first->evidence != IS_A_WRAPPER)) {
+    if (unlikely(first->calls_left == 0)) {
         *entry = (struct site_entry){caller->ip, site_of_first_frame(caller)};
         return entry->site;
     }
+    first->calls_left--;
     uint32_t site = site_by_steps(cache, first, *caller);
     if (unlikely(site == 0))
         return site_by_walking(cache, caller); /* which may have taken the first frame's place in the cache */

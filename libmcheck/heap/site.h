@@ -3,7 +3,9 @@
  *
  * One return address names only the wrapper in a program that wraps malloc.  So a return address is first
  * on trial, and its blocks get a few more frames.  It keeps them if it shows both several sizes and several
- * callers.  If not, it drops to one frame, and is tried again whenever it makes the heap grow. */
+ * callers, and otherwise drops to one.  So does a wrapper that has had its allowance of walks for this
+ * period, which bounds their cost.  Either starts again whenever it makes the heap grow, since those are the
+ * blocks that a core will be asked about. */
 #pragma once
 
 #include "libmcheck/format/slot.h"
@@ -27,9 +29,10 @@ struct site_step {
     struct stack_rule rule;
 
     /* The trial, in a first frame. */
-    uint8_t calls_left;
+    uint16_t calls_left;
+    uint32_t last_site;
+    uint16_t last_size;
     uint8_t evidence;
-    uint32_t last_size, last_site;
 };
 
 /* Each set of magazines has its own, so nothing in it is shared. */
@@ -88,13 +91,19 @@ uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, 
 /* The same, and quicker for a known wrapper. */
 HOT_INLINE uint32_t site_allocating_inline(struct site_cache *cache, struct caller caller, size_t size)
 {
-    const struct site_step *first = site_step_for(cache, caller.ip);
-    uint32_t site =
-        first->key == caller.ip && first->evidence == IS_A_WRAPPER ? site_by_steps(cache, first, caller) : 0;
-    return likely(site != 0)
-               ? site
-               : site_allocating(cache, &(struct caller){caller.ip, caller.sp, caller.bp}, size, false);
+    struct site_step *first = site_step_for(cache, caller.ip);
+    if (likely(first->key == caller.ip && first->evidence == IS_A_WRAPPER && first->calls_left > 0 &&
+               site_entry_for(cache, caller.ip)->key != caller.ip)) {
+        uint32_t site = site_by_steps(cache, first, caller);
+        first->calls_left--;
+        if (likely(site != 0))
+            return site;
+    }
+    return site_allocating(cache, &(struct caller){caller.ip, caller.sp, caller.bp}, size, false);
 }
+
+/* Gives each wrapper a new allowance. */
+void site_cache_start_period(struct site_cache *cache);
 
 /* The site of a block once `caller` has freed it.  With the table nearly full, `allocating_site`. */
 uint32_t site_freeing(struct site_cache *cache, const struct caller *caller, uint32_t allocating_site);

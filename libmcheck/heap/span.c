@@ -106,22 +106,26 @@ void span_prepare_from(struct span *span, size_t index)
 
 size_t span_take(struct span *span, struct cached_slot *slots, size_t count)
 {
-    count = min_size(count, span->free_count);
-    size_t taken = 0;
-    for (size_t first = 0; taken < count; first += 64) {
+    /* Copies, since any store here might otherwise be taken to have changed them. */
+    char *const base = span->base;
+    const size_t slot_size = span->slot_size, used_count = span->used_count;
+    struct cached_slot *slot = slots, *const end = slots + min_size(count, span->free_count);
+    for (size_t first = 0; slot < end; first += 64) {
         uint64_t bits = span->free_map[first / 64];
-        for (; bits && taken < count; bits &= bits - 1) {
+        if (!bits)
+            continue;
+        for (; bits && slot < end; bits &= bits - 1) {
             size_t index = first + (size_t)__builtin_ctzll(bits);
-            slots[taken++] = (struct cached_slot){span_slot(span, index), &span->words[index]};
-            if (index >= span->used_count)
+            *slot++ = (struct cached_slot){base + index * slot_size, &span->words[index]};
+            if (index >= used_count)
                 prepare_slot(span, index);
             else
-                __builtin_prefetch(span_slot(span, index), 1);
+                __builtin_prefetch(base + index * slot_size, 1);
         }
         span->free_map[first / 64] = bits;
     }
-    span->free_count -= (uint32_t)taken;
-    return taken;
+    span->free_count -= (uint32_t)(end - slots);
+    return (size_t)(end - slots);
 }
 
 void span_queue_add(struct span_queue *queue, struct span *span)

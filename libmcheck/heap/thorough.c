@@ -41,10 +41,14 @@ HOT_INLINE void *take(struct thread *thread, struct magazine *magazine, size_t s
                  !vector_equal(vector_load(fence), pattern) || --thread->countdown < 0))
         return NULL;
     magazine_drop_front(magazine);
+    /* What leaves a long quarantine is cold. */
+    __builtin_prefetch(magazine_peek(magazine).word, 1);
+    __builtin_prefetch(magazine_peek(magazine).address + magazine->slot_size - 1, 1);
     struct span *span = page_map_span_of(slot.address);
     if (fresh)
         fill_chunks(slot.address + align_down(size, PATTERN_SIZE), fence, pattern);
     size_t slack = magazine->slot_size - size;
+    __builtin_prefetch(&span->details[slot.word - span->words] + CACHE_LINE / sizeof *span->details, 1);
     span->details[slot.word - span->words] =
         (struct slot_detail){.slack = (uint32_t)slack, .allocated_at = stack};
     word_publish(slot.word, word_make(SLOT_LIVE, family, slack, 0));
@@ -62,6 +66,7 @@ HOT_INLINE bool is_sound(struct set *set, void *pointer, enum family family, siz
                  (given_size != SIZE_NOT_GIVEN && given_size != block->size) ||
                  !quarantine_has_room(&set->batch, span->slot_size)))
         return false;
+    __builtin_prefetch(&span->details[block->index], 1);
     vector pattern = hot_pattern();
     const char *after = block->address + align_down(block->size, PATTERN_SIZE);
     const char *fence = block->address + span->slot_size - THOROUGH_FENCE;

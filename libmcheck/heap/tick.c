@@ -50,7 +50,7 @@ static void end_period(struct call *call, uint32_t now)
         threads_reclaim_sets(call);
         /* Read again: the owners get a whole period from the closing of their gates. */
         __atomic_store_n(&period_start, clock_milliseconds(), __ATOMIC_RELAXED);
-        for_each_shared_set(set_drain_unused, call);
+        for_each_shared_set(set_end_period, call);
         for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
             purge_unused(arena, call);
         mapped_purge_older(call, now - PERIOD_MILLISECONDS);
@@ -86,9 +86,14 @@ static NOINLINE bool tick(struct call *call)
     if (settings.sample_rate > 0)
         thread->until_sample -= (uint64_t)thread->countdown;
 
+    /* A thread's periods, and the process's, begin at the first tick. */
+    if (thread->last_period == 0)
+        thread->last_period = now;
+    if (__atomic_load_n(&period_start, __ATOMIC_RELAXED) == 0)
+        __atomic_store_n(&period_start, now, __ATOMIC_RELAXED);
     if (now - thread->last_period >= PERIOD_MILLISECONDS) {
         thread->last_period = now;
-        for_own_set(set_drain_unused, call);
+        for_own_set(set_end_period, call);
     }
     if (since(&period_start, now) >= PERIOD_MILLISECONDS)
         end_period(call, now);
