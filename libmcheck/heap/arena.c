@@ -141,23 +141,6 @@ void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t
     }
 }
 
-/* A freed large block's span as it is, if one is near enough in size: cheaper than making a new one. */
-static struct span *reuse_large(struct arena *arena, size_t room)
-{
-    enum { MOST_EXAMINED = 16 };
-    struct span *span = arena->empty[HEAP_SPARSE].newest;
-    for (unsigned examined = 0; span && examined < MOST_EXAMINED; examined++, span = span->older) {
-        if (span->kind == SPAN_LARGE && span != arena->last_large && span->slot_size >= room &&
-            span->slot_size - room <= room / 2 && span->context == 0 && !heap_is_corrupt(span->heap) &&
-            slot_poison_holds(span, 0)) {
-            arena_remove_empty(arena, span);
-            span->flags &= ~(uint32_t)SPAN_ZEROED;
-            return span;
-        }
-    }
-    return NULL;
-}
-
 struct span *arena_take_large(struct arena *arena, struct call *call, size_t room, size_t alignment)
 {
     size_t lead_in = max_size(alignment, SINGLE_LEAD_IN);
@@ -169,13 +152,11 @@ struct span *arena_take_large(struct arena *arena, struct call *call, size_t roo
     };
     struct span_room place;
     arena_lock(arena);
-    struct span *span = alignment <= SINGLE_LEAD_IN ? reuse_large(arena, room) : NULL;
-    if (!span && supply_room(arena, call, HEAP_SPARSE, &plan, &place)) {
+    struct span *span = NULL;
+    if (supply_room(arena, call, HEAP_SPARSE, &plan, &place)) {
         plan.base = (char *)align_up((uintptr_t)plan.start + SINGLE_LEAD_IN, lead_in);
         plan.slot_size = (size_t)(plan.start + plan.length - plan.base);
         span = supply_span(&place, &plan);
-    }
-    if (span) {
         span_take_single(span);
         arena->issued_bytes += span->slot_size;
         purge_after_growth(arena, call);

@@ -8,7 +8,9 @@
 #include "libmcheck/heap/tick.h"
 #include "libmcheck/heap/trim.h"
 
-/* With no threshold set, the arenas share this much idle memory; a large one may keep a part of its size. */
+/* With no threshold set, the arenas share this much idle memory.  One that is still well used may keep more:
+ * room to treble, as the heap of a garbage-collected program does, and when it is very large a share. */
+#define REGROWTH_BYTES (128 * MIB)
 #define SHARED_IDLE_BYTES (80 * MIB)
 #define MOST_IDLE_BYTES (40 * MIB)
 #define LEAST_IDLE_BYTES (4 * MIB)
@@ -80,7 +82,8 @@ void purge_after_free(struct arena *arena, struct call *call)
         pad = threshold - threshold / 4;
     } else if (threshold == AUTOMATIC) {
         threshold = clamp_size(SHARED_IDLE_BYTES / arenas_count(), LEAST_IDLE_BYTES, MOST_IDLE_BYTES);
-        threshold = max_size(threshold, used_bytes(arena) / IDLE_SHARE);
+        size_t live = arena->issued_bytes;
+        threshold = max_size(threshold, max_size(min_size(2 * live, REGROWTH_BYTES), live / IDLE_SHARE));
         pad = max_size(pad, threshold - threshold / IDLE_SHARE);
         tick_hasten(call->thread);
     }
@@ -100,12 +103,15 @@ void purge_after_growth(struct arena *arena, struct call *call)
         arena->serves_contexts)
         return;
     arena->settled_peak = arena->peak_bytes;
+    /* Any small block can use what is idle in a dense heap, and soon will. */
+    if (arena->empty[HEAP_DENSE].bytes >= PEAK_STEP)
+        return;
     size_t kept = max_size(TUNABLE(top_pad), excess_over(arena_idle_bytes(arena), 2 * PEAK_STEP));
     give_back(arena, call, 0, max_size(kept, arena->last_large ? arena->last_large->length : 0), false);
     mapped_purge_for_growth(call);
 }
 
-void purge_unused(struct arena *arena, struct call *call)
+void purge_end_period(struct arena *arena, struct call *call, bool due)
 {
     /* A threshold that the user has set is a promise to keep what lies below it. */
     if (TUNABLE(trim_threshold) != AUTOMATIC)
@@ -113,7 +119,8 @@ void purge_unused(struct arena *arena, struct call *call)
     arena_lock(arena);
     size_t needed = excess_over(arena_idle_bytes(arena), arena->least_idle);
     size_t pad = TUNABLE(top_pad);
-    give_back(arena, call, 0, max_size(pad, needed + min_size(pad, MIB)), true);
+    if (due)
+        give_back(arena, call, 0, max_size(pad, needed + min_size(pad, MIB)), true);
     arena->least_idle = arena_idle_bytes(arena);
     arena_unlock(arena);
 }

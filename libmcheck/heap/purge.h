@@ -12,8 +12,8 @@ void purge_note_demand(struct arena *arena);
  * sort, and pays for its growth with some. */
 void purge_after_growth(struct arena *arena, struct call *call);
 
-/* Ends a period. */
-void purge_unused(struct arena *arena, struct call *call);
+/* Gives back, if `due`, what was idle all through the period. */
+void purge_end_period(struct arena *arena, struct call *call, bool due);
 
 /* Gives back all but `pad` bytes, and with no pad the address space of empty heaps too.  Returns whether
  * there was anything to give. */

@@ -8,8 +8,6 @@
 #define USUAL_HEAP (32 * MIB)
 #define LARGEST_HEAP ((size_t)MAX_HEAP_GRANULES * GRANULE)
 
-#define LARGE_BLOCKS_KEPT (6 * MIB)
-
 /* Below this, a huge page would be a large part of the process. */
 #define HUGE_PAGES_FROM (4 * MIB)
 
@@ -78,9 +76,7 @@ static bool take_resident(struct arena *arena, struct call *call, enum heap_kind
 {
     if (arena->dirty_bytes >= plan->length && take_from_any(arena, kind, true, plan, room))
         return true;
-    /* A few freed large blocks are worth more as they are, to the next requests of their sizes. */
-    size_t kept = plan->kind == SPAN_LARGE && !arena->serves_contexts ? LARGE_BLOCKS_KEPT : 0;
-    while (!call->failed && arena->empty[kind].bytes > kept) {
+    while (!call->failed) {
         struct span *span = arena_oldest_empty(arena, kind);
         if (!span || arena_quarantines(arena, span))
             break;

@@ -25,6 +25,7 @@ struct thread {
     uint32_t process;  /* that the record was made in */
     uint32_t calls;    /* on shared sets, since it last asked for its own */
     uint32_t interval; /* between ticks, in allocations */
+    uint32_t granted;  /* the part of it that the countdown covers */
     uint32_t last_tick, last_period;
     uint64_t until_sample; /* allocations after the countdown's */
     uint64_t random;

@@ -12,10 +12,15 @@ enum {
     PERIOD_MILLISECONDS = 250,
     SHORTEST_INTERVAL = 16,
     LONGEST_INTERVAL = 2048,
+    /* A process that allocates this often is likely to want its idle memory again, and gets more time. */
+    BUSY_ALLOCATIONS = 10000,
+    BUSY_PERIODS = 12,
 };
 
 static struct lock period_lock;
 static uint32_t period_start, last_sample;
+static uint64_t allocations; /* in this period, roughly */
+static unsigned periods_waited;
 
 static uint32_t since(const uint32_t *time, uint32_t now)
 {
@@ -51,9 +56,12 @@ static void end_period(struct call *call, uint32_t now)
         /* Read again: the owners get a whole period from the closing of their gates. */
         __atomic_store_n(&period_start, clock_milliseconds(), __ATOMIC_RELAXED);
         for_each_shared_set(set_end_period, call);
+        bool busy = __atomic_exchange_n(&allocations, 0, __ATOMIC_RELAXED) >= BUSY_ALLOCATIONS;
+        periods_waited = busy ? (periods_waited + 1) % BUSY_PERIODS : 0;
         for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
-            purge_unused(arena, call);
-        mapped_purge_older(call, now - PERIOD_MILLISECONDS);
+            purge_end_period(arena, call, periods_waited == 0);
+        if (periods_waited == 0)
+            mapped_purge_older(call, now - PERIOD_MILLISECONDS);
     }
     unlock(&period_lock, RANK_PERIOD);
 }
@@ -76,6 +84,7 @@ static NOINLINE bool tick(struct call *call)
 {
     struct thread *thread = call->thread;
     uint32_t now = clock_milliseconds();
+    __atomic_fetch_add(&allocations, thread->granted, __ATOMIC_RELAXED);
     bool busy = now - thread->last_tick < PERIOD_MILLISECONDS / 16;
     thread->interval =
         (uint32_t)clamp_size(busy ? 2 * thread->interval : 0, SHORTEST_INTERVAL, LONGEST_INTERVAL);
@@ -83,6 +92,7 @@ static NOINLINE bool tick(struct call *call)
 
     bool sample = sample_is_due(thread, now);
     thread->countdown = (int32_t)min_size(thread->interval, thread->until_sample);
+    thread->granted = (uint32_t)thread->countdown;
     if (settings.sample_rate > 0)
         thread->until_sample -= (uint64_t)thread->countdown;
 
@@ -111,6 +121,7 @@ void tick_hasten(struct thread *thread)
         return;
     if (settings.sample_rate > 0)
         thread->until_sample += (uint64_t)(thread->countdown - SHORTEST_INTERVAL);
+    thread->granted -= (uint32_t)(thread->countdown - SHORTEST_INTERVAL);
     thread->countdown = SHORTEST_INTERVAL;
 }
 
