@@ -29,8 +29,8 @@ HOT_INLINE bool block_find(void *pointer, bool plain, struct block *block)
     if (unlikely(!span))
         return false;
     size_t index = span_slot_index(span, pointer);
-    if (unlikely(index >= (plain ? span->plain_slots : span->slot_count) ||
-                 span_slot(span, index) != pointer))
+    if (unlikely(index >= (plain ? span->plain_slots : span->slot_count)) ||
+        unlikely(span_slot(span, index) != pointer))
         return false;
     /* The canary is near the slot's end.  Asked for now, it does not have to wait for the word. */
     __builtin_prefetch((char *)pointer + span->slot_size - 1);
@@ -63,7 +63,7 @@ HOT_INLINE bool plain_poison_holds(const char *slot, size_t slot_size, vector po
 HOT_INLINE bool block_swap_word(const struct block *block, uint32_t word)
 {
     uint32_t expected = block->word;
-    if (os_is_single_threaded()) {
+    if (unlikely(os_is_single_threaded())) {
         __atomic_store_n(&block->span->words[block->index], word, __ATOMIC_RELEASE);
         return true;
     }

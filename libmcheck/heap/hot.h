@@ -38,7 +38,7 @@ HOT_INLINE void *hot_take(struct thread *thread, struct set *set, size_t size, s
     struct cached_slot slot = magazine_peek(magazine);
     size_t slot_size = magazine->slot_size;
     vector pattern = hot_pattern();
-    if (unlikely(!plain_poison_holds(slot.address, slot_size, pattern) || --thread->countdown < 0))
+    if (unlikely(!plain_poison_holds(slot.address, slot_size, pattern)) || unlikely(--thread->countdown < 0))
         return NULL;
     magazine_drop_front(magazine);
     vector_store(slot.address + align_down(size, PATTERN_SIZE), pattern);
@@ -54,7 +54,7 @@ HOT_INLINE void *hot_allocate(size_t size, enum family family, uintptr_t return_
         return NULL;
     struct set *set = thread_gate(thread);
     void *block = NULL;
-    if (likely(set && hot_has_class_for(size))) {
+    if (likely(set) && likely(hot_has_class_for(size))) {
         const struct site_entry *entry = site_entry_for(&set->sites, return_address);
         if (likely(entry->key == return_address))
             block = hot_take(thread, set, size, size, family, entry->site);
@@ -67,12 +67,12 @@ HOT_INLINE bool hot_give(struct set *set, void *pointer, uintptr_t return_addres
 {
     struct block block;
     vector pattern = hot_pattern();
-    if (unlikely(!block_find(pointer, true, &block) || !plain_canaries_hold(&block, pattern)))
+    if (unlikely(!block_find(pointer, true, &block)) || unlikely(!plain_canaries_hold(&block, pattern)))
         return false;
     uint64_t key = site_key_freeing(return_address, word_site(block.word));
     const struct site_entry *entry = site_entry_for(&set->sites, key);
     struct magazine *magazine = &set->magazines[block.span->size_class];
-    if (unlikely(entry->key != key || magazine_is_full(magazine)))
+    if (unlikely(entry->key != key) || unlikely(magazine_is_full(magazine)))
         return false;
     vector_store(block.address, pattern);
     if (unlikely(!block_swap_word(&block,

@@ -81,11 +81,13 @@ void purge_after_free(struct arena *arena, struct call *call)
         threshold = settings.context_cache;
         pad = threshold - threshold / 4;
     } else if (threshold == AUTOMATIC) {
+        tick_hasten(call->thread);
+        if (arena_idle_bytes(arena) < LEAST_IDLE_BYTES)
+            return;
         threshold = clamp_size(SHARED_IDLE_BYTES / arenas_count(), LEAST_IDLE_BYTES, MOST_IDLE_BYTES);
         size_t live = arena->issued_bytes;
         threshold = max_size(threshold, max_size(min_size(2 * live, REGROWTH_BYTES), live / IDLE_SHARE));
         pad = max_size(pad, threshold - threshold / IDLE_SHARE);
-        tick_hasten(call->thread);
     }
     give_back(arena, call, threshold, pad, false);
 }
