@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define MAGAZINE_BYTES (32 * KIB)
+#define MAGAZINE_BYTES (64 * KIB)
 
 enum { SMALL_SLOT = 96, FEWEST_SLOTS = 2, MOST_HELD_BACK = 8, HELD_BACK_SHARE = 8 };
 
