@@ -1,3 +1,5 @@
+# libmcheck's sources, one list a layer from the lowest up.  link.mk makes the installed libraries of them.
+
 # Code that runs inside another program: it may not allocate, and exports only what is marked.
 PRELOAD_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
 	-fasynchronous-unwind-tables -U_FORTIFY_SOURCE
@@ -10,19 +12,32 @@ libmcheck_librt_a_SOURCES = \
 	libmcheck/rt/assert.c libmcheck/rt/assert.h \
 	libmcheck/rt/base.h \
 	libmcheck/rt/clock.c libmcheck/rt/clock.h \
+	libmcheck/rt/depot.c libmcheck/rt/depot.h \
 	libmcheck/rt/kernel.c libmcheck/rt/kernel.h \
+	libmcheck/rt/loader.c libmcheck/rt/loader.h \
 	libmcheck/rt/lock.c libmcheck/rt/lock.h \
+	libmcheck/rt/machine.h \
 	libmcheck/rt/machine_call.h \
 	libmcheck/rt/machine_fault.h \
 	libmcheck/rt/machine_vector.h \
+	libmcheck/rt/module.c libmcheck/rt/module.h \
 	libmcheck/rt/option.c libmcheck/rt/option.h \
 	libmcheck/rt/os.h \
 	libmcheck/rt/os_file.c \
 	libmcheck/rt/os_memory.c \
 	libmcheck/rt/os_process.c \
 	libmcheck/rt/signals.h \
-	libmcheck/rt/text.c libmcheck/rt/text.h
-include libmcheck/stacks.mk
+	libmcheck/rt/sort.c libmcheck/rt/sort.h \
+	libmcheck/rt/stack.c libmcheck/rt/stack.h \
+	libmcheck/rt/stack_layout.h \
+	libmcheck/rt/stack_step.c libmcheck/rt/stack_step.h \
+	libmcheck/rt/symbol.c libmcheck/rt/symbol.h \
+	libmcheck/rt/text.c libmcheck/rt/text.h \
+	libmcheck/rt/unwinder.c libmcheck/rt/unwinder.h
+
+# What a library links after librt.a.  libunwind exports _Unwind_* too, which breaks cancellation and
+# exceptions unless libgcc_s comes before it.
+RT_LIBS = -lgcc_s $(UNWIND_LIBS)
 
 # format/ serves libmcheck and the CLI.
 noinst_LIBRARIES += libmcheck/libformat.a
@@ -31,6 +46,7 @@ libmcheck_libformat_a_SOURCES = \
 	libmcheck/format/describe.c libmcheck/format/describe.h \
 	libmcheck/format/diagnose.c libmcheck/format/diagnose.h \
 	libmcheck/format/finding.h \
+	libmcheck/format/journal.h \
 	libmcheck/format/layout.h \
 	libmcheck/format/mark.c libmcheck/format/mark.h \
 	libmcheck/format/pattern.h \
@@ -40,7 +56,7 @@ libmcheck_libformat_a_SOURCES = \
 	libmcheck/format/verify.c libmcheck/format/verify.h \
 	libmcheck/format/view.c libmcheck/format/view.h
 
-# The tests and the fuzzers build the heap again, with assertions.
+# heap/ is a list and not a library, since the tests and the fuzzers build it with flags of their own.
 HEAP_SOURCES = \
 	libmcheck/heap/access.c libmcheck/heap/access.h \
 	libmcheck/heap/allocate.c libmcheck/heap/allocate.h \
@@ -83,12 +99,20 @@ HEAP_SOURCES = \
 	libmcheck/heap/tick.c libmcheck/heap/tick.h \
 	libmcheck/heap/trim.c libmcheck/heap/trim.h
 
+# The heap alone, with assertions, for the unit tests and the fuzzers.
+check_LIBRARIES += libmcheck/libheap_debug.a
+libmcheck_libheap_debug_a_SOURCES = $(HEAP_SOURCES)
+libmcheck_libheap_debug_a_CFLAGS = $(PRELOAD_CFLAGS) -DHEAPWARD_DEBUG=1
+HEAP_DEBUG_LDADD = libmcheck/libheap_debug.a libmcheck/libformat.a libmcheck/librt.a $(RT_LIBS)
+
+# process/ and api/ make the heap a program's malloc.
 MCHECK_SOURCES = \
 	libmcheck/api/block_facts.c libmcheck/api/block_facts.h \
 	libmcheck/api/constructor.c \
 	libmcheck/api/context.c \
 	libmcheck/api/cxx_runtime.c \
 	libmcheck/api/entry.c libmcheck/api/entry.h \
+	libmcheck/api/exec.c \
 	libmcheck/api/export.h \
 	libmcheck/api/extras.c libmcheck/api/extras.h \
 	libmcheck/api/findings.c \
@@ -108,6 +132,13 @@ MCHECK_SOURCES = \
 	libmcheck/process/faults.c libmcheck/process/faults.h \
 	libmcheck/process/findings.c libmcheck/process/findings.h \
 	libmcheck/process/fork.c libmcheck/process/fork.h \
+	libmcheck/process/journal.c libmcheck/process/journal.h \
+	libmcheck/process/journal_file.c libmcheck/process/journal_file.h \
+	libmcheck/process/leaks.c libmcheck/process/leaks.h \
+	libmcheck/process/leaks_census.c libmcheck/process/leaks_census.h \
+	libmcheck/process/leaks_memory.c libmcheck/process/leaks_memory.h \
+	libmcheck/process/leaks_roots.c libmcheck/process/leaks_roots.h \
+	libmcheck/process/leaks_threads.c libmcheck/process/leaks_threads.h \
 	libmcheck/process/masks.c libmcheck/process/masks.h \
 	libmcheck/process/options.c libmcheck/process/options.def libmcheck/process/options.h \
 	libmcheck/process/policy.c libmcheck/process/policy.h \
@@ -115,15 +146,8 @@ MCHECK_SOURCES = \
 	libmcheck/process/report_text.c libmcheck/process/report_text.h \
 	libmcheck/process/requests.c libmcheck/process/requests.h \
 	libmcheck/process/start.c libmcheck/process/start.h \
+	libmcheck/process/suppressions.c libmcheck/process/suppressions.h \
 	libmcheck/process/switches.c libmcheck/process/switches.h
 
-include libmcheck/journal.mk
-include libmcheck/leaks.mk
 include libmcheck/link.mk
 include libmcheck/manual.mk
-
-# The heap alone, with assertions, for the unit tests and the fuzzers.
-check_LIBRARIES += libmcheck/libheap_debug.a
-libmcheck_libheap_debug_a_SOURCES = $(HEAP_SOURCES)
-libmcheck_libheap_debug_a_CFLAGS = $(PRELOAD_CFLAGS) -DHEAPWARD_DEBUG=1
-HEAP_DEBUG_LDADD = libmcheck/libheap_debug.a libmcheck/libformat.a libmcheck/librt.a $(RT_LIBS)
