@@ -8,21 +8,21 @@ AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP DEBUGINFOD_URLS= \
 	SOURCE_DIR='$(abs_top_srcdir)' BUILD_DIR='$(abs_top_builddir)' CC='$(CC)' CXX='$(CXX)';
 
 TEST_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter -pthread $(CMOCKA_CFLAGS)
-EXTRA_DIST += tests/support/tap.sh
 
 if WITH_TESTS
-include tests/stacks.mk
-include tests/allocator.mk
-include tests/leaks.mk
-include tests/correct.mk
-include tests/package.mk
+include tests/support/local.mk
+include tests/unit/local.mk
+include tests/misuse/local.mk
+include tests/structure/local.mk
+include tests/leaks/local.mk
+include tests/correct/local.mk
+include tests/compat/local.mk
+include tests/package/local.mk
+include tests/bench/local.mk
 include fuzz/local.mk
 if WITH_CLI
-include tests/run.mk
-include tests/target.mk
-include tests/heaps.mk
-include tests/analysis.mk
-include tests/trace.mk
+include tests/cli/local.mk
+include tests/cores/local.mk
 endif
 else
 check-local:

@@ -1,4 +1,3 @@
-# The heap readers, and the commands that describe a heap.
 cli_libcli_a_SOURCES += \
 	cli/heaps/blocks.c cli/heaps/blocks.h \
 	cli/heaps/glibc/arenas.c \
@@ -24,12 +23,4 @@ cli_libcli_a_SOURCES += \
 	cli/heaps/mcheck/read.c \
 	cli/heaps/mcheck/stacks.c \
 	cli/heaps/mcheck/state.h \
-	cli/heaps/reader.h \
-	cli/analysis/block_filter.c cli/analysis/block_filter.h \
-	cli/output/block_list.c cli/output/block_list.h \
-	cli/output/dump.h cli/output/dump_json.c cli/output/dump_text.c \
-	cli/output/heap_report.c cli/output/heap_report.h \
-	cli/output/verdict.c cli/output/verdict.h
-
-bin_heapward_SOURCES += cli/cmd/blocks.c cli/cmd/dump.c cli/cmd/inspect.c cli/cmd/inspect.h cli/cmd/verify.c
-dist_man_MANS += man/heapward-blocks.1 man/heapward-dump.1 man/heapward-verify.1 man/libmcheck-heap.5
+	cli/heaps/reader.h

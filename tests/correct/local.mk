@@ -9,15 +9,12 @@ CORRECT_C_PLUGINS = $(addprefix tests/correct/, deepbind.so loader_lock.so plugi
 CORRECT_BINARIES = $(CORRECT_C) $(CORRECT_CXX) $(CORRECT_C_PLUGINS) tests/correct/static_runtime.so \
 	tests/correct/deepbind_new.so
 
-# Programs that are not correct, or that ask about this allocator in particular.
-COMPAT_C = $(addprefix tests/compat/, blocked_read handlers interface probed reuse sandbox)
-
 # Not $(CFLAGS): every call must reach the allocator, and a sanitizer would bring its own.
 CORRECT_FLAGS = -D_GNU_SOURCE -I$(top_srcdir) -g -O1 -w -fno-builtin -pthread
 CORRECT_LINK = -o $@ $< -ldl
 CORRECT_PLUGIN = -DPLUGIN -shared -fPIC
 
-$(CORRECT_C) $(COMPAT_C): %: %.c tests/correct/check.h
+$(CORRECT_C): %: %.c tests/correct/check.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(CORRECT_FLAGS) $(CORRECT_LINK)
 $(CORRECT_CXX): %: %.cc tests/correct/check.h
 	$(AM_V_CXX)$(MKDIR_P) $(@D) && $(CXX) -std=c++17 $(CORRECT_FLAGS) $(CORRECT_LINK)
@@ -28,11 +25,6 @@ tests/correct/deepbind_new.so: tests/correct/deepbind_new.cc tests/correct/check
 tests/correct/static_runtime.so: tests/correct/static_runtime.c tests/correct/check.h
 	$(AM_V_CXX)$(MKDIR_P) $(@D) && $(CXX) -x c++ -static-libstdc++ $(CORRECT_FLAGS) $(CORRECT_PLUGIN) $(CORRECT_LINK)
 
-# The library's own objects, with the test between them and the kernel.
-tests/compat/refusals: tests/compat/refusals.c tests/correct/check.h lib/heapward/libmcheck.so
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(CORRECT_FLAGS) $(LDFLAGS) -o $@ $< $(lib_heapward_libmcheck_so_OBJECTS) \
-		$(lib_heapward_libmcheck_so_LDADD) $(UNCHECKED_LINK) -Wl,-z,now,--wrap=kernel_call,--wrap=getauxval
-
 CLEANFILES += $(CORRECT_BINARIES)
 EXTRA_DIST += $(CORRECT_C:=.c) $(CORRECT_CXX:=.cc) tests/correct/check.h
 
@@ -40,11 +32,8 @@ TESTS += tests/correct/levels.sh
 EXTRA_DIST += tests/correct/levels.sh
 tests/correct/levels.log: $(CORRECT_BINARIES)
 
-COMPAT_TESTS = tests/compat/interface.sh tests/compat/kernel.sh tests/compat/neighbours.sh
-TESTS += $(COMPAT_TESTS)
-CLEANFILES += $(COMPAT_C) tests/compat/refusals
-EXTRA_DIST += $(COMPAT_TESTS) $(COMPAT_C:=.c) tests/compat/mixed_calls.c tests/compat/refusals.c
-tests/compat/interface.log tests/compat/neighbours.log: $(COMPAT_C)
-tests/compat/kernel.log: $(COMPAT_C) $(CORRECT_BINARIES) tests/compat/refusals
-
-EXTRA_DIST += tests/bench/servers.sh tests/bench/threads.c tests/bench/threads.sh
+if WITH_CLI
+TESTS += tests/correct/traced.sh
+EXTRA_DIST += tests/correct/traced.sh
+tests/correct/traced.log: $(CORRECT_BINARIES)
+endif

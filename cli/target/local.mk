@@ -1,12 +1,4 @@
-# Cores and live processes, with snapshot and explain.
 cli_libcli_a_SOURCES += \
-	cli/analysis/explanation.c cli/analysis/explanation.h \
-	cli/analysis/location.c cli/analysis/location.h \
-	cli/base/progress.c cli/base/progress.h \
-	cli/cmd/heap_flags.c cli/cmd/heap_flags.h \
-	cli/output/explain.c cli/output/explain.h \
-	cli/output/explain_json.c \
-	cli/output/explain_text.c \
 	cli/target/binary.c cli/target/binary.h \
 	cli/target/calls.c \
 	cli/target/core.h \
@@ -29,9 +21,8 @@ cli_libcli_a_SOURCES += \
 	cli/target/segments.c \
 	cli/target/snapshot.c cli/target/snapshot.h \
 	cli/target/sparse_file.c cli/target/sparse_file.h \
+	cli/target/symbols.c cli/target/symbols.h \
+	cli/target/symbols_module.c cli/target/symbols_module.h \
 	cli/target/target.c cli/target/target.h \
 	cli/target/tracee.c cli/target/tracee.h \
 	cli/target/unpack.c cli/target/unpack.h
-
-bin_heapward_SOURCES += cli/cmd/explain.c cli/cmd/snapshot.c
-dist_man_MANS += man/heapward-explain.1 man/heapward-snapshot.1

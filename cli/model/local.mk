@@ -1,0 +1,4 @@
+cli_libcli_a_SOURCES += \
+	cli/model/finding.c cli/model/finding.h \
+	cli/model/frame.c cli/model/frame.h \
+	cli/model/source.c cli/model/source.h

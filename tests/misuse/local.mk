@@ -1,0 +1,13 @@
+# Programs that misuse the heap, built so that the compiler neither removes their errors nor warns of them.
+MISUSE_FLAGS = -w -fno-builtin -pthread
+check_PROGRAMS += tests/misuse/errors tests/misuse/survivor tests/misuse/counting
+tests_misuse_errors_SOURCES = tests/misuse/errors.cc
+tests_misuse_errors_CXXFLAGS = -std=c++17 -fsized-deallocation $(MISUSE_FLAGS)
+tests_misuse_survivor_CFLAGS = $(MISUSE_FLAGS)
+tests_misuse_counting_CFLAGS = $(MISUSE_FLAGS)
+tests/misuse/%.o: override CFLAGS += -O0 -g
+tests/misuse/%.o: override CXXFLAGS += -O0 -g
+
+misuse_tests = tests/misuse/containment.sh tests/misuse/contexts.sh tests/misuse/detection.sh tests/misuse/reports.sh
+TESTS += $(misuse_tests)
+EXTRA_DIST += $(misuse_tests) tests/misuse/contexts.c
