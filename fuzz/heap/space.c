@@ -84,8 +84,8 @@ static void note_unmapped(uintptr_t start, size_t length)
 static void require_own(uintptr_t start, size_t length, bool discards)
 {
     size_t index = index_of(start);
-    REQUIRE(is_aligned(start | length, (size_t)getpagesize()) && index < range_count &&
-                ranges[index].start <= start && length <= ranges[index].end - start,
+    REQUIRE(is_aligned(start, (size_t)getpagesize()) && index < range_count && ranges[index].start <= start &&
+                length <= ranges[index].end - start,
             "the allocator has not mapped the %zu bytes at 0x%lx", length, start);
     const struct shadow_block *live = discards ? shadow_find((void *)start, length) : NULL;
     REQUIRE(!live, "the %zu bytes at 0x%lx hold the live block at %p", length, start, live->address);
@@ -133,11 +133,11 @@ static bool advice_discards(long advice)
 long space_call(long number, long a, long b, long c, long d, long e, long f)
 {
     uintptr_t start = (uintptr_t)a;
-    size_t length = (size_t)b;
+    size_t page = (size_t)getpagesize(), length = align_up((size_t)b, page); /* as the kernel does */
     if (number == SYS_mmap && !(d & MAP_FIXED))
         return map_anywhere(length, c, d);
     if (number == SYS_mremap)
-        return remap(start, length, (size_t)c, d, (uintptr_t)e);
+        return remap(start, length, align_up((size_t)c, page), d, (uintptr_t)e);
     require_own(start, length,
                 number == SYS_madvise ? advice_discards(c) : number != SYS_mprotect || !(c & PROT_WRITE));
     long result = __real_kernel_call(number, a, b, c, d, e, f);
