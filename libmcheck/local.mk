@@ -11,7 +11,9 @@ libmcheck_librt_a_CFLAGS = $(PRELOAD_CFLAGS) $(UNWIND_CFLAGS)
 libmcheck_librt_a_SOURCES = \
 	libmcheck/rt/assert.c libmcheck/rt/assert.h \
 	libmcheck/rt/base.h \
+	libmcheck/rt/call_on_stack.c libmcheck/rt/call_on_stack.h \
 	libmcheck/rt/clock.c libmcheck/rt/clock.h \
+	libmcheck/rt/compare.h \
 	libmcheck/rt/depot.c libmcheck/rt/depot.h \
 	libmcheck/rt/kernel.c libmcheck/rt/kernel.h \
 	libmcheck/rt/loader.c libmcheck/rt/loader.h \
@@ -19,6 +21,7 @@ libmcheck_librt_a_SOURCES = \
 	libmcheck/rt/machine.h \
 	libmcheck/rt/machine_call.h \
 	libmcheck/rt/machine_fault.h \
+	libmcheck/rt/machine_thread.h \
 	libmcheck/rt/machine_vector.h \
 	libmcheck/rt/module.c libmcheck/rt/module.h \
 	libmcheck/rt/option.c libmcheck/rt/option.h \
@@ -123,6 +126,7 @@ MCHECK_SOURCES = \
 	libmcheck/api/programs.c \
 	libmcheck/api/questions.c \
 	libmcheck/api/rival.c libmcheck/api/rival.h \
+	libmcheck/api/signals.c \
 	libmcheck/api/sized.h \
 	libmcheck/api/string_checks.c \
 	libmcheck/api/string_table.c libmcheck/api/string_table.h \
@@ -139,6 +143,7 @@ MCHECK_SOURCES = \
 	libmcheck/process/leaks_memory.c libmcheck/process/leaks_memory.h \
 	libmcheck/process/leaks_roots.c libmcheck/process/leaks_roots.h \
 	libmcheck/process/leaks_threads.c libmcheck/process/leaks_threads.h \
+	libmcheck/process/log.c libmcheck/process/log.h \
 	libmcheck/process/masks.c libmcheck/process/masks.h \
 	libmcheck/process/options.c libmcheck/process/options.def libmcheck/process/options.h \
 	libmcheck/process/policy.c libmcheck/process/policy.h \

@@ -2,13 +2,13 @@
  * under -static there are no dynamic symbols to look libc's up in.  link.mk sends those questions here. */
 #include "libmcheck/api/operators.h"
 #include "libmcheck/api/string_table.h"
+#include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/symbol.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 __typeof__(symbol_next) __real_symbol_next, __wrap_symbol_next;
@@ -60,7 +60,7 @@ static void *linked_function(const char *name)
         {"_ZSt17__throw_bad_allocv", throw_bad_alloc},
     };
     for (size_t i = 0; i < COUNT_OF(linked); i++)
-        if (strcmp(linked[i].name, name) == 0)
+        if (string_equals(linked[i].name, name))
             return linked[i].function;
     return NULL;
 }

@@ -1,3 +1,4 @@
+/* Giving a function a name that libc has already declared. */
 #pragma once
 
 #include "libmcheck/rt/base.h"

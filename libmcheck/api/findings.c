@@ -4,7 +4,6 @@
 #include "libmcheck/process/leaks.h"
 #include "libmcheck/process/report.h"
 #include "libmcheck/rt/os.h"
-#include "libmcheck/rt/signals.h"
 
 struct listener {
     mcheck_finding_callback *callback;
@@ -35,15 +34,13 @@ static void keep_reachable(void *data)
 static struct listener exchange_listener(const struct listener *replacement)
 {
     static struct listener current;
-    signal_mask mask = signals_block_all();
-    report_lock();
+    signal_mask mask = report_hold();
     struct listener previous = current;
     if (replacement) {
         current = *replacement;
         keep_reachable(current.data);
     }
-    report_unlock();
-    signals_restore(mask);
+    report_release(mask);
     return previous;
 }
 

@@ -1,6 +1,7 @@
 #include "libmcheck/api/rival.h"
 
 #include "libmcheck/api/export.h"
+#include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/loader.h"
 #include "libmcheck/rt/symbol.h"
 
@@ -28,33 +29,21 @@ static bool is_defined_by(const struct image *module, const char *name)
     return image_segment_at(module, PT_LOAD, (uintptr_t)symbol_next(name));
 }
 
-static bool is_private(const char *name, size_t length)
+static bool is_private(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(private_prefixes); i++) {
-        size_t prefix_length = strlen(private_prefixes[i]);
-        if (prefix_length <= length && memcmp(name, private_prefixes[i], prefix_length) == 0)
+    for (size_t i = 0; i < COUNT_OF(private_prefixes); i++)
+        if (string_after_prefix(name, private_prefixes[i]))
             return true;
-    }
     return false;
 }
 
-/* Whatever a module imports is among its dynamic strings. */
 static bool names_private_function(const struct link_map *user, const struct image *allocator)
 {
-    uintptr_t strings = 0;
-    size_t size = 0;
-    for (const Elf64_Dyn *entry = user->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB)
-            strings = entry->d_un.d_ptr + (entry->d_un.d_ptr < user->l_addr ? user->l_addr : 0);
-        else if (entry->d_tag == DT_STRSZ)
-            size = entry->d_un.d_val;
-    }
-    for (size_t at = 0, length; strings && at < size; at += length + 1) {
-        const char *name = (const char *)strings + at;
-        length = strlen(name);
-        if (is_private(name, length) && is_defined_by(allocator, name))
+    size_t bytes;
+    const char *names = symbol_names(user, &bytes);
+    for (size_t at = 0; at < bytes; at += strlen(names + at) + 1)
+        if (is_private(names + at) && is_defined_by(allocator, names + at))
             return true;
-    }
     return false;
 }
 

@@ -42,7 +42,7 @@ size_t check_heap(struct caller caller, enum moment moment)
     bool halt = false;
     for (uint32_t index = 0; verifier.findings > 0 && index < MAX_FINDINGS; index++)
         if (map_has(check.new_entries, index))
-            halt |= report_recorded(index, &check.witness);
+            halt |= report_act_on(index, &check.witness);
     if (halt)
         report_halt();
     return verifier.findings;

@@ -10,8 +10,6 @@
 #include "libmcheck/rt/signals.h"
 #include "libmcheck/rt/symbol.h"
 
-typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
-
 static struct lock action_lock;
 static struct sigaction programs_action;
 
@@ -19,10 +17,8 @@ static void on_fault(int number, siginfo_t *info, void *context);
 
 static int libc_sigaction(int number, const struct sigaction *action, struct sigaction *previous)
 {
-    static sigaction_function *known;
-    sigaction_function *function = __atomic_load_n(&known, __ATOMIC_RELAXED);
-    if (!function)
-        __atomic_store_n(&known, function = symbol_next("sigaction"), __ATOMIC_RELAXED);
+    static void *cache;
+    __typeof__(&sigaction) function = symbol_next_cached("sigaction", &cache);
     return function(number, action, previous);
 }
 
@@ -151,4 +147,23 @@ static void on_fault(int number, siginfo_t *info, void *context)
     bool by_an_instruction = info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR;
     if (by_an_instruction ? !take(info->si_addr, context) : !masks_defer_fault(info, context))
         pass_on(info, context);
+}
+
+static void on_crash(int number, siginfo_t *info, void *context)
+{
+    (void)info;
+    journal_crash(number, context);
+    KERNEL(tgkill, os_process_id(), os_thread_id(), number);
+}
+
+void faults_journal_crashes(void)
+{
+    static const int signals[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP}; /* pass_on sees to SIGSEGV */
+    static const struct sigaction once = {.sa_sigaction = on_crash,
+                                          .sa_flags = (int)(SA_SIGINFO | SA_RESETHAND)};
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction current;
+        if (libc_sigaction(signals[i], NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+            libc_sigaction(signals[i], &once, NULL);
+    }
 }

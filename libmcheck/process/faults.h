@@ -10,5 +10,8 @@ void faults_start(void);
 /* sigaction, for any signal. */
 int faults_sigaction(int number, const struct sigaction *action, struct sigaction *previous);
 
+/* From now on, a signal that ends the process is told to the runner: a parent may hide how it died. */
+void faults_journal_crashes(void);
+
 void faults_lock(void);
 void faults_unlock(void);

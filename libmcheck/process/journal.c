@@ -4,14 +4,13 @@
 #include "libmcheck/process/journal_file.h"
 #include "libmcheck/process/options.h"
 #include "libmcheck/process/start.h"
+#include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/stack.h"
-#include "libmcheck/rt/symbol.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 
 enum { COMMAND_MAX = 2048, CRASH_FRAMES = 32 };
@@ -218,26 +217,8 @@ static void send_bare(enum journal_type type)
         finish(draft);
 }
 
-static void note_crash(int signal, siginfo_t *info, void *context)
-{
-    (void)info;
-    journal_crash(signal, context);
-    KERNEL(tgkill, os_process_id(), os_thread_id(), signal);
-}
-
 void journal_injection(void)
 {
-    /* A parent may hide how this process dies, so it says so itself.  The library's own fault handler does
-     * that for SIGSEGV and SIGBUS. */
-    static const int signals[] = {SIGABRT, SIGILL, SIGFPE, SIGTRAP};
-    __typeof__(&sigaction) set_action = journal_is_open() ? symbol_next("sigaction") : NULL;
-    const struct sigaction noting = {.sa_sigaction = note_crash,
-                                     .sa_flags = (int)(SA_SIGINFO | SA_RESETHAND)};
-    for (size_t i = 0; set_action && i < COUNT_OF(signals); i++) {
-        struct sigaction current;
-        if (set_action(signals[i], NULL, &current) == 0 && current.sa_handler == SIG_DFL)
-            set_action(signals[i], &noting, NULL);
-    }
     send_bare(JOURNAL_INJECTION);
 }
 
@@ -246,20 +227,11 @@ void journal_exec_failed(void)
     send_bare(JOURNAL_EXEC_FAILED);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    while (*start && *start == *text)
-        start++, text++;
-    return *start == '\0';
-}
-
 static bool variable_mentions(char *const *environment, const char *assignment, const char *wanted)
 {
     for (; environment && *environment; environment++)
-        if (starts_with(*environment, assignment))
-            for (const char *rest = *environment; *rest; rest++)
-                if (starts_with(rest, wanted))
-                    return true;
+        if (string_after_prefix(*environment, assignment) && string_contains(*environment, wanted))
+            return true;
     return false;
 }
 

@@ -9,10 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
-
-enum { BELL_PAUSE_NANOSECONDS = 250 * 1000, BELL_PAUSES = 4000 };
 
 /* What other processes may append between our look at the journal's size and our write. */
 #define SIZE_LIMIT_MARGIN (4 * MIB)
@@ -96,8 +93,8 @@ void journal_file_ring(void)
     if (bell < 0)
         return;
     int unread = (int)KERNEL(write, bell, "", 1);
-    for (unsigned pauses = 0; unread > 0 && pauses < BELL_PAUSES; pauses++) {
-        KERNEL(nanosleep, &(struct timespec){.tv_nsec = BELL_PAUSE_NANOSECONDS});
+    for (unsigned naps = 0; unread > 0 && naps < NAPS_PER_SECOND; naps++) {
+        os_nap();
         KERNEL(ioctl, bell, FIONREAD, &unread);
     }
     runner_is_deaf = unread > 0;

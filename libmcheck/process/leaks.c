@@ -6,6 +6,7 @@
 #include "libmcheck/process/options.h"
 #include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
+#include "libmcheck/rt/call_on_stack.h"
 #include "libmcheck/rt/signals.h"
 #include "libmcheck/rt/sort.h"
 
@@ -24,8 +25,6 @@ struct leak_groups {
     size_t count;
     size_t length; /* of the list's mapping */
 };
-
-HIDDEN void unwinder_call_on_stack(void (*function)(void *), void *argument, void *stack_top);
 
 static struct lock leaks_lock;
 
@@ -128,27 +127,27 @@ static const char *freeze_and_scan(const struct own_thread *self, struct leak_gr
     return obstacle;
 }
 
-struct request {
+struct leak_check {
     struct own_thread self;
     struct leak_groups groups;
     const char *obstacle;
 };
 
-static void serve(void *argument)
+static void look(void *argument)
 {
-    struct request *request = argument;
-    request->obstacle = freeze_and_scan(&request->self, &request->groups);
+    struct leak_check *check = argument;
+    check->obstacle = freeze_and_scan(&check->self, &check->groups);
 }
 
 /* The scan's frames are full of blocks' addresses, and the program's stack may be scanned whole. */
-static void serve_on_own_stack(struct request *request)
+static void look_on_own_stack(struct leak_check *check)
 {
     static char *stack;
     lock(&leaks_lock, RANK_LEAKS);
     if (stack || (stack = os_map_internal(SCAN_STACK_SIZE)))
-        unwinder_call_on_stack(serve, request, stack + SCAN_STACK_SIZE);
+        call_on_stack(look, check, stack + SCAN_STACK_SIZE);
     else
-        request->obstacle = "memory has run out";
+        check->obstacle = "memory has run out";
     unlock(&leaks_lock, RANK_LEAKS);
 }
 
@@ -190,8 +189,8 @@ static void admit_failure(const char *obstacle)
 NOINLINE int leaks_check(enum moment moment)
 {
     int saved_errno = errno;
-    struct request request = {.obstacle = "a signal handler interrupted the allocator"};
-    own_thread_capture(&request.self, moment == MOMENT_EXIT);
+    struct leak_check check = {.obstacle = "a signal handler interrupted the allocator"};
+    own_thread_capture(&check.self, moment == MOMENT_EXIT);
     process_start();
 
     /* The helper that stops the threads inherits this mask, and so runs none of the program's handlers. */
@@ -199,18 +198,18 @@ NOINLINE int leaks_check(enum moment moment)
     struct call call;
     call_begin(&call, CALLER(), current_thread, moment);
     if (call_enter(&call)) {
-        serve_on_own_stack(&request);
+        look_on_own_stack(&check);
         call_leave(&call);
     }
     signals_restore(mask);
 
-    if (request.obstacle)
-        admit_failure(request.obstacle);
-    size_t reported = report_groups(&request.groups, moment);
-    if (request.groups.list)
-        os_unmap(request.groups.list, request.groups.length);
+    if (check.obstacle)
+        admit_failure(check.obstacle);
+    size_t reported = report_groups(&check.groups, moment);
+    if (check.groups.list)
+        os_unmap(check.groups.list, check.groups.length);
     errno = saved_errno;
-    return request.obstacle ? -1 : (int)reported;
+    return check.obstacle ? -1 : (int)reported;
 }
 
 void leaks_before_fork(void)

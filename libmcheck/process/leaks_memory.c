@@ -1,5 +1,6 @@
 #include "libmcheck/process/leaks_memory.h"
 
+#include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/os.h"
 
 #include <fcntl.h>
@@ -59,20 +60,10 @@ static uintptr_t take_hexadecimal(const char **text)
     return value;
 }
 
-/* What follows the first `part` of `text`, or NULL. */
-static const char *after(const char *text, const char *part)
-{
-    size_t size = strlen(part);
-    for (size_t left = strlen(text); left >= size; left--, text++)
-        if (*text == *part && memcmp(text, part, size) == 0)
-            return text + size;
-    return NULL;
-}
-
 /* For a line such as "Swap:     12 kB". */
 static bool has_amount(const char *line, const char *name)
 {
-    return line[0] == name[0] && after(line, name) == line + strlen(name) && !after(line, " 0 kB");
+    return string_after_prefix(line, name) && !string_contains(line, " 0 kB");
 }
 
 bool own_memory_next(struct own_memory *memory, struct own_mapping *mapping)
@@ -86,14 +77,14 @@ bool own_memory_next(struct own_memory *memory, struct own_mapping *mapping)
     mapping->readable = next[0] == 'r';
     mapping->writable = next[1] == 'w';
     mapping->shared = next[3] == 's';
-    mapping->is_main_stack = after(next, " [stack]");
+    mapping->is_main_stack = string_contains(next, " [stack]");
 
-    while (read_line(memory, line) && memcmp(line, "VmFlags:", strlen("VmFlags:")) != 0) {
+    while (read_line(memory, line) && !string_after_prefix(line, "VmFlags:")) {
         mapping->written |= has_amount(line, "Anonymous:") || has_amount(line, "Swap:") ||
                             has_amount(line, "Private_Hugetlb:");
         mapping->used |= mapping->written || has_amount(line, "Rss:");
     }
-    mapping->is_device = after(line, " io ") || after(line, " pf ");
+    mapping->is_device = string_contains(line, " io ") || string_contains(line, " pf ");
     return true;
 }
 

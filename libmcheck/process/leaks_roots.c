@@ -12,14 +12,6 @@ enum {
     SURELY_SCANNED = 64 * MIB, /* a writable mapping this small needs no sign of use, which emulators lack */
 };
 
-/* DWARF's numbers for the registers that a call preserves. */
-#if defined(__x86_64__)
-static const int kept_registers[] = {3, 6, 12, 13, 14, 15};
-#else
-static const int kept_registers[MOST_KEPT_REGISTERS] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28,
-                                                        29, 72, 73, 74, 75, 76, 77, 78, 79};
-#endif
-
 struct unwinding {
     struct own_thread *thread;
     unsigned depth, deepest;
@@ -31,8 +23,8 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *argu
     struct unwinding *unwinding = argument;
     if (unwinding->depth == OWN_FRAMES || unwinding->in_exit) {
         unwinding->thread->stack_pointer = _Unwind_GetCFA(frame);
-        for (size_t i = 0; i < COUNT_OF(kept_registers); i++)
-            unwinding->thread->registers[i] = _Unwind_GetGR(frame, kept_registers[i]);
+        for (size_t i = 0; i < COUNT_OF(machine_kept_registers); i++)
+            unwinding->thread->registers[i] = _Unwind_GetGR(frame, machine_kept_registers[i]);
     }
     if (unwinding->in_exit || ++unwinding->depth > unwinding->deepest)
         return _URC_END_OF_STACK;
@@ -80,7 +72,7 @@ static uintptr_t live_start(struct root_scan *scan, const struct own_mapping *ma
     uintptr_t lowest = holds(mapping, scan->self->stack_pointer) ? scan->self->stack_pointer : mapping->end;
     bool has_thread = holds(mapping, scan->self->thread_pointer);
     for (size_t i = 0; i < scan->others->count; i++) {
-        const struct stopped_thread *thread = &scan->others->list[i];
+        const struct thread_registers *thread = &scan->others->list[i].registers;
         has_thread |= holds(mapping, thread->thread_pointer);
         if (holds(mapping, thread->stack_pointer))
             lowest = min_size(lowest, max_size(thread->stack_pointer - STACK_RED_ZONE, mapping->start));
@@ -107,10 +99,8 @@ static bool may_hold_pointers(const struct own_mapping *mapping)
 bool roots_mark(struct census *census, const struct own_thread *self, const struct stopped_threads *others)
 {
     mark_words(&census->marker, self, sizeof *self);
-    for (size_t i = 0; i < others->count; i++) {
-        mark_words(&census->marker, &others->list[i].general, sizeof others->list[i].general);
-        mark_words(&census->marker, others->list[i].vectors, sizeof others->list[i].vectors);
-    }
+    for (size_t i = 0; i < others->count; i++)
+        mark_words(&census->marker, &others->list[i].registers, sizeof others->list[i].registers);
 
     struct root_scan scan = {census, self, others, 0};
     struct own_mapping mapping;

@@ -5,13 +5,11 @@
 #include "libmcheck/process/leaks_census.h"
 #include "libmcheck/process/leaks_threads.h"
 
-enum { MOST_KEPT_REGISTERS = 19 };
-
 /* The program's part of the checking thread.  Its deeper frames are ours or exit's, and their unused
  * slots still hold what earlier calls to malloc left there. */
 struct own_thread {
     uintptr_t stack_pointer, thread_pointer;
-    uint64_t registers[MOST_KEPT_REGISTERS]; /* those that calls preserve */
+    uint64_t registers[COUNT_OF(machine_kept_registers)];
 };
 
 /* Describes the caller of the function that called this; or `at_exit`, the caller of exit. */

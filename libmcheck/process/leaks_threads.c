@@ -5,7 +5,6 @@
 #include "libmcheck/rt/text.h"
 
 #include <dirent.h>
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -13,14 +12,12 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 enum {
     HELPER_STACK_SIZE = 64 * KIB,
     SPARE_THREADS = 64,  /* may start while the others are being stopped */
     PATIENCE_MS = 10000, /* a thread that waits for a disk, or in vfork, does not stop until that ends */
-    NAP_NS = 100000,
     LISTING_SIZE = 4096,
     PATH_SIZE = 64,
     DECIMAL = 10,
@@ -67,45 +64,6 @@ static bool has_ended(int process, int thread)
         length--;
     return length == 0 || status[length + 1] == 'Z' || status[length + 1] == 'X';
 }
-
-static bool read_registers(int thread, int set, void *registers, size_t size)
-{
-    struct iovec place = {registers, size};
-    return KERNEL(ptrace, PTRACE_GETREGSET, thread, set, &place) == 0;
-}
-
-#if defined(__x86_64__)
-/* Any stop makes a few calls, such as epoll_wait, fail with EINTR.  This has the kernel repeat them. */
-static void hide_interruption(const struct stopped_thread *thread)
-{
-    enum { RESTART_UNLESS_HANDLED = 514 }; /* the kernel's ERESTARTNOHAND */
-    long call = (long)thread->general.orig_rax;
-    if (call >= 0 && (long)thread->general.rax == -EINTR && call != SYS_close && call != SYS_connect)
-        KERNEL(ptrace, PTRACE_POKEUSER, thread->id, offsetof(struct user, regs.rax), -RESTART_UNLESS_HANDLED);
-}
-
-static bool capture(struct stopped_thread *thread)
-{
-    if (!read_registers(thread->id, NT_PRSTATUS, &thread->general, sizeof thread->general))
-        return false;
-    if (!read_registers(thread->id, NT_X86_XSTATE, thread->vectors, sizeof thread->vectors))
-        read_registers(thread->id, NT_PRFPREG, thread->vectors, sizeof thread->vectors);
-    thread->stack_pointer = thread->general.rsp;
-    thread->thread_pointer = thread->general.fs_base;
-    hide_interruption(thread);
-    return true;
-}
-#else
-static bool capture(struct stopped_thread *thread)
-{
-    if (!read_registers(thread->id, NT_PRSTATUS, &thread->general, sizeof thread->general))
-        return false;
-    read_registers(thread->id, NT_PRFPREG, thread->vectors, sizeof thread->vectors);
-    read_registers(thread->id, NT_ARM_TLS, &thread->thread_pointer, sizeof thread->thread_pointer);
-    thread->stack_pointer = thread->general.sp;
-    return true;
-}
-#endif
 
 /* Asks a thread to stop, unless it has been asked already or has ended. */
 static bool interrupt(struct stopped_threads *threads, int id, size_t known)
@@ -167,14 +125,13 @@ static bool await_stop(const struct stopped_threads *threads, struct stopped_thr
             return true;
         if (clock_milliseconds() - started > PATIENCE_MS)
             return false;
-        struct timespec nap = {.tv_nsec = NAP_NS};
-        KERNEL(nanosleep, &nap, NULL);
+        os_nap();
     }
     if (result < 0 || !WIFSTOPPED(status))
         return true;
     thread->running = false;
     thread->signal = status >> EVENT_SHIFT == 0 ? WSTOPSIG(status) : 0;
-    return capture(thread);
+    return machine_read_thread(thread->id, &thread->registers);
 }
 
 /* Until a listing shows no new thread, since one may have started another meanwhile. */

@@ -2,19 +2,13 @@
  * signal, that cannot be blocked, runs nothing on their stacks, and gives all their registers. */
 #pragma once
 
-#include "libmcheck/rt/base.h"
-
-#include <sys/user.h>
-
-enum { VECTOR_STATE_SIZE = 2688 }; /* x86-64's XSAVE area, up to the last of AVX-512's registers */
+#include "libmcheck/rt/machine_thread.h"
 
 struct stopped_thread {
     int id;
     int signal; /* one that it was about to take, and still must */
     bool running;
-    uintptr_t stack_pointer, thread_pointer;
-    struct user_regs_struct general;
-    uint64_t vectors[VECTOR_STATE_SIZE / sizeof(uint64_t)];
+    struct thread_registers registers;
 };
 
 struct stopped_threads {

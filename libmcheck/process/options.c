@@ -1,11 +1,13 @@
 #include "libmcheck/process/options.h"
 
 #include "libmcheck/include/heapward/mcheck.h"
+#include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/stack_layout.h"
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #pragma weak mcheck_default_options
 
@@ -65,14 +67,17 @@ static bool split_guard_site(struct options *values, struct text *error)
     return false;
 }
 
+static int stream_named(const char *path)
+{
+    if (!*path || string_equals(path, "stderr"))
+        return STDERR_FILENO;
+    return string_equals(path, "stdout") ? STDOUT_FILENO : LOG_TO_FILE;
+}
+
 /* The program may change its folder before it has anything to report. */
 static void make_log_path_absolute(char *path)
 {
     size_t length = strlen(path);
-    bool names_a_stream =
-        length == strlen("stderr") && (!memcmp(path, "stderr", length) || !memcmp(path, "stdout", length));
-    if (length == 0 || path[0] == '/' || names_a_stream)
-        return;
     char *moved = memmove(path + PATH_MAX - 1 - length, path, length + 1);
     long folder = KERNEL(getcwd, path, moved - path);
     if (folder > 0)
@@ -87,7 +92,9 @@ bool options_finish(struct options *values, struct text *error)
                     values->guard_align, (size_t)1 << floor_log2(values->guard_align));
         return false;
     }
-    make_log_path_absolute(values->log_path);
+    values->log_stream = stream_named(values->log_path);
+    if (values->log_stream == LOG_TO_FILE && values->log_path[0] != '/')
+        make_log_path_absolute(values->log_path);
     return !values->guard_site[0] || split_guard_site(values, error);
 }
 

@@ -7,6 +7,8 @@
 
 #include <limits.h>
 
+enum { LOG_TO_FILE = -1 };
+
 struct options {
 #define FLAG(name, ...) uint64_t name;
 #define NUMBER FLAG
@@ -20,6 +22,9 @@ struct options {
 
     /* guard_site, taken apart: the option itself is cut short after the module. */
     uint64_t guard_site_offset;
+
+    /* The descriptor that log_path names, or LOG_TO_FILE. */
+    int log_stream;
 };
 
 extern HIDDEN const struct options *options;

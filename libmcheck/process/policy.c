@@ -1,13 +1,13 @@
 #include "libmcheck/process/policy.h"
 
 #include "libmcheck/heap/thread.h"
+#include "libmcheck/process/faults.h"
 #include "libmcheck/process/journal.h"
 #include "libmcheck/process/options.h"
 #include "libmcheck/process/start.h"
+#include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/stack.h"
-
-#include <string.h>
 
 enum { SMALLEST_PAGE = 4096 };
 
@@ -31,12 +31,6 @@ void policy_after_fork(void)
     allocations = 0;
 }
 
-static bool same_string(const char *a, const char *b)
-{
-    size_t length = strlen(a);
-    return strlen(b) == length && memcmp(a, b, length) == 0;
-}
-
 bool policy_guards(const struct caller *caller)
 {
     /* A module moves by whole pages, so this spares nearly every other caller the look-up. */
@@ -45,8 +39,8 @@ bool policy_guards(const struct caller *caller)
         return false;
     const struct loaded_module *module = module_find(address);
     return module && address - module->bias == options->guard_site_offset &&
-           (same_string(module_name(module), options->guard_site) ||
-            same_string(module_path(module), options->guard_site));
+           (string_equals(module_name(module), options->guard_site) ||
+            string_equals(module_path(module), options->guard_site));
 }
 
 static bool stack_fails(const struct caller *caller)
@@ -68,7 +62,9 @@ bool policy_fails(const struct caller *caller)
         fails |= process_random() % options->fail_one_in == 0;
     if (stacks_seen)
         fails |= stack_fails(caller);
-    if (fails)
+    if (fails && journal_is_open()) {
+        faults_journal_crashes();
         journal_injection();
+    }
     return fails;
 }

@@ -8,7 +8,6 @@
 #include "libmcheck/process/suppressions.h"
 #include "libmcheck/process/switches.h"
 #include "libmcheck/rt/os.h"
-#include "libmcheck/rt/signals.h"
 #include "libmcheck/rt/stack.h"
 
 #include <errno.h>
@@ -31,15 +30,14 @@ void report_unlock(void)
     unlock(&output_lock, RANK_REPORT);
 }
 
-/* A handler that ran in the middle of a report, and had one of its own, would wait for ever. */
-static signal_mask begin_output(void)
+signal_mask report_hold(void)
 {
     signal_mask mask = signals_block_all();
     report_lock();
     return mask;
 }
 
-static void end_output(signal_mask mask)
+void report_release(signal_mask mask)
 {
     report_unlock();
     signals_restore(mask);
@@ -81,14 +79,13 @@ _Noreturn void report_halt(void)
 
 uint32_t report_stack(const struct witness *witness)
 {
-    unsigned depth = (unsigned)max_size(settings.stack_depth, REPORT_FRAMES);
-    return witness->signal ? stack_capture_signal(witness->signal, depth)
-                           : stack_capture(witness->caller, depth);
+    return witness->signal ? stack_capture_signal(witness->signal, report_depth())
+                           : stack_capture(witness->caller, report_depth());
 }
 
 static enum entry_state deliver(const struct finding *finding, const struct witness *witness)
 {
-    signal_mask mask = begin_output();
+    signal_mask mask = report_hold();
     enum entry_state state = ENTRY_SILENT;
     if (journal_finding(finding)) {
         state = ENTRY_JOURNALED;
@@ -97,7 +94,7 @@ static enum entry_state deliver(const struct finding *finding, const struct witn
         write_report(finding, witness, action_has(CHECK_BRIEFLY, false));
         state = ENTRY_PRINTED;
     }
-    end_output(mask);
+    report_release(mask);
     return state;
 }
 
@@ -123,7 +120,7 @@ static void contain(uint32_t index, struct finding *finding)
     call_leave(&call);
 }
 
-bool report_recorded(uint32_t index, const struct witness *witness)
+bool report_act_on(uint32_t index, const struct witness *witness)
 {
     struct finding finding;
     findings_get(index, &finding);
@@ -163,7 +160,7 @@ COLD void report_finding(struct finding *finding, const struct witness *witness)
 {
     int saved_errno = errno;
     uint32_t index;
-    if (report_record(finding, report_stack(witness), &index) && report_recorded(index, witness))
+    if (report_record(finding, report_stack(witness), &index) && report_act_on(index, witness))
         report_halt();
     errno = saved_errno;
 }
@@ -180,10 +177,10 @@ bool report_leak(const struct finding *finding)
 
 void report_notice(const char *line)
 {
-    signal_mask mask = begin_output();
+    signal_mask mask = report_hold();
     if (!journal_notice(line))
         write_notice(line);
-    end_output(mask);
+    report_release(mask);
 }
 
 static void report_repeats(void)

@@ -4,6 +4,7 @@
 
 #include "libmcheck/heap/thread.h"
 #include "libmcheck/process/report_text.h"
+#include "libmcheck/rt/signals.h"
 
 /* Does all that for a finding that `witness` came upon.  Returns unless the process halts. */
 void report_finding(struct finding *finding, const struct witness *witness);
@@ -21,7 +22,7 @@ static inline void call_finish(struct call *call)
 bool report_record(struct finding *finding, uint32_t stack, uint32_t *index);
 
 /* Contains and reports a new finding.  Returns whether it calls for a halt. */
-bool report_recorded(uint32_t index, const struct witness *witness);
+bool report_act_on(uint32_t index, const struct witness *witness);
 
 _Noreturn void report_halt(void);
 
@@ -46,6 +47,12 @@ void report_set_handler(enum handler_slot slot, finding_handler *handler);
 /* At exit: says how often findings recurred, and returns the status to exit with in place of `status`. */
 int report_final_status(int status);
 
+/* The report lock, with signals blocked: a handler that ran in the middle of a report, and had one of its
+ * own, would wait for ever. */
+signal_mask report_hold(void);
+void report_release(signal_mask mask);
+
+/* For fork. */
 void report_lock(void);
 void report_unlock(void);
 void report_after_fork(void);

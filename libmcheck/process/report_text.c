@@ -1,16 +1,11 @@
 #include "libmcheck/process/report_text.h"
 
+#include "libmcheck/process/log.h"
 #include "libmcheck/process/options.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/stack.h"
 
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
-
-/* Static, because the thread's stack may be tiny; large, so that a report is one write and another
- * process's lines do not fall inside it. */
-static char output[16 << 10];
+/* Static, because the thread's stack may be tiny. */
 static struct stack_frame frames[STACK_MAX_DEPTH];
 
 struct subject {
@@ -24,9 +19,8 @@ static unsigned load_frames(const struct subject *subject, enum stack_role role)
     const struct witness *witness = subject->witness;
     if (role != STACK_FOUND || !witness)
         return stack_frames(finding_stack(subject->finding, role), frames, STACK_MAX_DEPTH);
-    unsigned depth = (unsigned)max_size(settings.stack_depth, REPORT_FRAMES);
-    return witness->signal ? stack_collect_signal(witness->signal, frames, depth)
-                           : stack_collect(witness->caller, frames, depth);
+    return witness->signal ? stack_collect_signal(witness->signal, frames, report_depth())
+                           : stack_collect(witness->caller, frames, report_depth());
 }
 
 static void write_place(const struct stack_frame *frame, struct text *text)
@@ -76,44 +70,9 @@ static void write_first_place(void *subject, enum stack_role role, struct text *
         write_place(&frames[0], text);
 }
 
-static bool log_path_is(const char *name)
-{
-    return memcmp(options->log_path, name, strlen(name) + 1) == 0;
-}
-
-/* Returns a descriptor that is to be closed, or a negative number. */
-static int open_log(void)
-{
-    if (!options->log_path[0] || log_path_is("stderr") || log_path_is("stdout"))
-        return -1;
-    struct text path = TEXT_IN(output);
-    text_format(&path, "%s.%u", options->log_path, os_process_id());
-    int log = os_open(text_string(&path), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW, S_IRUSR | S_IWUSR);
-    if (log < 0)
-        text_to_stderr("==%u==libmcheck: cannot write to the log_path (errno %d), so here is the report\n",
-                       os_process_id(), -log);
-    return log;
-}
-
-static struct text open_output(int *log)
-{
-    *log = open_log();
-    return TEXT_TO_DESCRIPTOR(output, *log >= 0               ? *log
-                                      : log_path_is("stdout") ? STDOUT_FILENO
-                                                              : STDERR_FILENO);
-}
-
-static void close_output(struct text *text, int log)
-{
-    text_flush(text);
-    if (log >= 0)
-        os_close(log);
-}
-
 void write_report(const struct finding *finding, const struct witness *witness, bool briefly)
 {
-    int log;
-    struct text text = open_output(&log);
+    struct text text = log_open();
     struct describer describer = {
         .text = &text,
         .context = &(struct subject){finding, witness},
@@ -124,13 +83,12 @@ void write_report(const struct finding *finding, const struct witness *witness, 
         .asan_compat = options->asan_compat,
     };
     (briefly ? describe_briefly : describe_finding)(finding, &describer);
-    close_output(&text, log);
+    log_close(&text);
 }
 
 void write_notice(const char *line)
 {
-    int log;
-    struct text text = open_output(&log);
+    struct text text = log_open();
     text_format(&text, "==%u==libmcheck: %s\n", os_process_id(), line);
-    close_output(&text, log);
+    log_close(&text);
 }

@@ -1,11 +1,17 @@
-/* Writing a report to stderr or the log, with modules and offsets for `heapward symbolize`.  The caller holds
+/* Writing a report to the log, with modules and offsets for `heapward symbolize`.  The caller holds
  * the report lock. */
 #pragma once
 
 #include "libmcheck/format/describe.h"
+#include "libmcheck/heap/settings.h"
 #include "libmcheck/rt/machine.h"
 
-enum { REPORT_FRAMES = 32 };
+/* How many frames a report shows of the stack that came upon a finding. */
+static inline unsigned report_depth(void)
+{
+    enum { REPORT_FRAMES = 32 };
+    return (unsigned)max_size(settings.stack_depth, REPORT_FRAMES);
+}
 
 /* Who came upon a finding: the caller of one of our functions, or else an instruction that faulted. */
 struct witness {

@@ -1,10 +1,10 @@
 #include "libmcheck/process/switches.h"
 
+#include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/option.h"
 #include "libmcheck/rt/os.h"
 
 #include <malloc.h>
-#include <string.h>
 
 #define TUNABLE_PREFIX "glibc.malloc."
 #define LARGEST_MMAP_THRESHOLD (32 * MIB)
@@ -87,12 +87,9 @@ static size_t length_to_colon(const char *text)
 static const char *find_value(const struct environment_switch *wanted)
 {
     const char *value = os_environment(wanted->variable);
-    size_t name_length = strlen(wanted->tunable);
     for (const char *pair = os_environment("GLIBC_TUNABLES"); pair && *pair; pair += *pair == ':') {
-        size_t length = length_to_colon(pair);
-        if (length >= name_length && memcmp(pair, wanted->tunable, name_length) == 0)
-            value = pair + name_length;
-        pair += length;
+        value = string_after_prefix(pair, wanted->tunable) ?: value;
+        pair += length_to_colon(pair);
     }
     return value;
 }

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <string.h>
-#include <time.h>
 
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/stack_step.h"
@@ -16,7 +15,7 @@
 #endif
 #endif
 
-enum { PATIENCE_NAPS = 1000, NAP_NANOSECONDS = 100 * 1000 };
+enum { PATIENCE_NAPS = NAPS_PER_SECOND / 10 };
 
 /* Each side raises its own count and then reads the other's, in sequential consistency, so at least one
  * of them sees the other. */
@@ -38,17 +37,12 @@ static bool try_hold(void)
     return false;
 }
 
-static void nap(void)
-{
-    KERNEL(nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS});
-}
-
 const struct link_map *loader_hold(void)
 {
     for (unsigned naps = 0; naps < PATIENCE_NAPS; naps++) {
         if (try_hold())
             return _r_debug.r_map;
-        nap();
+        os_nap();
     }
     /* A dlclose this slow is in a destructor, which may be waiting for us; it is not changing the list. */
     __atomic_add_fetch(&holders, 1, __ATOMIC_SEQ_CST);
@@ -65,7 +59,7 @@ int loader_close(int (*real_dlclose)(void *), void *handle)
     own_closes++;
     __atomic_add_fetch(&closers, 1, __ATOMIC_SEQ_CST);
     while (__atomic_load_n(&holders, __ATOMIC_SEQ_CST) != 0)
-        nap();
+        os_nap();
     int result = real_dlclose(handle);
     __atomic_sub_fetch(&closers, 1, __ATOMIC_SEQ_CST);
     own_closes--;

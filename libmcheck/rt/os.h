@@ -100,6 +100,11 @@ uint64_t os_random(void);
 void os_yield(void);
 _Noreturn void os_exit(int status);
 
+enum { NAPS_PER_SECOND = 10000 };
+
+/* A short sleep, between two looks at something that cannot wake us. */
+void os_nap(void);
+
 /* RLIMIT_AS, or SIZE_MAX. */
 size_t os_address_space_limit(void);
 

@@ -1,3 +1,4 @@
+#include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/os.h"
 
 #include <errno.h>
@@ -5,6 +6,7 @@
 #include <sys/auxv.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 /* The loader's record of the first stack: argc, then argv, then the environment. */
@@ -55,6 +57,12 @@ void os_yield(void)
     KERNEL(sched_yield);
 }
 
+void os_nap(void)
+{
+    enum { NANOSECONDS_PER_SECOND = 1000000000 };
+    KERNEL(nanosleep, &(struct timespec){.tv_nsec = NANOSECONDS_PER_SECOND / NAPS_PER_SECOND});
+}
+
 _Noreturn void os_exit(int status)
 {
     for (;;)
@@ -93,11 +101,9 @@ const char *os_environment(const char *name)
     if (os_is_secure())
         return NULL;
     for (char **entry = environment(); entry && *entry; entry++) {
-        size_t same = 0;
-        while (name[same] && name[same] == (*entry)[same])
-            same++;
-        if (!name[same] && (*entry)[same] == '=')
-            return *entry + same + 1;
+        const char *rest = string_after_prefix(*entry, name);
+        if (rest && *rest == '=')
+            return rest + 1;
     }
     return NULL;
 }

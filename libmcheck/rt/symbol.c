@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/loader.h"
 #include "libmcheck/rt/machine.h"
 
@@ -12,6 +13,7 @@ struct tables {
     uintptr_t bias;
     Elf64_Sym *symbols;
     const char *strings;
+    size_t string_bytes;
     const uint32_t *gnu_hash, *sysv_hash;
     const Elf64_Half *versions;
     struct {
@@ -38,6 +40,9 @@ static void read_tables(const struct link_map *map, struct tables *tables)
         case DT_STRTAB:
             tables->strings = address;
             break;
+        case DT_STRSZ:
+            tables->string_bytes = value;
+            break;
         case DT_GNU_HASH:
             tables->gnu_hash = address;
             break;
@@ -61,14 +66,9 @@ static void read_tables(const struct link_map *map, struct tables *tables)
     }
 }
 
-/* Not strcmp: this is how libmcheck finds the real one. */
 static bool has_name(const struct tables *tables, size_t index, const char *name)
 {
-    const char *own = tables->strings + tables->symbols[index].st_name;
-    for (; *own == *name; own++, name++)
-        if (!*name)
-            return true;
-    return false;
+    return string_equals(tables->strings + tables->symbols[index].st_name, name);
 }
 
 static bool defines(const struct tables *tables, uint32_t index, const char *name)
@@ -181,15 +181,24 @@ void *symbol_in_vdso(const char *name)
     return map ? find_in_module(map, name) : NULL;
 }
 
-static bool find_libc(struct image *libc)
+const char *symbol_names(const struct link_map *map, size_t *bytes)
 {
-    return loader_find((uintptr_t)symbol_next("gnu_get_libc_version"), libc);
+    struct tables tables;
+    read_tables(map, &tables);
+    *bytes = tables.strings ? tables.string_bytes : 0;
+    return tables.strings;
+}
+
+static const void *inside_libc(void)
+{
+    return symbol_next("gnu_get_libc_version");
 }
 
 bool symbol_is_libcs(const void *function)
 {
     struct image libc;
-    return find_libc(&libc) && image_segment_at(&libc, PT_LOAD, (uintptr_t)function);
+    return loader_find((uintptr_t)inside_libc(), &libc) &&
+           image_segment_at(&libc, PT_LOAD, (uintptr_t)function);
 }
 
 /* Adds leave to write to the pages of a segment, or takes it back. */
@@ -228,7 +237,7 @@ bool symbol_redirect_exports(const void *inside, const struct symbol_redirection
 
 bool symbol_redirect_libc(const struct symbol_redirection *redirections, size_t count)
 {
-    return symbol_redirect_exports(symbol_next("gnu_get_libc_version"), redirections, count);
+    return symbol_redirect_exports(inside_libc(), redirections, count);
 }
 
 static void redirect_import(const struct tables *tables, const Elf64_Rela *relocation,

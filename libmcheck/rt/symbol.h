@@ -8,11 +8,25 @@
 /* The first definition after the module that holds this code, as with RTLD_NEXT. */
 void *symbol_next(const char *name);
 
+/* The same, looked up once.  Relaxed: every thread finds the same answer. */
+static inline void *symbol_next_cached(const char *name, void **cache)
+{
+    void *address = __atomic_load_n(cache, __ATOMIC_RELAXED);
+    if (unlikely(!address))
+        __atomic_store_n(cache, address = symbol_next(name), __ATOMIC_RELAXED);
+    return address;
+}
+
 /* The first definition in any module, even one opened with RTLD_LOCAL. */
 void *symbol_anywhere(const char *name);
 
 /* For example "__vdso_clock_gettime". */
 void *symbol_in_vdso(const char *name);
+
+struct link_map;
+
+/* A module's dynamic strings, one after another.  Among them is the name of all that it imports. */
+const char *symbol_names(const struct link_map *map, size_t *bytes);
 
 struct symbol_redirection {
     const char *name;

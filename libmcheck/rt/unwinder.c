@@ -8,9 +8,11 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#include "libmcheck/rt/call_on_stack.h"
 #include "libmcheck/rt/loader.h"
 #include "libmcheck/rt/lock.h"
 #include "libmcheck/rt/module.h"
+#include "libmcheck/rt/signals.h"
 #include "libmcheck/rt/stack_step.h"
 #include "libmcheck/rt/symbol.h"
 
@@ -216,17 +218,6 @@ static void answer(void *asked)
         question->frame = (struct caller){ip, sp, bp};
 }
 
-HIDDEN void unwinder_call_on_stack(void (*function)(void *), void *argument, void *stack_top);
-__asm__(".pushsection .text\n"
-        ".balign 16\n"
-        ".globl unwinder_call_on_stack\n"
-        ".hidden unwinder_call_on_stack\n"
-        ".type unwinder_call_on_stack, %function\n"
-        "unwinder_call_on_stack:\n"
-        ".cfi_startproc\n" MACHINE_CALL_ON_STACK ".cfi_endproc\n"
-        ".size unwinder_call_on_stack, . - unwinder_call_on_stack\n"
-        ".popsection\n");
-
 void unwinder_lock(void)
 {
     inside = true;
@@ -241,13 +232,12 @@ void unwinder_unlock(void)
 
 static void consult(struct question *question)
 {
-    uint64_t all_signals = UINT64_MAX, old_signals;
     int saved_errno = errno;
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &all_signals, &old_signals, sizeof old_signals);
+    signal_mask mask = signals_block_all();
     unwinder_lock();
-    unwinder_call_on_stack(answer, question, own_stack + sizeof own_stack);
+    call_on_stack(answer, question, own_stack + sizeof own_stack);
     unwinder_unlock();
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &old_signals, 0, sizeof old_signals);
+    signals_restore(mask);
     errno = saved_errno;
 }
 

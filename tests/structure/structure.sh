@@ -31,6 +31,11 @@ only_target_uses_elfutils() {
     ! grep -rlE '^#include <(elfutils/|gelf|libelf|dwarf)' libmcheck libmtrace cli | grep -v '^cli/target/'
 }
 
+only_machine_headers_know_the_processor() {
+    cd "$SOURCE_DIR"
+    ! grep -rlE --include='*.[ch]' '__(x86_64|aarch64)__' libmcheck libmtrace | grep -v '^libmcheck/rt/machine.*\.h$'
+}
+
 symbols() {
     nm --dynamic "$1" "$LIBMCHECK" | awk '$(NF - 1) != "A" { sub(/@.*/, "", $NF); print $NF }' | sort -u
 }
@@ -51,6 +56,7 @@ imports_are_listed() {
 
 check "includes point one way" includes_point_one_way
 check "only cli/target uses elfutils" only_target_uses_elfutils
+check "in the libraries, only rt/machine*.h know the processor" only_machine_headers_know_the_processor
 check "libmcheck.so exports exactly the listed symbols" exports_are_listed
 check "libmcheck.so imports only listed symbols" imports_are_listed
 finish
