@@ -3,18 +3,18 @@
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/rt/os.h"
+#include "libmcheck/rt/stack_step.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 
 /* Asked anew for each heap, because it stops working when the program locks its memory.  An emulator may
- * accept advice and ignore it, so the proof is that the kernel cannot write to the page. */
+ * accept advice and ignore it, so the proof is that the kernel cannot read the page. */
 bool guard_advice_works(void)
 {
     char *page = settings.guard_by_protection ? NULL : os_map(root.page_size);
     if (!page)
         return false;
-    bool works = os_advise(page, root.page_size, MADV_GUARD_INSTALL) && KERNEL(uname, page) == -EFAULT;
+    bool works = os_advise(page, root.page_size, MADV_GUARD_INSTALL) && !address_is_readable((uintptr_t)page);
     os_unmap(page, root.page_size);
     return works;
 }
