@@ -9,7 +9,7 @@ SECTIONS
     /* The leak check knows the root already.  Under -static, the unwinder holds a block of libunwind's. */
     .bss 0 : {
         *(.bss.archive_tables)
-        *(EXCLUDE_FILE(*-root.o *-unwinder.o) .bss)
+        EXCLUDE_FILE(*-root.o *-unwinder.o) *(.bss .bss.*)
         HIDDEN(archive_tables_end = .);
         *(.bss .bss.*)
     }
