@@ -128,6 +128,7 @@ MCHECK_SOURCES = \
 	libmcheck/api/rival.c libmcheck/api/rival.h \
 	libmcheck/api/signals.c \
 	libmcheck/api/sized.h \
+	libmcheck/api/streams.c \
 	libmcheck/api/string_checks.c \
 	libmcheck/api/string_table.c libmcheck/api/string_table.h \
 	libmcheck/process/bounds.c libmcheck/process/bounds.h \

@@ -1,10 +1,15 @@
 #include "libmcheck/process/exit.h"
 
+#include "libmcheck/heap/root.h"
 #include "libmcheck/process/checks.h"
+#include "libmcheck/process/journal.h"
 #include "libmcheck/process/leaks.h"
+#include "libmcheck/process/log.h"
 #include "libmcheck/process/options.h"
 #include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
+#include "libmcheck/rt/stack.h"
+#include "libmcheck/rt/symbol.h"
 
 #include <stdlib.h>
 
@@ -26,6 +31,27 @@ void exit_checks_register(void)
     /* From a library's constructor, this is earlier than the loader's own handler, and so runs after every
      * destructor. */
     on_exit(at_exit, NULL);
+}
+
+static bool is_inside_exit(struct caller caller)
+{
+    enum { FRAMES_SEARCHED = 24 };
+    struct stack_frame frames[FRAMES_SEARCHED];
+    unsigned count = stack_collect(caller, frames, FRAMES_SEARCHED);
+    for (unsigned i = 0; i < count; i++)
+        if (symbol_holds("exit", frames[i].address - 1))
+            return true;
+    return false;
+}
+
+void exit_before_closing(int descriptor, struct caller caller)
+{
+    process_start();
+    bool has_more_to_say = settings.thorough || options->detect_leaks ||
+                           __atomic_load_n(&root.finding_count, __ATOMIC_RELAXED) > 0;
+    if (descriptor == options->log_stream && has_more_to_say && !journal_is_open() &&
+        process_owns_its_memory() && is_inside_exit(caller))
+        log_keep_stream();
 }
 
 int exit_status_for(int status)

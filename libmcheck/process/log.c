@@ -10,7 +10,7 @@
  * process's lines do not fall inside it. */
 static char output[16 * KIB];
 
-static int file = -1;
+static int file = -1, kept_stream = -1;
 
 static int open_file(void)
 {
@@ -24,9 +24,22 @@ static int open_file(void)
     return STDERR_FILENO;
 }
 
+void log_keep_stream(void)
+{
+    long copy = KERNEL(fcntl, options->log_stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (!kernel_failed(copy))
+        __atomic_store_n(&kept_stream, (int)copy, __ATOMIC_RELAXED);
+}
+
+static int stream(void)
+{
+    int kept = __atomic_load_n(&kept_stream, __ATOMIC_RELAXED);
+    return kept >= 0 ? kept : options->log_stream;
+}
+
 struct text log_open(void)
 {
-    int descriptor = options->log_stream == LOG_TO_FILE ? open_file() : options->log_stream;
+    int descriptor = options->log_stream == LOG_TO_FILE ? open_file() : stream();
     return TEXT_TO_DESCRIPTOR(output, descriptor);
 }
 

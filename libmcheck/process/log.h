@@ -6,3 +6,6 @@
 /* The caller holds the report lock from the one to the other. */
 struct text log_open(void);
 void log_close(struct text *text);
+
+/* From now on, text goes to a copy of the stream's descriptor.  Only for a process that is exiting. */
+void log_keep_stream(void);

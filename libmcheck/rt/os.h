@@ -66,7 +66,8 @@ void os_list_internal(struct internal_mapping *mapping, size_t length);
 /* Zeroed memory of any size for our own tables, aligned to a cache line.  It is never given back. */
 void *os_map_internal(size_t size);
 
-/* Files.  Descriptors are close-on-exec, and nobody keeps one: the program may close or reuse any number. */
+/* Files.  Descriptors are close-on-exec, and nobody keeps one before exit: the program may close or reuse any
+ * number. */
 
 /* Returns a descriptor, or a negated errno value. */
 int os_open(const char *path, int flags, unsigned mode);
@@ -97,7 +98,6 @@ uint32_t os_thread_id(void);
 bool os_thread_exists(uint32_t thread);
 unsigned os_cpu_count(void);
 uint64_t os_random(void);
-void os_yield(void);
 _Noreturn void os_exit(int status);
 
 enum { NAPS_PER_SECOND = 10000 };

@@ -52,11 +52,6 @@ uint64_t os_random(void)
     return given[0] * (given[1] | 1) ^ (uintptr_t)&value;
 }
 
-void os_yield(void)
-{
-    KERNEL(sched_yield);
-}
-
 void os_nap(void)
 {
     enum { NANOSECONDS_PER_SECOND = 1000000000 };

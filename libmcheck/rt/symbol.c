@@ -181,6 +181,17 @@ void *symbol_in_vdso(const char *name)
     return map ? find_in_module(map, name) : NULL;
 }
 
+bool symbol_holds(const char *name, uintptr_t address)
+{
+    struct image image;
+    struct tables tables;
+    if (!loader_find(address, &image))
+        return false;
+    read_tables(image.map, &tables);
+    const Elf64_Sym *symbol = find_symbol(&tables, name);
+    return symbol && address - (tables.bias + symbol->st_value) < symbol->st_size;
+}
+
 const char *symbol_names(const struct link_map *map, size_t *bytes)
 {
     struct tables tables;

@@ -23,6 +23,9 @@ void *symbol_anywhere(const char *name);
 /* For example "__vdso_clock_gettime". */
 void *symbol_in_vdso(const char *name);
 
+/* Whether `address` lies in a function that its module exports by this name. */
+bool symbol_holds(const char *name, uintptr_t address);
+
 struct link_map;
 
 /* A module's dynamic strings, one after another.  Among them is the name of all that it imports. */

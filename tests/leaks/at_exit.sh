@@ -43,6 +43,12 @@ says_when_it_cannot_check() {
     expect_match err 'leaks were not checked: the process was forked'
 }
 
+outlasts_closed_streams() {
+    finds_only_the_last fast closes_at_exit
+    play 23 detect_leaks=1:log_path=stdout closes_at_exit
+    expect_match out "$LAST"
+}
+
 names_the_line_under_run() {
     [ -x "$HEAPWARD" ] || skip "built without the CLI"
     expect_status 23 "$HEAPWARD" run --leaks --report json:report -- "$SCENES" nothing
@@ -54,6 +60,8 @@ check "passes a program that never allocates" passes_a_program_that_never_alloca
 check "groups by stack and kind" groups_by_stack_and_kind
 check "says when it cannot check" says_when_it_cannot_check
 check "names the line under run" names_the_line_under_run
+check "reports after an exit handler has closed the streams" outlasts_closed_streams
+check "does not hold open a stream that was closed earlier" play 23 detect_leaks=1 closes_early
 check "checks from a coroutine" finds_only_the_last full coroutine
 for level in fast full guard; do
     for scene in nothing roots mappings sleepers busy ended_thread exit_holding_a_block main_ends_first \

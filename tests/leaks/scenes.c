@@ -1,6 +1,7 @@
 /* Programs for the leak check, one a scene.  Each ends by losing one block of LAST_LEAK bytes, so that a
  * check that gave up cannot pass for one that found nothing. */
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): losing blocks is the point */
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -283,6 +284,26 @@ static void child_of_threads(void)
     await_child(0);
 }
 
+static void close_streams(void)
+{
+    require(fclose(stdout) == 0 && fclose(stderr) == 0);
+}
+
+/* As GNU's utilities do. */
+static void closes_at_exit(void)
+{
+    atexit(close_streams);
+}
+
+/* As a daemon does, whose parent waits for the end of its output. */
+static void closes_early(void)
+{
+    int ends[2];
+    char byte;
+    require(pipe2(ends, O_NONBLOCK) == 0 && dup2(ends[1], STDERR_FILENO) >= 0 && close(ends[1]) == 0);
+    require(fclose(stderr) == 0 && read(ends[0], &byte, 1) == 0);
+}
+
 int main(int argc, char **argv)
 {
 #define SCENE(function)     \
@@ -298,7 +319,8 @@ int main(int argc, char **argv)
                   SCENE(ended_thread),    SCENE(exit_holding_a_block),
                   SCENE(main_ends_first), SCENE(coroutine),
                   SCENE(undisturbed),     SCENE(undumpable),
-                  SCENE(child_leaks),     SCENE(child_of_threads)};
+                  SCENE(child_leaks),     SCENE(child_of_threads),
+                  SCENE(closes_at_exit),  SCENE(closes_early)};
     sem_init(&ready, 0, 0);
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
