@@ -69,6 +69,16 @@ static void stop_huge_pages_below_top(struct heap *heap)
         books->huge_from = limit;
 }
 
+/* In several goes if the top has clean holes, which count in its size and give nothing. */
+static void shrink_top(struct heap *heap, size_t dirty_to_keep)
+{
+    for (bool shrank = true; shrank;) {
+        size_t top_size = heap_top_size(heap),
+               wanted = excess_over(heap->dirty_granules, dirty_to_keep) * GRANULE;
+        shrank = heap_shrink(heap, trim_length(top_size, 0, excess_over(top_size, wanted), span_step()));
+    }
+}
+
 /* From high to low, since low granules are the first to be used again. */
 static void purge_between_spans(struct heap *heap, size_t dirty_to_keep)
 {
@@ -88,8 +98,7 @@ size_t heap_trim(struct heap *heap, size_t wanted, bool for_long)
 {
     size_t dirty = heap->dirty_granules;
     size_t dirty_to_keep = excess_over(dirty, wanted / GRANULE);
-    size_t top_size = heap_top_size(heap);
-    heap_shrink(heap, trim_length(top_size, 0, excess_over(top_size, wanted), span_step()));
+    shrink_top(heap, dirty_to_keep);
     purge_between_spans(heap, dirty_to_keep);
     if (for_long && heap->dirty_granules < dirty)
         stop_huge_pages_below_top(heap);

@@ -103,6 +103,18 @@ static void trim_reaches_between_spans_but_never_into_one(void **state)
     heap_destroy(heap);
 }
 
+static void a_hole_in_the_top_does_not_count_as_given(void **state)
+{
+    size_t step = span_step() / GRANULE;
+    struct heap *heap = heap_with(5, 1);
+    heap_give(heap, 3 * step, 2 * step, false);
+    heap_give(heap, step, 2 * step, true);
+    assert_int_equal(heap_trim(heap, 2 * span_step(), false), 2 * span_step());
+    assert_filled(heap, 0, 2, 'x');
+    assert_filled(heap, 2, 6, 0);
+    heap_destroy(heap);
+}
+
 int main(void)
 {
     struct settings chosen = settings_of_level(LEVEL_FAST);
@@ -113,6 +125,7 @@ int main(void)
         cmocka_unit_test(shrink_refuses_bad_lengths),
         cmocka_unit_test(shrink_takes_exactly_the_end),
         cmocka_unit_test(trim_reaches_between_spans_but_never_into_one),
+        cmocka_unit_test(a_hole_in_the_top_does_not_count_as_given),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
