@@ -13,6 +13,12 @@ die() {
     exit 2
 }
 
+# For the heap's harnesses.  Hardly a byte of a program can go without a change in its coverage, so trimming
+# would only use up executions.
+use_heap_settings() {
+    export AFL_LLVM_DENYLIST=$PWD/fuzz/heap/uninstrumented AFL_DISABLE_TRIM=1
+}
+
 # build_in FOLDER SOURCE-FOLDER COMPILER FLAGS MAKE-TARGET...
 build_in() {
     mkdir -p "$1"
@@ -33,6 +39,7 @@ timed() {
     { time "${@:2}" 2>&3; } 3>&2 2>>"$1"
 }
 
+# cpu_seconds FILE: their sum.
 cpu_seconds() {
-    awk '{ sum += $1 + $2 } END { printf "%.1f", sum }' "$1"
+    awk '{ sum += $1 + $2 } END { printf "%.2f", sum }' "$1"
 }

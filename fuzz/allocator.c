@@ -55,7 +55,7 @@ static void stop_the_heap(void)
 
 static void own_step(struct actor *actor)
 {
-    if (choose_byte(&actor->choices) % 2)
+    if (choose_one_in(&actor->choices, 2))
         step_in_handler(actor);
     else
         stop_the_heap();

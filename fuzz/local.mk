@@ -13,6 +13,7 @@ MODEL_SOURCES = \
 	fuzz/model/groves.c fuzz/model/groves.h \
 	fuzz/model/model.c fuzz/model/model.h \
 	fuzz/model/shadow.c fuzz/model/shadow.h \
+	fuzz/model/upkeep.c fuzz/model/upkeep.h \
 	fuzz/require.h
 MODEL_CFLAGS = $(TEST_CFLAGS) -DHEAPWARD_DEBUG=1
 MODEL_LINK = -pthread -Wl,--wrap=symbol_anywhere
@@ -38,7 +39,7 @@ tests_stress_races_LDADD = $(MODEL_LDADD) $(CMOCKA_LIBS)
 
 # format/ is not watched: its verifier reads what other threads are writing, and then checks that they were not.
 check_PROGRAMS += tests/stress/races_watched
-TESTS += tests/stress/races.sh
+TESTS += tests/stress/watched.sh
 tests_stress_races_watched_SOURCES = tests/stress/races.c tests/stress/watched.c $(MODEL_SOURCES) \
 	$(HEAP_SOURCES) libmcheck/api/context.c libmcheck/api/entry.c libmcheck/api/malloc.c \
 	libmcheck/rt/lock.c libmcheck/rt/unwinder.c
@@ -57,7 +58,7 @@ fuzz_libprogram_a_SOURCES = \
 	fuzz/heap/space.c fuzz/heap/space.h \
 	fuzz/heap/system.c fuzz/heap/system.h
 fuzz_libprogram_a_CFLAGS = $(MODEL_CFLAGS)
-EXTRA_DIST += fuzz/heap/state.ld
+EXTRA_DIST += fuzz/heap/state.ld fuzz/heap/uninstrumented
 PROGRAM_LINK = $(MODEL_LINK) -Wl,-T,$(top_srcdir)/fuzz/heap/state.ld \
 	-Wl,--wrap=kernel_call,--wrap=os_cpu_count,--wrap=os_address_space_limit,--wrap=os_accounts_strictly \
 	-Wl,--wrap=clock_milliseconds,--wrap=sched_getcpu,--wrap=assertion_failed \
@@ -102,5 +103,5 @@ endif
 
 EXTRA_DIST += fuzz/compare-preloads.sh fuzz/planted-bugs fuzz/plant-bugs.sh fuzz/preloaded.c
 dist_doc_DATA += docs/fuzzing.md
-EXTRA_DIST += fuzz/afl.sh fuzz/inputs fuzz/run.sh fuzz/saved-inputs.sh fuzz/targets tests/stress/races.sh \
+EXTRA_DIST += fuzz/afl.sh fuzz/inputs fuzz/run.sh fuzz/saved-inputs.sh fuzz/targets tests/stress/watched.sh \
 	fuzz/seeds/make-core-seeds fuzz/seeds/pack_core.c fuzz/seeds/small_heap.c

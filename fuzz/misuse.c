@@ -35,8 +35,7 @@ static bool names(const struct block_record *record)
            record->size == plant.block.size;
 }
 
-/* The bytes between two blocks guard both, and damage there may be either's doing, so long as both are named.
- */
+/* The bytes between two blocks guard both, so either may be blamed for damage there, if both are named. */
 static bool blames_the_other_side(const struct finding *finding)
 {
     bool between_blocks = finding->kind == FINDING_OVERFLOW || finding->kind == FINDING_UNDERFLOW;
@@ -83,8 +82,8 @@ static void expect(enum finding_kind kind, const struct shadow_block *block, con
         .kind = kind, .block = *block, .address = (uintptr_t)address, .block_is_forgotten = !span};
     plant.heap = span && damages ? span->heap : NULL;
     plant.arena = plant.heap ? plant.heap->arena : NO_ARENA;
-    __atomic_signal_fence(
-        __ATOMIC_SEQ_CST); /* here and after each bad access: a fault's handler uses `plant` */
+    /* Here and after each bad access, since a fault's handler uses `plant`. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 static void require_found(void)
@@ -153,9 +152,9 @@ static void overflow_far(struct actor *actor, struct shadow_block *cell)
 /* As a mem* or str* function would, on a live block or a freed one. */
 static void pass_to_string_function(struct actor *actor, struct shadow_block *cell)
 {
-    enum access access = choose_byte(&actor->choices) % 2 ? ACCESS_READ : ACCESS_WRITE;
+    enum access access = choose_one_in(&actor->choices, 2) ? ACCESS_READ : ACCESS_WRITE;
     struct shadow_block block = *cell;
-    if (choose_byte(&actor->choices) % 2)
+    if (choose_one_in(&actor->choices, 2))
         model_free(actor, cell);
     if (!page_map_find(block.address))
         return;
@@ -170,7 +169,7 @@ static void read_guard_page(struct actor *actor, struct shadow_block *cell)
     const struct span *span = page_map_find(cell->address);
     if (span->kind != SPAN_GUARDED || !is_watched(span))
         return;
-    bool before = choose_byte(&actor->choices) % 2;
+    bool before = choose_one_in(&actor->choices, 2);
     volatile uint8_t *address = before ? (uint8_t *)align_down((uintptr_t)cell->address, root.page_size) - 1
                                        : cell->address + span->slot_size;
     expect(before ? FINDING_UNDERFLOW : FINDING_OVERFLOW, cell, (const void *)address, false);
@@ -191,7 +190,7 @@ static void underflow(struct actor *actor, struct shadow_block *cell)
 static void write_after_free(struct actor *actor, struct shadow_block *cell)
 {
     struct shadow_block block = *cell;
-    if (choose_byte(&actor->choices) % 2 || !groves_reset_owner(cell))
+    if (choose_one_in(&actor->choices, 2) || !groves_reset_owner(cell))
         model_free(actor, cell);
     const struct span *span = page_map_find(block.address);
     if (!is_watched(span) || block.size == 0)
@@ -245,7 +244,7 @@ static void free_outside(struct actor *actor, struct shadow_block *cell)
 
 static void free_wrongly(struct actor *actor, struct shadow_block *cell)
 {
-    bool by_family = choose_byte(&actor->choices) % 2;
+    bool by_family = choose_one_in(&actor->choices, 2);
     if (!(by_family ? settings.check_family : settings.check_size))
         return;
     expect(by_family ? FINDING_FAMILY_MISMATCH : FINDING_SIZE_MISMATCH, cell, cell->address, false);
@@ -258,7 +257,7 @@ static void free_wrongly(struct actor *actor, struct shadow_block *cell)
 
 static struct shadow_block *choose_victim(struct actor *actor)
 {
-    if (choose_byte(&actor->choices) % 4 == 0)
+    if (choose_one_in(&actor->choices, 3))
         return groves_choose_cell(actor);
     struct shadow_block *cell = model_take_cell(model_choose_cell(actor));
     model_return_cell(cell); /* no other thread is running */

@@ -1,68 +1,124 @@
 #!/bin/bash
-# usage: fuzz/plant-bugs.sh [--executions N] [BUG...]
-# Shows that the harnesses can fail.  Plants each bug of fuzz/planted-bugs in a copy of the tree, and fuzzes
-# from the seeds until it is found, or for about N executions (50000).
+# Shows that the heap's harnesses can fail: plants each bug of fuzz/planted-bugs in a copy of the tree, and
+# looks for it, first with the saved inputs and then with AFL++.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=fuzz/afl.sh
 . fuzz/afl.sh
 
 readonly WORK=$PWD/build/fuzzing/planted
-executions=50000
-if [ "${1:-}" = --executions ]; then
-    executions=${2:?--executions takes a number}
-    shift 2
-fi
 
-# By content, so that make builds again only what has changed.
-restore_sources() {
-    local file
-    while read -r file; do
-        cmp -s "$file" "$WORK/source/$file" || install -D "$file" "$WORK/source/$file"
-    done < <(find configure* config.h.in aclocal.m4 Makefile.* build-aux cli fuzz libm* tests -type f)
+usage() {
+    cat <<END
+usage: fuzz/plant-bugs.sh [--blank] [--executions N] [BUG...]
+       fuzz/plant-bugs.sh --check
+
+  --blank         start from one input of zeros, without the saved ones
+  --executions N  give up on a bug after about this many (50000)
+  --check         build nothing, and only see that every edit still changes its file
+
+The status is 1 if a bug is missed.
+END
 }
 
+# Lines of NAME and HARNESS.
+bugs() {
+    grep '^[a-z]' fuzz/planted-bugs
+}
+
+# edits BUG: lines of FILE and EDIT.
+edits() {
+    sed -n "/^$1 /,/^$/ { /^ /p }" fuzz/planted-bugs
+}
+
+check_edits() {
+    local bug file edit planted
+    while read -r bug _; do
+        while read -r file edit; do
+            planted=$(sed "$edit" "libmcheck/$file") || die "$bug: cannot apply '$edit' to $file"
+            [ "$planted" != "$(<"libmcheck/$file")" ] ||
+                die "$bug: '$edit' no longer changes $file; mend fuzz/planted-bugs"
+        done < <(edits "$bug")
+    done < <(bugs)
+}
+
+copy_tree() {
+    [ -f configure ] || die "there is no configure script; run ./dev build"
+    mkdir -p "$WORK/source"
+    find . -mindepth 1 -maxdepth 1 ! -name build ! -name .git -exec cp -au -t "$WORK/source" {} +
+}
+
+# plant BUG, in place of the last.  Other files are not touched, so that make builds little again.
 plant() {
     local file edit
+    while read -r file _; do
+        cmp -s {.,"$WORK/source"}/"libmcheck/$file" || cp {.,"$WORK/source"}/"libmcheck/$file"
+    done < <(edits '[a-z].*')
     while read -r file edit; do
-        cp "$WORK/source/libmcheck/$file" "$WORK/before"
         sed -i "$edit" "$WORK/source/libmcheck/$file"
-        ! cmp -s "$WORK/before" "$WORK/source/libmcheck/$file" || die "$1: '$edit' no longer changes $file"
-    done < <(sed -n "/^$1 /,/^$/ { /^ /p }" fuzz/planted-bugs)
+    done < <(edits "$1")
 }
 
+# tell BUG VERDICT EXECUTIONS
+tell() {
+    printf '%-36s %-18s %7s executions %7s s of CPU\n' "$1" "$2" "$3" "$(cpu_seconds "$WORK/$1.cpu")"
+}
+
+# fails BUG PROGRAM INPUT: and if so, leaves the input and the harness's complaint.
+fails() {
+    ! "$2" "$3" >"$WORK/$1.report" 2>&1 && cp "$3" "$WORK/$1.input"
+} 2>/dev/null
+
+# hunt BUG HARNESS
 hunt() {
-    local bug=$1 harness=$2 program=$WORK/build/fuzz/$2 output=$WORK/$1 input
+    local bug=$1 program=$WORK/build/fuzz/$2 output=$WORK/$1 seeds=fuzz/inputs/$2 input tried=0
     rm -rf "$output" "$output".*
-    mkdir "$output.seeds"
-    cp "fuzz/inputs/$harness"/seed-* "$output.seeds"
-    for input in "$output.seeds"/*; do
-        if ! { "$program" "$input" >"$output.report" 2>&1; } 2>/dev/null; then
-            printf '%-34s found by a seed\n' "$bug"
+    if $blank; then
+        seeds=$output.seeds
+        mkdir "$seeds"
+        head -c 128 /dev/zero >"$seeds/zeros"
+    fi
+    for input in "$seeds"/*; do
+        tried=$((tried + 1))
+        if timed "$output.cpu" fails "$bug" "$program" "$input"; then
+            tell "$bug" 'by a saved input' $tried
             return
         fi
     done
-    AFL_BENCH_UNTIL_CRASH=1 timed "$output.cpu" afl-fuzz -i "$output.seeds" -o "$output" -s 1 -G 1024 -t 10000 \
+    AFL_BENCH_UNTIL_CRASH=1 timed "$output.cpu" afl-fuzz -i "$seeds" -o "$output" -s 1 -G 1024 -t 10000 \
         -E "$executions" -- "$program" >"$output.log" 2>&1 || die "AFL++ failed: see $output.log"
-    local verdict=found
-    (($(statistic saved_crashes "$output") > 0)) || verdict=MISSED status=1
-    printf '%-34s %s after %s executions, in %s s of CPU\n' "$bug" $verdict "$(statistic execs_done "$output")" \
-        "$(cpu_seconds "$output.cpu")"
-    for input in "$output"/default/crashes/id:000000*; do
-        [ ! -f "$input" ] || { "$program" "$input" >"$output.report" 2>&1; } 2>/dev/null || true
-    done
+    local verdict='by fuzzing' crashes=("$output"/default/crashes/id*)
+    [ -f "${crashes[0]}" ] && fails "$bug" "$program" "${crashes[0]}" || verdict=MISSED status=1
+    tell "$bug" "$verdict" $((tried + $(statistic execs_done "$output")))
 }
 
-status=0
-for bug in "$@"; do
-    grep -q "^$bug " fuzz/planted-bugs || die "there is no bug '$bug' in fuzz/planted-bugs"
+blank=false executions=50000 chosen=() status=0
+while [ $# -gt 0 ]; do
+    case $1 in
+    --blank) blank=true ;;
+    --check) check_edits && exit ;;
+    --executions)
+        [[ ${2:-} =~ ^[1-9][0-9]*$ ]] || die "$1 takes a whole number, not '${2:-}'"
+        executions=$2
+        shift
+        ;;
+    -h | --help) usage && exit ;;
+    *)
+        bugs | cut -d' ' -f1 | grep -qxF -- "$1" || die "there is no bug '$1' in fuzz/planted-bugs"
+        chosen+=("$1")
+        ;;
+    esac
+    shift
 done
+
+check_edits
+copy_tree
+use_heap_settings
 while read -r bug harness; do
-    [[ $# = 0 || " $* " == *" $bug "* ]] || continue
-    restore_sources
+    [[ ${#chosen[@]} = 0 || " ${chosen[*]} " == *" $bug "* ]] || continue
     plant "$bug"
     build_in "$WORK/build" "$WORK/source" afl-clang-fast '-O2 -g' "fuzz/$harness" </dev/null
     hunt "$bug" "$harness" </dev/null
-    [ ! -f "$WORK/$bug.report" ] || sed -n '1s/.*not so: /    /p' "$WORK/$bug.report" | cut -c1-150
-done < <(grep '^[a-z]' fuzz/planted-bugs)
+    sed -n '1 { s/.*not so: //; s/^/    /p }' "$WORK/$bug.report" | cut -c1-110
+done < <(bugs)
 exit $status

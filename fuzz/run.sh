@@ -26,7 +26,12 @@ END
 
 build_harness() {
     local flags='-O2 -g'
-    [ "$build" = heap ] || flags='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+    if [ "$build" = heap ]; then
+        use_heap_settings
+    else
+        unset AFL_LLVM_DENYLIST AFL_DISABLE_TRIM
+        flags='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+    fi
     build_in "$WORK/$build" "$PWD" afl-clang-fast "$flags" "fuzz/$harness"
 }
 

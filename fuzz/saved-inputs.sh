@@ -15,4 +15,5 @@ passes() {
 while read -r target harness _ _ inputs; do
     check "$target passes its saved inputs" passes "$harness" "$inputs"
 done < <(grep -v '^#' "$SOURCE_DIR/fuzz/targets")
+check "every planted bug still fits the heap's source" "$SOURCE_DIR/fuzz/plant-bugs.sh" --check
 finish

@@ -3,9 +3,8 @@
 #include "fuzz/heap/system.h"
 #include "libmcheck/api/extras.h"
 
-/* These keep an input to milliseconds. */
-#define BUDGET (6 * MIB)
-enum { LONGEST_PROGRAM = 1024, MOST_VERIFICATIONS = 8 };
+/* These, and its budget, keep an input to milliseconds. */
+enum { LONGEST_PROGRAM = 1024, MOST_VERIFICATIONS = 4, STEPS_TO_SPEND_ALL = 3 };
 
 static bool failures_are_excused;
 static unsigned excuses, verifications;
@@ -28,39 +27,33 @@ static void verify_unless_too_often(void)
         hooks->verify();
 }
 
-static void step(struct actor *actor)
+static void take_own_step(struct actor *actor)
 {
-    enum { SWITCH_THREAD = 11, END_THREAD, PASS_TIME, PLAN_FAILURES, OWN_STEP, STEPS };
-    switch (choose_below(&actor->choices, STEPS)) {
-    case SWITCH_THREAD:
-        system_switch_thread(&actor->choices);
-        break;
-    case END_THREAD:
-        system_end_thread(&actor->choices);
-        break;
-    case PASS_TIME:
-        system_pass_time(&actor->choices);
-        break;
-    case PLAN_FAILURES:
-        system_plan_failures(&actor->choices);
-        break;
-    case OWN_STEP:
-        hooks->own_step(actor);
-        break;
-    default:
-        model_step(actor);
-    }
+    actor->spent_in_step = 0;
+    hooks->own_step(actor);
+}
+
+/* Mostly small, which is quick; but some must overflow the quarantine and the caches. */
+static struct model_rules choose_rules(struct choices *choices)
+{
+    static const size_t budgets[] = {MIB, MIB, MIB, MIB, 2 * MIB, 2 * MIB, 4 * MIB, 12 * MIB};
+    size_t budget = CHOOSE_FROM(choices, budgets);
+    return (struct model_rules){.step_budget = budget / STEPS_TO_SPEND_ALL,
+                                .budget = budget,
+                                .refusals = count_refusals,
+                                .alone = true,
+                                .verify = verify_unless_too_often};
 }
 
 void program_run(const uint8_t *data, size_t size, const struct program_hooks *given_hooks)
 {
-    static const struct model_rules rules = {.step_budget = BUDGET,
-                                             .budget = BUDGET,
-                                             .refusals = count_refusals,
-                                             .alone = true,
-                                             .verify = verify_unless_too_often};
-    struct actor actor = {.rules = &rules,
-                          .choices = {.bytes = data, .left = min_size(size, LONGEST_PROGRAM)}};
+    static const struct step steps[] = {
+        {model_step, 22},      {take_own_step, 3},        {system_switch_thread, 2},
+        {system_pass_time, 2}, {system_plan_failures, 2}, {system_end_thread, 1},
+    };
+    struct actor actor = {.choices = {.bytes = data, .left = min_size(size, LONGEST_PROGRAM)}};
+    const struct model_rules rules = choose_rules(&actor.choices);
+    actor.rules = &rules;
     hooks = given_hooks;
     verifications = 0;
     model_forget_all();
@@ -68,7 +61,7 @@ void program_run(const uint8_t *data, size_t size, const struct program_hooks *g
     report_set_handler(HANDLER_CALLBACK, hooks->on_finding);
 
     while (actor.choices.left > 0)
-        step(&actor);
+        model_take_one_of(&actor, steps, COUNT_OF(steps));
     hooks->verify();
 
     model_free_all();

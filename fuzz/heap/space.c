@@ -3,6 +3,7 @@
 #include "fuzz/model/shadow.h"
 #include "fuzz/require.h"
 #include "libmcheck/rt/kernel.h"
+#include "libmcheck/rt/os.h"
 
 #include <errno.h>
 #include <string.h>
@@ -126,8 +127,14 @@ static long remap(uintptr_t start, size_t length, size_t new_length, long flags,
 
 static bool advice_discards(long advice)
 {
-    enum { GUARD_INSTALL = 102 };
-    return advice == MADV_DONTNEED || advice == MADV_FREE || advice == GUARD_INSTALL;
+    return advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_GUARD_INSTALL;
+}
+
+/* The allocator cannot tell whether the kernel took this advice, and taking it is slow. */
+static bool advice_is_unseen(long advice)
+{
+    return advice == MADV_DONTDUMP || advice == MADV_DODUMP || advice == MADV_HUGEPAGE ||
+           advice == MADV_NOHUGEPAGE;
 }
 
 long space_call(long number, long a, long b, long c, long d, long e, long f)
@@ -140,6 +147,8 @@ long space_call(long number, long a, long b, long c, long d, long e, long f)
         return remap(start, length, align_up((size_t)c, page), d, (uintptr_t)e);
     require_own(start, length,
                 number == SYS_madvise ? advice_discards(c) : number != SYS_mprotect || !(c & PROT_WRITE));
+    if (number == SYS_madvise && advice_is_unseen(c))
+        return 0;
     long result = __real_kernel_call(number, a, b, c, d, e, f);
     if (number == SYS_munmap && result == 0)
         note_unmapped(start, length);

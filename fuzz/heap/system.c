@@ -21,7 +21,7 @@ extern char allocator_data_start[], allocator_data_end[], allocator_bss_start[],
 
 long __real_kernel_call(long number, long a, long b, long c, long d, long e, long f);
 
-static struct {
+static struct machine {
     unsigned cpus;
     size_t address_space;
     bool accounts_strictly;
@@ -35,9 +35,9 @@ static struct {
     uint32_t last_id;
     void (*thread_destructor)(void *);
 
-    /* Of the calls whose bits are set, `spared` succeed, and then `doomed` fail. */
+    /* Of the memory calls whose bits are set in `calls`, `spared` succeed, and then `doomed` fail. */
     struct {
-        uint8_t calls, spared, doomed;
+        size_t calls, spared, doomed;
     } failures;
     unsigned refusals;
 
@@ -58,43 +58,53 @@ static void reset_allocator(void)
     current_thread = &new_thread;
 }
 
-/* Each option is as likely to be left alone as not, and a byte of zero leaves it. */
+/* Most options shut the hot path, so each is most often left alone. */
 static void choose_environment(struct choices *choices)
 {
-    static const char *const settings_of[][4] = {
-        {"level=fast", "level=fast", "level=full", "level=guard"},
-        {"", "", "sample_rate=1", "sample_rate=7"},
-        {"", "", "quarantine_size_mb=0", "quarantine_size_mb=1"},
-        {"", "", "malloc_context_size=3", "alloc_dealloc_mismatch=1,new_delete_type_mismatch=1"},
-        {"", "guard_side=before", "guard_align=1", "guard_align=4096"},
-        {"", "guard_method=mprotect", "guard_budget_mb=1", "guard_budget_mb=0"},
-        {"", "huge_pages=0", "asan_compat=1", "fail_one_in=9"},
+    enum { ODDS = 8 };
+    static const char *const levels[] = {"fast", "fast", "full", "guard"};
+    static const char *const alternatives[][ODDS] = {
+        {NULL, "sample_rate=1", "sample_rate=7"},
+        {NULL, "quarantine_size_mb=0", "quarantine_size_mb=1"},
+        {NULL, "malloc_context_size=3", "alloc_dealloc_mismatch=1,new_delete_type_mismatch=1"},
+        {NULL, "guard_side=before", "guard_align=1", "guard_align=4096"},
+        {NULL, "guard_method=mprotect", "guard_budget_mb=1", "guard_budget_mb=0"},
+        {NULL, "context_cache_mb=0", "context_cache_mb=1"},
+        {NULL, "huge_pages=0", "asan_compat=1", "fail_one_in=9"},
     };
     static char *const switches[] = {"MALLOC_PERTURB_=165",      "MALLOC_ARENA_MAX=1", "MALLOC_ARENA_MAX=2",
                                      "MALLOC_TRIM_THRESHOLD_=0", "MALLOC_MMAP_MAX_=0", "MALLOC_CHECK_=5"};
     static char options[512];
     static char *variables[COUNT_OF(switches) + 2];
-    char *end = options + sprintf(options, "MCHECK_OPTIONS=seed=%u", choose_byte(choices));
-    for (size_t i = 0; i < COUNT_OF(settings_of); i++)
-        end += sprintf(end, ",%s", CHOOSE_FROM(choices, settings_of[i]));
+    char *end = options + sprintf(options, "MCHECK_OPTIONS=level=%s", CHOOSE_FROM(choices, levels));
+    end += sprintf(end, ",seed=%u", choose_byte(choices));
+    for (size_t i = 0; i < COUNT_OF(alternatives); i++) {
+        const char *option = CHOOSE_FROM(choices, alternatives[i]);
+        end += option ? sprintf(end, ",%s", option) : 0;
+    }
 
     char **variable = environ = variables;
     *variable++ = options;
-    uint8_t chosen = choose_byte(choices);
     for (size_t i = 0; i < COUNT_OF(switches); i++)
-        if (chosen >> i & 1)
+        if (choose_one_in(choices, ODDS))
             *variable++ = switches[i];
     *variable = NULL;
 }
 
+/* Up to a second. */
+static uint32_t choose_milliseconds(struct choices *choices)
+{
+    return choose_byte(choices) * 1000u / UINT8_MAX;
+}
+
 void system_start(struct choices *choices)
 {
-    static const size_t address_spaces[] = {SIZE_MAX, SIZE_MAX, 512 * MIB, 24 * MIB};
-    memset(&machine, 0, offsetof(__typeof__(machine), output) + 1);
+    static const size_t address_spaces[] = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX, 512 * MIB, 24 * MIB};
+    machine = (struct machine){0};
     machine.cpus = (unsigned)choose_below(choices, MOST_CPUS) + 1;
     machine.address_space = CHOOSE_FROM(choices, address_spaces);
-    machine.accounts_strictly = choose_byte(choices) % 2;
-    machine.milliseconds = -(uint32_t)choose_byte(choices) * 4; /* so that it soon wraps */
+    machine.accounts_strictly = choose_one_in(choices, 4);
+    machine.milliseconds = -choose_milliseconds(choices); /* so that it soon wraps */
     machine.threads[0].id = ++machine.last_id;
     space_reset(machine.address_space);
     reset_allocator();
@@ -105,12 +115,12 @@ void system_start(struct choices *choices)
     environ = own_environment;
 }
 
-void system_switch_thread(struct choices *choices)
+void system_switch_thread(struct actor *actor)
 {
     machine.threads[machine.running].record = current_thread;
     if (current_thread == &departed_thread)
         machine.threads[machine.running].id = 0;
-    machine.running = choose_below(choices, THREADS);
+    machine.running = choose_low(&actor->choices, THREADS);
     if (machine.threads[machine.running].id == 0) {
         machine.threads[machine.running].id = ++machine.last_id;
         machine.threads[machine.running].record = &new_thread;
@@ -129,31 +139,31 @@ static void become_forked_child(void)
     call_finish(&call);
 }
 
-void system_end_thread(struct choices *choices)
+void system_end_thread(struct actor *actor)
 {
     enum { EXITS, DIES, FORKS, FATES };
-    size_t fate = choose_below(choices, FATES);
+    size_t fate = choose_below(&actor->choices, FATES);
     if (fate == EXITS && thread_has_record(current_thread))
         machine.thread_destructor(current_thread);
     if (fate == FORKS)
         become_forked_child();
     if (fate == DIES) {
         machine.threads[machine.running].id = 0;
-        system_switch_thread(choices);
+        system_switch_thread(actor);
     }
 }
 
-void system_pass_time(struct choices *choices)
+void system_pass_time(struct actor *actor)
 {
-    machine.milliseconds += choose_byte(choices) * 4u;
+    machine.milliseconds += choose_milliseconds(&actor->choices);
 }
 
-void system_plan_failures(struct choices *choices)
+void system_plan_failures(struct actor *actor)
 {
     enum { MOST_SPARED = 16 };
-    machine.failures.calls = choose_byte(choices);
-    machine.failures.spared = (uint8_t)choose_below(choices, MOST_SPARED);
-    machine.failures.doomed = choose_byte(choices);
+    machine.failures.calls = choose_byte(&actor->choices);
+    machine.failures.spared = choose_low(&actor->choices, MOST_SPARED);
+    machine.failures.doomed = choose_count(&actor->choices);
 }
 
 void system_stop_failing(void)

@@ -131,11 +131,9 @@ static unsigned corrupt_from[MAX_ARENAS]; /* an era, or 0 for a healthy arena */
 
 void audit_note_finding(const struct finding *finding)
 {
-    if (!(finding->flags & FINDING_MARKED_ARENA))
-        return;
     unsigned never = 0, era = __atomic_add_fetch(&current_era, 1, __ATOMIC_SEQ_CST);
     /* The fallback arena goes on serving, from its other heaps. */
-    if (finding->arena != FALLBACK_ARENA)
+    if (finding->flags & FINDING_MARKED_ARENA && finding->arena != FALLBACK_ARENA)
         __atomic_compare_exchange_n(&corrupt_from[finding->arena], &never, era, false, __ATOMIC_SEQ_CST,
                                     __ATOMIC_SEQ_CST);
 }

@@ -11,7 +11,7 @@ void audit_verifier(void);
  * for free slots that never return to use.  No other thread may be using the heap. */
 void audit_books(bool may_strand);
 
-/* Containment.  A finding that has marked an arena starts a new era, and a request that begins in that era
+/* Containment.  Each finding starts a new era.  If it has marked an arena, a request that begins in that era
  * or later must get nothing from the arena. */
 void audit_note_finding(const struct finding *finding);
 unsigned audit_era(void);

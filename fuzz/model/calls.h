@@ -22,7 +22,7 @@ enum allocator {
     BY_NEW_ARRAY,
     BY_ALIGNED_NEW,
     BY_WRAPPER,
-    ALLOCATORS
+    BY_STRDUP, /* only in a context */
 };
 
 enum releaser { BY_FREE, BY_FREE_SIZED, BY_FREE_ALIGNED_SIZED, BY_REALLOC_TO_ZERO, RELEASERS };
@@ -31,10 +31,14 @@ struct order {
     enum allocator allocator;
     size_t size;
     size_t alignment;        /* a power of two; 1 where the function takes none */
-    mcheck_context *context; /* or NULL; with one, the allocator is malloc, calloc or memalign */
+    mcheck_context *context; /* or NULL; with one, the allocator is malloc, calloc, memalign or strdup */
 };
 
 size_t choose_size(struct choices *choices);
+
+/* `size`, give or take the lengths of canaries, red zones and lead-ins. */
+size_t choose_near(struct choices *choices, size_t size);
+
 struct order choose_order(struct choices *choices);
 struct order choose_order_in(struct choices *choices, mcheck_context *context);
 

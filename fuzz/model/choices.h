@@ -5,6 +5,8 @@
 #include "libmcheck/heap/random.h"
 #include "libmcheck/rt/base.h"
 
+#include <limits.h>
+
 struct choices {
     const uint8_t *bytes; /* NULL for the generator */
     size_t left;
@@ -31,3 +33,23 @@ static inline size_t choose_below(struct choices *choices, size_t bound)
 }
 
 #define CHOOSE_FROM(choices, array) ((array)[choose_below(choices, COUNT_OF(array))])
+
+/* False for a byte of zero, so that an input that has run out does the usual thing. */
+static inline bool choose_one_in(struct choices *choices, size_t odds)
+{
+    return choose_below(choices, odds) == odds - 1;
+}
+
+/* Most often one of the first few.  A program is short, and its steps must meet on the same things. */
+static inline size_t choose_low(struct choices *choices, size_t bound)
+{
+    size_t byte = choose_byte(choices);
+    return byte * byte * byte * bound >> 3 * CHAR_BIT;
+}
+
+/* How many times to do a thing: mostly a few, which is quick, and at most enough to make a thread busy. */
+static inline size_t choose_count(struct choices *choices)
+{
+    static const uint16_t counts[] = {1, 2, 2, 3, 3, 4, 6, 9, 12, 17, 24, 33, 65, 130, 260, 520};
+    return CHOOSE_FROM(choices, counts);
+}

@@ -26,14 +26,21 @@ static bool is_within(const struct context_model *context, const struct context_
 
 static void create(struct actor *actor, struct grove *grove, struct context_model *context)
 {
-    struct context_model *parent = &CHOOSE_FROM(&actor->choices, grove->contexts);
+    struct context_model *parent = &grove->contexts[choose_low(&actor->choices, CONTEXTS)];
+    char name[4 * MCHECK_NAME_SIZE];
+    snprintf(name, sizeof name, "%td of grove %td, by a name that is too long to be kept whole",
+             context - grove->contexts, grove - groves);
+    mcheck_context *handle = mcheck_context_create(name, parent->handle);
+    REQUIRE(handle || actor->rules->refusals, "no context could be made");
+    if (!handle)
+        return;
+    REQUIRE(strncmp(mcheck_context_name(handle), name, MCHECK_NAME_SIZE - 1) == 0, "its name is '%s'",
+            mcheck_context_name(handle));
     context->parent = parent->handle ? parent : NULL;
-    context->handle = mcheck_context_create("a name that is longer than any that is kept", parent->handle);
-    REQUIRE(context->handle || actor->rules->refusals, "no context could be made");
-    if (!context->handle)
-        context->parent = NULL;
+    context->handle = handle;
 }
 
+/* A reset, or a deletion.  Either deletes the contexts below. */
 static void clear(struct grove *grove, struct context_model *top, bool delete_top)
 {
     mcheck_context *handle = top->handle;
@@ -50,70 +57,98 @@ static void clear(struct grove *grove, struct context_model *top, bool delete_to
     (delete_top ? mcheck_context_delete : mcheck_context_reset)(handle);
 }
 
-static void compare_totals(const struct grove *grove, const struct context_model *top)
+static void compare_totals(const struct grove *grove, const struct context_model *top,
+                           enum mcheck_scope scope)
 {
     struct mcheck_context_statistics ours = {0}, theirs;
-    for (const struct context_model *context = grove->contexts; context < grove->contexts + CONTEXTS;
-         context++) {
-        if (!is_within(context, top))
-            continue;
-        ours.children += context != top;
-        for (const struct shadow_block *cell = context->cells; cell < context->cells + CONTEXT_CELLS;
-             cell++) {
-            ours.blocks += cell->address != NULL;
-            ours.requested_bytes += cell->address ? cell->size : 0;
+    for (size_t i = 0; i < CONTEXTS; i++) {
+        const struct context_model *context = &grove->contexts[i];
+        bool counts = scope == MCHECK_WITH_DESCENDANTS ? is_within(context, top) : context == top;
+        ours.children += context != top && (counts || context->parent == top);
+        for (size_t cell = 0; counts && cell < CONTEXT_CELLS; cell++) {
+            ours.blocks += context->cells[cell].address != NULL;
+            ours.requested_bytes += context->cells[cell].address ? context->cells[cell].size : 0;
         }
     }
-    mcheck_context_get_statistics(top->handle, MCHECK_WITH_DESCENDANTS, &theirs, sizeof theirs);
+    mcheck_context_get_statistics(top->handle, scope, &theirs, sizeof theirs);
     REQUIRE(theirs.blocks == ours.blocks && theirs.requested_bytes == ours.requested_bytes &&
                 theirs.children == ours.children && theirs.held_bytes >= ours.requested_bytes,
-            "%zu bytes in %zu blocks, not %zu in %zu", theirs.requested_bytes, theirs.blocks,
-            ours.requested_bytes, ours.blocks);
+            "%zu bytes in %zu blocks and %zu children, not %zu in %zu and %zu", theirs.requested_bytes,
+            theirs.blocks, theirs.children, ours.requested_bytes, ours.blocks, ours.children);
 }
 
-/* Frees `length` cells from `first` on, and perhaps fills them again. */
-static void on_a_run(struct actor *actor, struct context_model *context, size_t first, size_t length,
-                     bool fill)
+/* Frees `count` cells from `first` on, going round; and with an order fills each again. */
+static void replace_cells(struct actor *actor, struct context_model *context, size_t first, size_t count,
+                          const struct order *order)
 {
-    struct order order = fill ? choose_order_in(&actor->choices, context->handle) : (struct order){0};
-    for (size_t i = 0; i < length; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct shadow_block *cell = &context->cells[(first + i) % CONTEXT_CELLS];
         model_release(cell, BY_FREE);
-        if (fill)
-            model_fill(actor, cell, &order);
+        if (order)
+            model_fill(actor, cell, order);
+    }
+}
+
+static void fill_cells(struct actor *actor, struct context_model *context, size_t first, size_t count)
+{
+    struct order order = choose_order_in(&actor->choices, context->handle);
+    replace_cells(actor, context, first, count, &order);
+}
+
+/* A cell of the context, with a block in it if one can be had. */
+static struct shadow_block *choose_cell(struct actor *actor, struct context_model *context)
+{
+    size_t number = choose_low(&actor->choices, CONTEXT_CELLS);
+    if (context->handle && !context->cells[number].address)
+        fill_cells(actor, context, number, 1);
+    return &context->cells[number];
+}
+
+/* As a server does for each request.  Only after resets do spans come round again, and the hot path open. */
+static void serve_requests(struct actor *actor, struct grove *grove, struct context_model *context)
+{
+    enum { REQUESTS = 4 };
+    size_t count = min_size(choose_count(&actor->choices), CONTEXT_CELLS);
+    struct order order = choose_order_in(&actor->choices, context->handle);
+    for (size_t request = 0; request < REQUESTS; request++) {
+        clear(grove, context, false);
+        replace_cells(actor, context, 0, count, &order);
     }
 }
 
 static void act(struct actor *actor, struct grove *grove, struct context_model *context)
 {
-    enum {
-        FILL_ONE,
-        FILL_A_RUN,
-        FILL_ANOTHER_RUN,
-        FREE_A_RUN,
-        REALLOCATE,
-        RESET,
-        DELETE,
-        COMPARE_TOTALS,
-        ACTS
-    };
-    size_t choice = choose_below(&actor->choices, ACTS), first = choose_below(&actor->choices, CONTEXT_CELLS);
-    if (choice == FILL_ONE)
-        on_a_run(actor, context, first, 1, true);
-    else if (choice <= FREE_A_RUN)
-        on_a_run(actor, context, first, choose_below(&actor->choices, CONTEXT_CELLS) + 1,
-                 choice != FREE_A_RUN);
-    else if (choice == REALLOCATE)
-        model_reallocate(actor, &context->cells[first]);
-    else if (choice == COMPARE_TOTALS)
-        compare_totals(grove, context);
-    else
-        clear(grove, context, choice == DELETE);
+    enum act { FILL, FREE, USE, SERVE, RESET, DELETE, COUNT };
+    static const enum act acts[] = {FILL, FILL, FILL, FREE, USE, USE, SERVE, RESET, DELETE, COUNT};
+    struct choices *choices = &actor->choices;
+    enum act act = CHOOSE_FROM(choices, acts);
+    size_t first = act == FILL || act == FREE ? choose_low(choices, CONTEXT_CELLS) : 0;
+    switch (act) {
+    case FILL:
+        fill_cells(actor, context, first, choose_count(choices));
+        break;
+    case FREE:
+        replace_cells(actor, context, first, choose_count(choices), NULL);
+        break;
+    case USE:
+        model_use(actor, choose_cell(actor, context));
+        break;
+    case SERVE:
+        serve_requests(actor, grove, context);
+        break;
+    case RESET:
+    case DELETE:
+        clear(grove, context, act == DELETE);
+        break;
+    case COUNT:
+        compare_totals(grove, context,
+                       choose_one_in(choices, 2) ? MCHECK_CONTEXT_ALONE : MCHECK_WITH_DESCENDANTS);
+    }
 }
 
 static struct context_model *choose_context(struct actor *actor, struct grove *grove)
 {
-    struct context_model *context = &CHOOSE_FROM(&actor->choices, grove->contexts);
+    struct context_model *context = &grove->contexts[choose_low(&actor->choices, CONTEXTS)];
     if (!context->handle)
         create(actor, grove, context);
     return context;
@@ -121,8 +156,8 @@ static struct context_model *choose_context(struct actor *actor, struct grove *g
 
 void groves_step(struct actor *actor)
 {
-    enum { MOST_ACTS = 4 };
-    struct grove *grove = &CHOOSE_FROM(&actor->choices, groves);
+    enum { MOST_ACTS = 3 };
+    struct grove *grove = &groves[choose_low(&actor->choices, GROVES)];
     if (actor->in_handler || __atomic_exchange_n(&grove->taken, true, __ATOMIC_ACQUIRE))
         return;
     struct context_model *context = choose_context(actor, grove);
@@ -145,20 +180,18 @@ void groves_forget_all(void)
 
 struct shadow_block *groves_choose_cell(struct actor *actor)
 {
-    struct context_model *context = choose_context(actor, &groves[0]);
-    size_t number = choose_below(&actor->choices, CONTEXT_CELLS);
-    if (context->handle && !context->cells[number].address)
-        on_a_run(actor, context, number, 1, true);
-    return &context->cells[number];
+    return choose_cell(actor, choose_context(actor, &groves[choose_low(&actor->choices, GROVES)]));
 }
 
 bool groves_reset_owner(const struct shadow_block *cell)
 {
-    for (size_t i = 0; i < CONTEXTS; i++) {
-        struct context_model *context = &groves[0].contexts[i];
-        if ((uintptr_t)cell - (uintptr_t)context->cells < sizeof context->cells) {
-            clear(&groves[0], context, false);
-            return true;
+    for (struct grove *grove = groves; grove < groves + GROVES; grove++) {
+        for (struct context_model *context = grove->contexts; context < grove->contexts + CONTEXTS;
+             context++) {
+            if ((uintptr_t)cell - (uintptr_t)context->cells < sizeof context->cells) {
+                clear(grove, context, false);
+                return true;
+            }
         }
     }
     return false;

@@ -2,24 +2,20 @@
 
 #include "fuzz/model/audit.h"
 #include "fuzz/model/groves.h"
+#include "fuzz/model/upkeep.h"
 #include "fuzz/require.h"
-#include "libmcheck/api/extras.h"
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/heap/access.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/heap/statistics.h"
 #include "libmcheck/process/options.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 
-/* By ThreadSanitizer, which sets errno when it looks up a suppression. */
+/* Whether this is built under ThreadSanitizer, which sets errno when it looks up a suppression. */
 #ifndef WATCHED
 #define WATCHED 0
 #endif
-
-enum { LONGEST_RUN = 512, CELL_STEP = CELLS / 256 };
 
 static struct shadow_block cells[CELLS];
 static bool taken[CELLS];
@@ -37,7 +33,10 @@ void model_return_cell(struct shadow_block *cell)
 
 size_t model_choose_cell(struct actor *actor)
 {
-    return choose_byte(&actor->choices) * (size_t)CELL_STEP;
+    /* Mostly one of a few, or a step would seldom find what another has left. */
+    enum { FAVOURITES = 6, PLACES = 64 };
+    size_t byte = choose_byte(&actor->choices), place = excess_over(byte, UINT8_MAX + 1 - PLACES);
+    return place > 0 ? place * (CELLS / PLACES) : byte % FAVOURITES;
 }
 
 static bool afford(struct actor *actor, size_t cost)
@@ -60,12 +59,7 @@ static size_t cost_of(size_t size, bool written)
            (settings.level == LEVEL_GUARD || settings.sample_rate == 1 ? GUARDED_OVERHEAD : OVERHEAD);
 }
 
-/* What stood when a request began. */
-struct outset {
-    unsigned era, refusals;
-};
-
-static struct outset outset_now(const struct actor *actor)
+struct outset model_outset(const struct actor *actor)
 {
     errno = 0;
     return (struct outset){audit_era(), actor->rules->refusals ? actor->rules->refusals() : 0};
@@ -75,7 +69,7 @@ static void require_excuse(const struct actor *actor, struct outset outset, size
 {
     REQUIRE(errno == ENOMEM, "errno is %d", errno);
     REQUIRE(max_size(size, alignment) >= ABSURD || options->fail_one_in ||
-                outset_now(actor).refusals != outset.refusals,
+                model_outset(actor).refusals != outset.refusals,
             "a request for %zu bytes at an alignment of %zu failed for no reason", size, alignment);
 }
 
@@ -96,7 +90,7 @@ void model_fill(struct actor *actor, struct shadow_block *cell, const struct ord
 {
     if (!afford(actor, cost_of(order->size, order->allocator == BY_CALLOC)))
         return;
-    struct outset outset = outset_now(actor);
+    struct outset outset = model_outset(actor);
     struct shadow_block block = call_allocator(order);
     if (!block.address) {
         require_excuse(actor, outset, order->size, order->alignment);
@@ -122,7 +116,7 @@ static void resize(struct actor *actor, struct shadow_block *cell, size_t size)
         return;
     shadow_require_contents(cell, cell->address, cell->size);
     shadow_remove(cell);
-    struct outset outset = outset_now(actor);
+    struct outset outset = model_outset(actor);
     uint8_t *moved = mcheck_realloc(cell->address, size);
     if (!moved) {
         require_excuse(actor, outset, size, 1);
@@ -131,7 +125,7 @@ static void resize(struct actor *actor, struct shadow_block *cell, size_t size)
         return;
     }
     shadow_require_contents(cell, moved, min_size(size, cell->size));
-    admit(cell, (struct shadow_block){.address = moved, .size = size}, 1, outset);
+    admit(cell, (struct shadow_block){.address = moved, .size = size, .context = cell->context}, 1, outset);
 }
 
 void model_reallocate(struct actor *actor, struct shadow_block *cell)
@@ -164,12 +158,6 @@ void model_free(struct actor *actor, struct shadow_block *cell)
     model_release(cell, choose_below(&actor->choices, RELEASERS));
 }
 
-static void replace(struct actor *actor, struct shadow_block *cell)
-{
-    model_release(cell, BY_FREE);
-    model_allocate(actor, cell);
-}
-
 /* Grows or shrinks by a little, several times, as a string buffer does. */
 static void creep(struct actor *actor, struct shadow_block *cell)
 {
@@ -179,6 +167,16 @@ static void creep(struct actor *actor, struct shadow_block *cell)
         size_t change = (size_t)abs(step) * (cell->size / SHARES + 1);
         resize(actor, cell, step < 0 ? excess_over(cell->size, change) : cell->size + change);
     }
+}
+
+static void require_found_at(const struct shadow_block *cell, size_t offset)
+{
+    struct mcheck_block found;
+    mcheck_find_block(cell->address + offset, &found, sizeof found);
+    REQUIRE(found.state == MCHECK_BLOCK_LIVE && found.address == cell->address && found.size == cell->size &&
+                strcmp(found.context, cell->context ? cell->context : "") == 0,
+            "offset %zu of the %zu-byte block at %p is said to be in %zu bytes at %p, of context '%s'",
+            offset, cell->size, cell->address, found.size, found.address, found.context);
 }
 
 static void inspect(struct actor *actor, struct shadow_block *cell)
@@ -192,101 +190,118 @@ static void inspect(struct actor *actor, struct shadow_block *cell)
     size_t room = access_room(cell->address + offset);
     REQUIRE(room == cell->size - offset || (room == SIZE_MAX && (offset == cell->size || offset > 128 * MIB)),
             "%zu bytes of room at offset %zu of %zu", room, offset, cell->size);
+    if (!actor->in_handler)
+        require_found_at(cell, min_size(offset, excess_over(cell->size, 1)));
 }
 
-static void on_one_cell(struct actor *actor, void (*act)(struct actor *, struct shadow_block *))
+void model_use(struct actor *actor, struct shadow_block *cell)
+{
+    static void (*const uses[])(struct actor *, struct shadow_block *) = {
+        model_free, model_free, model_reallocate, model_reallocate, creep, inspect};
+    CHOOSE_FROM(&actor->choices, uses)(actor, cell);
+}
+
+static void replace_one(struct actor *actor)
 {
     struct shadow_block *cell = model_take_cell(model_choose_cell(actor));
-    if (cell) {
-        act(actor, cell);
-        model_return_cell(cell);
-    }
+    if (!cell)
+        return;
+    model_release(cell, BY_FREE);
+    model_allocate(actor, cell);
+    model_return_cell(cell);
 }
 
-/* Frees a run of cells, or every few, and with an order fills them again.  Runs are what fill magazines,
- * spans and quarantines, and what make a thread busy. */
-static void on_a_run(struct actor *actor, const struct order *order)
+static void use_one(struct actor *actor)
 {
-    enum { LONGEST_STRIDE = 4, SIZE_STEPS = 32 };
-    size_t number = model_choose_cell(actor);
-    size_t length = (choose_byte(&actor->choices) + 1u) * LONGEST_RUN / (UINT8_MAX + 1);
-    size_t stride = order ? 1 : choose_below(&actor->choices, LONGEST_STRIDE) + 1;
-    size_t size_step = order && order->size < ABSURD ? choose_below(&actor->choices, SIZE_STEPS) / 2 : 0;
-    for (size_t i = 0; i < length; i++) {
-        struct shadow_block *cell = model_take_cell(number + i * stride);
+    struct shadow_block *cell = model_take_cell(model_choose_cell(actor));
+    if (!cell)
+        return;
+    if (!cell->address)
+        model_allocate(actor, cell);
+    model_use(actor, cell);
+    model_return_cell(cell);
+}
+
+/* Many cells in a row.  Runs are what fill magazines, spans and quarantines, and make a thread busy. */
+struct run {
+    size_t first, length, stride;
+};
+
+static struct run choose_run(struct actor *actor)
+{
+    size_t first = model_choose_cell(actor);
+    return (struct run){.first = first, .length = choose_count(&actor->choices), .stride = 1};
+}
+
+static void free_run(struct run run)
+{
+    for (size_t i = 0; i < run.length; i++) {
+        struct shadow_block *cell = model_take_cell(run.first + i * run.stride);
         if (!cell)
             continue;
         model_release(cell, BY_FREE);
-        if (order)
-            model_fill(
-                actor, cell,
-                &(struct order){order->allocator, order->size + i % 4 * size_step, order->alignment, NULL});
         model_return_cell(cell);
     }
 }
 
-static void tune(struct choices *choices)
+/* With blocks of a few neighbouring sizes, each taking the place of any that was there. */
+static void fill_run(struct actor *actor, struct run run)
 {
-    static const int parameters[] = {M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD, M_MMAP_MAX,
-                                     M_ARENA_MAX,      M_PERTURB, M_MXFAST};
-    static const int values[] = {0,           1,         2,         -1,      -2,       4095,    GRANULE,
-                                 GRANULE + 1, 128 << 10, 256 << 10, 1 << 20, 32 << 20, INT_MAX, INT_MIN};
-    int parameter = CHOOSE_FROM(choices, parameters);
-    mcheck_mallopt(parameter, CHOOSE_FROM(choices, values));
-}
-
-static void trim(struct actor *actor)
-{
-    size_t pad = choose_byte(&actor->choices) % 2 ? choose_size(&actor->choices) : 0;
-    struct heap_statistics before;
-    statistics_of_heap(&before);
-    bool gave = mcheck_trim(pad);
-    if (actor->rules->alone && before.mapped.cached_blocks == 0)
-        REQUIRE(!gave || pad < before.arenas.held, "%zu bytes were to stay, of %zu", pad, before.arenas.held);
-}
-
-static void ask_for_totals(void)
-{
-    struct heap_information totals = mcheck_mallinfo2();
-    REQUIRE(totals.uordblks <= totals.arena && totals.uordblks + totals.fordblks == totals.arena,
-            "%zu used and %zu free, of %zu", totals.uordblks, totals.fordblks, totals.arena);
-}
-
-static void do_something_rare(struct actor *actor)
-{
-    switch (choose_below(&actor->choices, 4)) {
-    case 0:
-        tune(&actor->choices);
-        break;
-    case 1:
-        trim(actor);
-        break;
-    case 2:
-        ask_for_totals();
-        break;
-    default:
-        actor->rules->verify();
+    enum { SIZES = 4, SIZE_STEPS = 16 };
+    struct order order = choose_order(&actor->choices);
+    size_t size = order.size, size_step = size < ABSURD ? choose_below(&actor->choices, SIZE_STEPS) : 0;
+    for (size_t i = 0; i < run.length; i++) {
+        struct shadow_block *cell = model_take_cell(run.first + i * run.stride);
+        if (!cell)
+            continue;
+        order.size = size + i % SIZES * size_step;
+        model_release(cell, BY_FREE);
+        model_fill(actor, cell, &order);
+        model_return_cell(cell);
     }
+}
+
+static void replace_many(struct actor *actor)
+{
+    fill_run(actor, choose_run(actor));
+}
+
+static void free_many(struct actor *actor)
+{
+    enum { LONGEST_STRIDE = 4 };
+    struct run run = choose_run(actor);
+    run.stride += choose_low(&actor->choices, LONGEST_STRIDE);
+    free_run(run);
+}
+
+/* As when a program goes from one phase to the next: memory that held blocks of one size gets another. */
+static void change_phase(struct actor *actor)
+{
+    struct run run = choose_run(actor);
+    fill_run(actor, run);
+    free_run(run);
+    fill_run(actor, run);
+}
+
+void model_take_one_of(struct actor *actor, const struct step *steps, size_t count)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += steps[i].weight;
+    for (size_t choice = choose_below(&actor->choices, total); choice >= steps->weight; steps++)
+        choice -= steps->weight;
+    steps->take(actor);
 }
 
 void model_step(struct actor *actor)
 {
-    static void (*const acts[])(struct actor *, struct shadow_block *) = {
-        replace,          replace,          replace, model_free, model_free, model_free,
-        model_reallocate, model_reallocate, creep,   creep,      inspect};
-    enum { USE_CONTEXTS = COUNT_OF(acts), FILL_A_RUN = USE_CONTEXTS + 2, FREE_A_RUN, RARE, STEPS };
+    static const struct step steps[] = {
+        {replace_one, 5},           {use_one, 9},       {replace_many, 2}, {free_many, 2},
+        {change_phase, 2},          {groves_step, 6},   {upkeep_trim, 3},  {upkeep_tune, 1},
+        {upkeep_ask_for_totals, 1}, {upkeep_verify, 1},
+    };
     actor->spent_in_step = 0;
-    size_t step = choose_below(&actor->choices, STEPS);
-    if (step == FILL_A_RUN)
-        on_a_run(actor, (struct order[]){choose_order(&actor->choices)});
-    else if (step == FREE_A_RUN)
-        on_a_run(actor, NULL);
-    else if (step == RARE)
-        do_something_rare(actor);
-    else if (step >= USE_CONTEXTS)
-        groves_step(actor);
-    else
-        on_one_cell(actor, acts[step]);
+    model_take_one_of(actor, steps, COUNT_OF(steps));
 }
 
 void model_free_all(void)

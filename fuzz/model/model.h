@@ -25,6 +25,14 @@ struct actor {
     bool in_handler; /* of a signal, where contexts may not be used */
 };
 
+/* One row of a table of what an actor may do next. */
+struct step {
+    void (*take)(struct actor *actor);
+    unsigned weight;
+};
+
+void model_take_one_of(struct actor *actor, const struct step *steps, size_t count);
+
 /* Does one operation, or a run of like ones. */
 void model_step(struct actor *actor);
 
@@ -39,6 +47,16 @@ void model_forget_all(void);
 struct shadow_block *model_take_cell(size_t number);
 void model_return_cell(struct shadow_block *cell);
 size_t model_choose_cell(struct actor *actor);
+
+/* What stood when a request began.  It may fail, or stop short, if either has changed by its end. */
+struct outset {
+    unsigned era, refusals;
+};
+
+struct outset model_outset(const struct actor *actor);
+
+/* Frees, resizes or inspects the cell's block, if it has one. */
+void model_use(struct actor *actor, struct shadow_block *cell);
 
 /* These three may leave the cell as it was, for want of memory or budget. */
 void model_fill(struct actor *actor, struct shadow_block *cell, const struct order *order);

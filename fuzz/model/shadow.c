@@ -5,8 +5,10 @@
 #include <pthread.h>
 #include <search.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-enum { STRIPE = 256, STRIPES = 4, WHOLLY_CHECKED_FOR_ZERO = 128 << 10, TAGS = UINT8_MAX + 1 };
+enum { STRIPE = 256, STRIPES = 4, TAGS = UINT8_MAX + 1 };
 
 static pthread_mutex_t register_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool register_is_off;
@@ -59,14 +61,30 @@ static bool is_zero(const uint8_t *bytes, size_t size)
     return size == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
+/* A page that is not resident is zero, and to read it would cost a fault. */
+static bool resident_pages_are_zero(const uint8_t *start, size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    uintptr_t first = align_down((uintptr_t)start, page), end = (uintptr_t)start + size;
+    size_t pages = (align_up(end, page) - first) / page;
+    unsigned char *residency = malloc(pages);
+    REQUIRE(residency && mincore((void *)first, pages * page, residency) == 0, "%zu bytes at %p", size,
+            start);
+    bool zero = true;
+    for (size_t i = 0; i < pages && zero; i++) {
+        uintptr_t from = max_size(first + i * page, (uintptr_t)start),
+                  to = min_size(first + (i + 1) * page, end);
+        zero = !(residency[i] & 1) || is_zero((const uint8_t *)from, to - from);
+    }
+    free(residency);
+    return zero;
+}
+
 void shadow_require_zero(const struct shadow_block *block)
 {
-    bool zero = block->size > WHOLLY_CHECKED_FOR_ZERO || is_zero(block->address, block->size);
-    for (size_t number = 0; number < STRIPES; number++) {
-        struct stripe stripe = stripe_of(block, number, block->size);
-        zero &= is_zero(block->address + stripe.offset, stripe.length);
-    }
-    REQUIRE(zero, "the %zu-byte block at %p", block->size, block->address);
+    enum { READ_WHOLE = 16 << 10 };
+    bool zero = (block->size <= READ_WHOLE ? is_zero : resident_pages_are_zero)(block->address, block->size);
+    REQUIRE(zero, "calloc's %zu-byte block at %p", block->size, block->address);
 }
 
 /* Blocks that overlap are equal.  An empty block counts as a byte, since its address must be its own. */

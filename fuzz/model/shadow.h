@@ -9,7 +9,8 @@ struct shadow_block {
     uint8_t *address; /* NULL for none */
     size_t size;
     enum family family;
-    uint8_t tag; /* its contents are a function of this */
+    uint8_t tag;         /* its contents are a function of this */
+    const char *context; /* the name of its memory context, or NULL */
 };
 
 /* A large block has contents only at both ends and in a few stripes between, so that it costs few pages. */

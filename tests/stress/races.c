@@ -1,5 +1,5 @@
 /* Threads that come and go, fork, trimming and corruption, all at once.  No block may change or come from a
- * corrupt arena, every error must be counted, and every child must finish.  races.sh runs it again with the
+ * corrupt arena, every error must be counted, and every child must finish.  watched.sh runs it again with the
  * heap built under ThreadSanitizer. */
 #include "fuzz/model/audit.h"
 #include "fuzz/model/calls.h"
