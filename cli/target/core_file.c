@@ -1,5 +1,6 @@
 #include "cli/target/core_file.h"
 
+#include "cli/target/core.h"
 #include "cli/target/decoder.h"
 #include "cli/target/range.h"
 #include "cli/target/sparse_file.h"
@@ -49,7 +50,7 @@ static bool map_or_unpack(struct core_file *file, int fd, const char *name, GErr
     if (isatty(fd))
         return fail(error, "%s is a terminal; name a core file, or pipe one in", name);
 
-    int unpacked = unpack_elf(fd, name, &file->flaw, error);
+    int unpacked = unpack(fd, name, core_expected_length, &file->flaw, error);
     if (unpacked < 0)
         return false;
     bool mapped = core_file_map(file, unpacked, name, error);

@@ -100,6 +100,25 @@ static GArray *read_table(const struct core_file *file, const Elf64_Ehdr *header
     return loads;
 }
 
+/* A table that goes on past `size` does no harm: the entries so far point beyond its end. */
+uint64_t core_expected_length(const uint8_t *bytes, uint64_t size)
+{
+    enum { TRAILER = 16 << 20 }; /* for padding, and the sections that gcore adds */
+    Elf64_Ehdr header = {0};
+    memcpy(&header, bytes, MIN(size, sizeof header));
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE ||
+        header.e_phentsize != sizeof(Elf64_Phdr))
+        return 0;
+    struct damage damage = {0};
+    g_autoptr(GArray) loads = read_table(&(struct core_file){.bytes = bytes, .size = size}, &header, &damage);
+    uint64_t end = MAX(header.e_phoff, header.e_phnum == PN_XNUM ? header.e_shoff : 0);
+    for (size_t i = 0; i < loads->len; i++) {
+        const Elf64_Phdr *load = &g_array_index(loads, struct load, i).header;
+        end = MAX(end, load->p_filesz ? load->p_offset + load->p_filesz : 0);
+    }
+    return MIN(end, UINT64_MAX - TRAILER) + TRAILER;
+}
+
 static void add_segment(struct core *core, const Elf64_Phdr *load, uint64_t present)
 {
     struct segment segment = {

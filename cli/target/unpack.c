@@ -1,12 +1,12 @@
 #include "cli/target/unpack.h"
 
 #include "cli/base/progress.h"
+#include "cli/base/units.h"
 #include "cli/target/decoder.h"
 #include "cli/target/sparse_file.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <string.h>
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -19,8 +19,9 @@ struct unpacker {
     const struct decoder *decoder;
     struct flow flow;
     enum decoded outcome; /* of the last step that did anything */
-    uint64_t written;
-    bool wants_elf, is_foreign;
+    unpack_measure *measure;
+    uint64_t written, wanted;
+    bool stopped_early;
     uint8_t input_buffer[BUFFER_SIZE], output_buffer[BUFFER_SIZE];
 };
 
@@ -55,10 +56,6 @@ static bool disk_has_room(int fd)
 static bool flush(struct unpacker *unpacker, GError **error)
 {
     size_t size = BUFFER_SIZE - unpacker->flow.output_size;
-    if (unpacker->wants_elf && unpacker->written == 0)
-        unpacker->is_foreign = size < SELFMAG || memcmp(unpacker->output_buffer, ELFMAG, SELFMAG) != 0;
-    if (unpacker->written + size > OUTPUT_LIMIT)
-        return fail(error, "%s unpacks to more than 1 TiB; unpack it to a sparse file first", unpacker->name);
     if (!disk_has_room(unpacker->output) ||
         !write_sparse_at(unpacker->output, unpacker->output_buffer, size, unpacker->written))
         return fail_errno(error, "cannot unpack %s (set TMPDIR to a folder with more room)", unpacker->name);
@@ -68,11 +65,35 @@ static bool flush(struct unpacker *unpacker, GError **error)
     return true;
 }
 
+/* The file may end in a hole, which only this gives it. */
+static bool set_length(struct unpacker *unpacker, GError **error)
+{
+    return ftruncate(unpacker->output, (off_t)unpacker->written) == 0 ||
+           fail_errno(error, "cannot unpack %s", unpacker->name);
+}
+
+static bool decide_how_far(struct unpacker *unpacker, GError **error)
+{
+    if (unpacker->written < unpacker->wanted)
+        return true;
+    if (!set_length(unpacker, error))
+        return false;
+    void *bytes = mmap(NULL, unpacker->written, PROT_READ, MAP_SHARED, unpacker->output, 0);
+    if (bytes == MAP_FAILED)
+        return fail_errno(error, "cannot map what %s unpacks to", unpacker->name);
+    unpacker->wanted = unpacker->measure(bytes, unpacker->written);
+    munmap(bytes, unpacker->written);
+    unpacker->stopped_early = unpacker->wanted <= unpacker->written;
+    return unpacker->wanted <= OUTPUT_LIMIT ||
+           fail(error, "%s would unpack to more than 1 TiB; unpack it to a sparse file first",
+                unpacker->name);
+}
+
 static bool pump(struct unpacker *unpacker, void *state, GError **error)
 {
     g_auto(Progress) progress = progress_start("Unpacking", 0);
     struct flow *flow = &unpacker->flow;
-    while (!unpacker->is_foreign) {
+    while (!unpacker->stopped_early) {
         if (flow->input_size == 0 && !refill(unpacker, 1, error))
             return false;
         size_t before = flow->input_size + flow->output_size;
@@ -83,11 +104,11 @@ static bool pump(struct unpacker *unpacker, void *state, GError **error)
             unpacker->outcome = outcome;
         if (!moved || failed)
             break;
-        if (flow->output_size == 0 && !flush(unpacker, error))
+        if (flow->output_size == 0 && !(flush(unpacker, error) && decide_how_far(unpacker, error)))
             return false;
         progress_update(&progress, unpacker->written);
     }
-    return flush(unpacker, error);
+    return flush(unpacker, error) && set_length(unpacker, error);
 }
 
 static bool judge(const struct unpacker *unpacker, char **flaw, GError **error)
@@ -96,6 +117,11 @@ static bool judge(const struct unpacker *unpacker, char **flaw, GError **error)
     if (unpacker->outcome == DECODED_TOO_BIG)
         return fail(error, "%s needs more than %d MiB of memory to unpack; unpack it with %s first",
                     unpacker->name, (1 << DECODER_MEMORY_LOG) >> 20, format);
+    if (unpacker->stopped_early) {
+        *flaw = g_strdup_printf("The stream goes on with something else; only its first %s were read.",
+                                human_size(unpacker->written).text);
+        return true;
+    }
     if (unpacker->outcome == DECODED_WHOLE || unpacker->decoder == &decoder_plain)
         return true;
     const char *fault = unpacker->outcome == DECODED_BAD ? "damaged" : "cut short";
@@ -119,12 +145,10 @@ static bool fill_output(struct unpacker *unpacker, char **flaw, GError **error)
         return fail(error, "not enough memory to unpack %s", unpacker->name);
     bool pumped = pump(unpacker, state, error);
     unpacker->decoder->destroy(state);
-    if (pumped && ftruncate(unpacker->output, (off_t)unpacker->written) != 0)
-        return fail_errno(error, "cannot unpack %s", unpacker->name);
     return pumped && judge(unpacker, flaw, error);
 }
 
-static int unpack_to_scratch(int input, const char *name, bool wants_elf, char **flaw, GError **error)
+int unpack(int input, const char *name, unpack_measure *measure, char **flaw, GError **error)
 {
     int output = scratch_file_open(error);
     if (output < 0)
@@ -133,20 +157,10 @@ static int unpack_to_scratch(int input, const char *name, bool wants_elf, char *
     unpacker->name = name;
     unpacker->input = input;
     unpacker->output = output;
-    unpacker->wants_elf = wants_elf;
+    unpacker->measure = measure;
     bool filled = fill_output(unpacker, flaw, error);
     g_free(unpacker);
     if (!filled)
         close(output);
     return filled ? output : -1;
-}
-
-int unpack_any(int input, const char *name, char **flaw, GError **error)
-{
-    return unpack_to_scratch(input, name, false, flaw, error);
-}
-
-int unpack_elf(int input, const char *name, char **flaw, GError **error)
-{
-    return unpack_to_scratch(input, name, true, flaw, error);
 }

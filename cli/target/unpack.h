@@ -1,13 +1,17 @@
-/* Turns a pipe or a compressed file into a sparse temporary file that can be mapped.
+/* Turns a pipe or a compressed file into a sparse temporary file that can be mapped.  It unpacks only as much
+ * as the contents account for, so a stream that is endless, or of something else, costs little.
  *
  * Limits: 256 MiB of memory for the decoder, 1 TiB of output, and the last 256 MiB of the disk stay free. */
 #pragma once
 
 #include "cli/base/error.h"
 
-/* Returns the new file's descriptor, or -1.  If the stream is cut or damaged, the file has what came
- * before, and `*flaw` is set to a sentence for the caller to free. */
-int unpack_any(int input, const char *name, char **flaw, GError **error);
+#include <stdint.h>
 
-/* The same, but stops after the first megabyte of anything that is not an ELF file. */
-int unpack_elf(int input, const char *name, char **flaw, GError **error);
+/* Says how far it is worth unpacking, judging by the bytes so far.  It is asked after the first mebibyte, and
+ * again whenever its last answer has been reached, until it asks for no more. */
+typedef uint64_t unpack_measure(const uint8_t *bytes, uint64_t size);
+
+/* Returns the new file's descriptor, or -1.  If the stream is cut, damaged or too long, the file has what
+ * came before, and `*flaw` is set to a sentence for the caller to free. */
+int unpack(int input, const char *name, unpack_measure *measure, char **flaw, GError **error);

@@ -25,6 +25,15 @@ bool text_starts_with(const uint8_t *bytes, size_t size)
     return false;
 }
 
+bool text_holds_a_call(const uint8_t *bytes, size_t size)
+{
+    static const char *const openings[] = {"\n@ ", "\n+ ", "\n- ", "\n> "};
+    for (size_t i = 0; i < G_N_ELEMENTS(openings); i++)
+        if (memmem(bytes, size, openings[i], strlen(openings[i])))
+            return true;
+    return false;
+}
+
 struct text_source *text_source_new(struct chunk_file *file)
 {
     struct text_source *source = g_new0(struct text_source, 1);

@@ -9,6 +9,9 @@ struct text_source;
 
 bool text_starts_with(const uint8_t *bytes, size_t size);
 
+/* Whether some line in these bytes, from the middle of such a text, opens as a call does. */
+bool text_holds_a_call(const uint8_t *bytes, size_t size);
+
 struct text_source *text_source_new(struct chunk_file *file);
 void text_source_free(struct text_source *source);
 

@@ -200,6 +200,19 @@ bool trace_is_trace(const char *path)
     return chunks_start_with(start, size) || text_starts_with(start, size);
 }
 
+/* A trace does not say how long it is, so a stream is worth reading while it goes on looking like one. */
+static uint64_t expected_length(const uint8_t *bytes, uint64_t size)
+{
+    enum { LONGEST_GAP = 16 * TRACE_LARGEST_CHUNK };
+    if (size < LONGEST_GAP)
+        return LONGEST_GAP;
+    const uint8_t *latest = bytes + size - LONGEST_GAP;
+    bool goes_on = text_starts_with(bytes, size)
+                       ? text_holds_a_call(latest, LONGEST_GAP)
+                       : memmem(latest, LONGEST_GAP, TRACE_MAGIC, strlen(TRACE_MAGIC)) != NULL;
+    return goes_on ? size + LONGEST_GAP : size;
+}
+
 /* Streams are read side by side, so a pipe, or a file compressed as a whole, goes to a scratch file first. */
 static bool open_file(struct trace *trace, GError **error)
 {
@@ -216,7 +229,7 @@ static bool open_file(struct trace *trace, GError **error)
     if (!S_ISREG(status.st_mode) ||
         (!chunks_start_with(start, size) && decoder_for(start, size) != &decoder_plain)) {
         int packed = file->descriptor;
-        file->descriptor = unpack_any(packed, trace->path, &trace->flaw, error);
+        file->descriptor = unpack(packed, trace->path, expected_length, &trace->flaw, error);
         close(packed);
         if (file->descriptor < 0)
             return false;

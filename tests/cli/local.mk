@@ -2,6 +2,7 @@
 cli_tests = \
 	tests/cli/commands.sh \
 	tests/cli/explain.sh \
+	tests/cli/limits.sh \
 	tests/cli/profile.sh \
 	tests/cli/run_again.sh \
 	tests/cli/run_reports.sh \

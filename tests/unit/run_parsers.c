@@ -80,6 +80,17 @@ static void junk_in_journal_is_skipped_and_noted(void **state)
     assert_sample_was_read(ledger);
 }
 
+static void an_overlong_record_is_not_waited_for(void **state)
+{
+    struct journal_header header = {.magic = JOURNAL_MAGIC, .size = JOURNAL_RECORD_MAX + 1};
+    g_autoptr(GByteArray) journal =
+        g_byte_array_prepend(sample_journal(), (const guint8 *)&header, sizeof header);
+    g_autoptr(Ledger) ledger = ledger_new(false);
+    assert_int_equal(ledger_feed(ledger, journal->data, journal->len), journal->len);
+    assert_true(ledger->damaged);
+    assert_sample_was_read(ledger);
+}
+
 static void damaged_journal_stays_in_bounds(void **state)
 {
     g_autoptr(GByteArray) journal = sample_journal();
@@ -165,6 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(journal_may_arrive_in_any_pieces),
         cmocka_unit_test(junk_in_journal_is_skipped_and_noted),
+        cmocka_unit_test(an_overlong_record_is_not_waited_for),
         cmocka_unit_test(damaged_journal_stays_in_bounds),
         cmocka_unit_test(patterns_match_as_leaksanitizers_do),
         cmocka_unit_test(untidy_files_read_as_clean_ones),

@@ -1,4 +1,5 @@
 /* The core loader, on cores built here: shapes that are hard to get from a kernel, and hostile ones. */
+#include "cli/target/core.h"
 #include "cli/target/core_format.h"
 
 #include <setjmp.h>
@@ -170,6 +171,20 @@ static void reads_more_segments_than_the_header_can_count(void **state)
     assert_holds(without_count, spans[COUNT - 2].address);
 }
 
+static void expects_the_length_that_the_headers_give(void **state)
+{
+    enum { COUNT = 400000, FIRST_LOOK = 1 << 20, TRAILER = 16 << 20 };
+    g_autofree struct span *spans = g_new(struct span, COUNT);
+    for (uint64_t i = 0; i < COUNT; i++)
+        spans[i] = (struct span){BASE + 2 * i * PAGE, PAGE, 8};
+    g_autoptr(GByteArray) core = build(spans, COUNT, 0);
+    assert_in_range(core_expected_length(core->data, FIRST_LOOK), core->len, core->len + TRAILER);
+    table_of(core)[COUNT].p_filesz = table_of(core)[COUNT].p_memsz = UINT64_C(1) << 36;
+    assert_true(core_expected_length(core->data, core->len) > UINT64_C(1) << 36);
+    header_of(core)->e_type = ET_DYN;
+    assert_int_equal(core_expected_length(core->data, core->len), 0);
+}
+
 static void aligns_memory_that_the_file_does_not(void **state)
 {
     g_autoptr(GByteArray) core = build(usual, G_N_ELEMENTS(usual), 4);
@@ -237,6 +252,19 @@ static void finds_what_lies_in_the_gap_of_a_module(void **state)
     assert_int_equal(target_module_at(target, BASE + 4 * PAGE)->bias, BASE);
 }
 
+static void lists_8192_modules_at_most(void **state)
+{
+    enum { MOST = 8192, PAGES = 2 * (MOST + 1) };
+    g_autofree struct span *spans = g_new(struct span, PAGES);
+    for (uint64_t i = 0; i < PAGES; i++)
+        spans[i] = (struct span){BASE + i * PAGE, PAGE, i % 2 ? 0 : PAGE};
+    g_autoptr(GByteArray) core = build(spans, PAGES, 0);
+    for (size_t i = 0; i < PAGES; i += 2)
+        put_library(core, i, PAGE);
+    g_autoptr(Target) target = open_cut(core, 0);
+    assert_int_equal(target->module_count, MOST);
+}
+
 static void names_what_it_cannot_read(void **state)
 {
     static const struct {
@@ -268,10 +296,12 @@ int main(void)
         cmocka_unit_test(counts_what_a_cut_lost),
         cmocka_unit_test(never_calls_a_cut_core_complete),
         cmocka_unit_test(reads_more_segments_than_the_header_can_count),
+        cmocka_unit_test(expects_the_length_that_the_headers_give),
         cmocka_unit_test(aligns_memory_that_the_file_does_not),
         cmocka_unit_test(drops_only_the_unsound_segment),
         cmocka_unit_test(keeps_memory_when_the_notes_are_damaged),
         cmocka_unit_test(finds_what_lies_in_the_gap_of_a_module),
+        cmocka_unit_test(lists_8192_modules_at_most),
         cmocka_unit_test(names_what_it_cannot_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
