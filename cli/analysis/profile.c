@@ -125,8 +125,10 @@ static void count_events(struct profile *profile, uint64_t start_time)
 {
     g_autoptr(GArray) threads = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     struct tally tally = {.profile = profile, .start_time = start_time, .threads = threads};
-    for (struct event event; events_next(profile->source, &event);)
-        count_event(&tally, &event);
+    const struct event *events;
+    for (size_t count; (count = events_read(profile->source, &events)) > 0;)
+        for (size_t i = 0; i < count; i++)
+            count_event(&tally, &events[i]);
     for (uint32_t i = 0; i < profile->sites->len; i++) {
         struct profile_site *site = profile_site(profile, i);
         note_share_of_peak(&tally, site);

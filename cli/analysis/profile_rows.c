@@ -26,7 +26,7 @@ static void name_sites(struct profile *profile)
         return;
     for (uint32_t i = 0; i < profile->sites->len; i++) {
         const struct profile_site *site = profile_site(profile, i);
-        AUTO_CALL_STACK stack = resolve(profile, i, has_allocated(site) ? FRAMES_FOR_NAMING : 0);
+        AUTO_CALL_STACK stack = resolve(profile, i, has_allocated(site) ? WRAPPER_CALLS_OBSERVED + 1 : 0);
         wrappers_observe(profile->wrappers, &stack, site->smallest, site->largest);
     }
     for (uint32_t i = 0; i < profile->sites->len; i++) {

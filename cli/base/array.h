@@ -7,3 +7,8 @@
 void *array_allocate(size_t count, size_t element_size);
 
 #define ARRAY_OF(type, count) ((type *)array_allocate(count, sizeof(type)))
+
+/* For an array that is a mapping of its own, so that it grows without a copy, takes huge pages, and costs
+ * nothing for its unused end.  Sizes are in bytes, and new ones are zeros; a size of 0 is no array.  Returns
+ * where it now is, or NULL; after a failure it is as it was. */
+void *array_remap(void *array, size_t old_size, size_t new_size);

@@ -1,23 +1,12 @@
 #include "cli/heaps/blocks.h"
 
-#include <sys/mman.h>
+#include "cli/base/array.h"
 
 enum {
     FIRST_CAPACITY = 1 << 16,
     /* A wider gap between starts opens a new zone, which bounds the cells that one block can cost. */
     ZONE_GAP = 128 << 10,
 };
-
-/* The arrays are mappings of their own, so that they grow without a copy and take huge pages, and so that
- * the unused end of each costs nothing. */
-static void *map_array(size_t bytes)
-{
-    void *array = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (array == MAP_FAILED)
-        return NULL;
-    madvise(array, bytes, MADV_HUGEPAGE);
-    return array;
-}
 
 struct column {
     void **array;
@@ -39,19 +28,10 @@ static void list_columns(struct blocks *blocks, struct column columns[COLUMNS])
 
 static bool resize(const struct column *column, size_t from, size_t to)
 {
-    if (from == 0) {
-        *column->array = column->optional ? NULL : map_array(to * column->width);
-        return column->optional || *column->array;
-    }
-    if (!*column->array)
+    if (column->optional && !*column->array)
         return true;
-    if (to == 0) {
-        munmap(*column->array, from * column->width);
-        *column->array = NULL;
-        return true;
-    }
-    void *moved = mremap(*column->array, from * column->width, to * column->width, MREMAP_MAYMOVE);
-    if (moved == MAP_FAILED)
+    void *moved = array_remap(*column->array, from * column->width, to * column->width);
+    if (!moved && to != 0)
         return false;
     *column->array = moved;
     return true;
@@ -77,7 +57,7 @@ static bool grow(struct blocks *blocks)
 
 static bool set_optional(const struct blocks *blocks, uint32_t **array, uint32_t value)
 {
-    if (!*array && value != 0 && !(*array = map_array(blocks->capacity * sizeof **array)))
+    if (!*array && value != 0 && !(*array = array_remap(NULL, 0, blocks->capacity * sizeof **array)))
         return false;
     /* Not writing a zero over a zero leaves pages untouched. */
     if (*array && (*array)[blocks->count] != value)

@@ -1,6 +1,7 @@
 #include "cli/model/frame.h"
 
 #include "cli/base/path.h"
+#include "libmcheck/rt/base.h"
 
 #include <inttypes.h>
 
@@ -23,12 +24,33 @@ struct frame frame_at(uint64_t address, const char *module, const uint8_t *build
     };
 }
 
+static guint hash_place(const void *key)
+{
+    const struct frame *frame = key;
+    return g_direct_hash(frame->module) ^ (guint)frame->offset;
+}
+
+static gboolean same_place(const void *left, const void *right)
+{
+    const struct frame *a = left, *b = right;
+    return a->module == b->module && (a->module ? a->offset == b->offset : a->address == b->address);
+}
+
 const char *frame_site(const struct frame *frame)
 {
-    g_autofree char *site =
-        frame->module ? g_strdup_printf("%s+0x%" PRIx64, path_last_part(frame->module), frame->offset)
-                      : g_strdup_printf("0x%" PRIx64, frame->address);
-    return g_intern_string(site);
+    /* From a frame to the answer: a few thousand calls make up millions of frames. */
+    static GHashTable *sites;
+    if (!sites)
+        sites = g_hash_table_new(hash_place, same_place);
+    const char *site = g_hash_table_lookup(sites, frame);
+    if (!site) {
+        g_autofree char *text =
+            frame->module ? g_strdup_printf("%s+0x%" PRIx64, path_last_part(frame->module), frame->offset)
+                          : g_strdup_printf("0x%" PRIx64, frame->address);
+        site = g_intern_string(text);
+        g_hash_table_insert(sites, g_memdup2(frame, sizeof *frame), (void *)site);
+    }
+    return site;
 }
 
 const char *frame_name(const struct frame *frame)
@@ -48,15 +70,15 @@ bool path_is_system(const char *path)
     return false;
 }
 
-/* They stand in a stack where they wrap a function of libc's that allocates. */
-static bool is_our_library(const char *module)
+bool frame_is_ours(const struct frame *frame)
 {
-    return g_str_has_suffix(module, "/libmcheck.so") || g_str_has_suffix(module, "/libmtrace.so");
+    return frame->module && (g_str_has_suffix(frame->module, "/libmcheck.so") ||
+                             g_str_has_suffix(frame->module, "/libmtrace.so"));
 }
 
 bool frame_is_system(const struct frame *frame)
 {
-    if (frame->module && (path_is_system(frame->module) || is_our_library(frame->module)))
+    if (frame_is_ours(frame) || (frame->module && path_is_system(frame->module)))
         return true;
     /* The entry point is libc's, though it is linked into the program. */
     return (frame->file && path_is_system(frame->file)) || g_strcmp0(frame->function, "_start") == 0;
@@ -64,7 +86,9 @@ bool frame_is_system(const struct frame *frame)
 
 void call_stack_append(struct call_stack *stack, const struct frame *frame)
 {
-    stack->frames = g_renew(struct frame, stack->frames, stack->count + 1);
+    /* In steps, so that most calls ask for the size that it has. */
+    enum { FRAMES_A_STEP = 8 };
+    stack->frames = g_renew(struct frame, stack->frames, align_up(stack->count + 1, FRAMES_A_STEP));
     stack->frames[stack->count++] = *frame;
 }
 

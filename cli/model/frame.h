@@ -34,7 +34,10 @@ const char *frame_site(const struct frame *frame);
 /* The function, or else the site.  Interned. */
 const char *frame_name(const struct frame *frame);
 
-/* Whether the code is the system's (libc, a packaged tool, an inline function of a system header). */
+/* Whether the code is libmcheck's or libmtrace's, which stand in a stack where they wrap a function. */
+bool frame_is_ours(const struct frame *frame);
+
+/* Whether the code is ours or the system's (libc, a packaged tool, an inline function of a system header). */
 bool frame_is_system(const struct frame *frame);
 bool path_is_system(const char *path);
 

@@ -18,31 +18,45 @@ static char *describe_caller(struct events *events, uint32_t site)
                            frames->offset);
 }
 
-static const char *caller_of(struct events *events, GPtrArray *callers, uint32_t site)
+struct writer {
+    FILE *out;
+    struct events *source;
+    GPtrArray *callers; /* by site, once described */
+    bool is_resizing;   /* the last event was the first half of a realloc */
+};
+
+static const char *caller_of(const struct writer *writer, uint32_t site)
 {
+    GPtrArray *callers = writer->callers;
     if (site >= callers->len)
         g_ptr_array_set_size(callers, (int)site + 1);
     if (!callers->pdata[site])
-        callers->pdata[site] = describe_caller(events, site);
+        callers->pdata[site] = describe_caller(writer->source, site);
     return callers->pdata[site];
+}
+
+static void write_event(struct writer *writer, const struct event *event)
+{
+    bool is_release = event->kind == CALL_RELEASE || event->kind == CALL_STRAY_RELEASE;
+    if (is_release)
+        fprintf(writer->out, "%c 0x%" PRIx64 "\n", event->how == TRACE_RESIZE ? '<' : '-', event->address);
+    else if (event->kind == CALL_ALLOCATION)
+        fprintf(writer->out, "%s%c 0x%" PRIx64 " 0x%" PRIx64 "\n", caller_of(writer, event->site),
+                writer->is_resizing && event->how == TRACE_REALLOC ? '>' : '+', event->address, event->size);
+    else if (event->kind == CALL_FAILURE)
+        fprintf(writer->out, "%s+ (nil) 0x%" PRIx64 "\n", caller_of(writer, event->site), event->size);
+    writer->is_resizing = is_release && event->how == TRACE_RESIZE;
 }
 
 void mtrace_text_write(FILE *out, struct trace *trace)
 {
-    g_autoptr(Events) events = events_open(trace);
+    g_autoptr(Events) source = events_open(trace);
     g_autoptr(GPtrArray) callers = g_ptr_array_new_with_free_func(g_free);
-    bool is_resizing = false;
+    struct writer writer = {out, source, callers, false};
+    const struct event *events;
     fputs("= Start\n", out);
-    for (struct event event; !ferror(out) && events_next(events, &event);) {
-        bool is_release = event.kind == CALL_RELEASE || event.kind == CALL_STRAY_RELEASE;
-        if (is_release)
-            fprintf(out, "%c 0x%" PRIx64 "\n", event.how == TRACE_RESIZE ? '<' : '-', event.address);
-        else if (event.kind == CALL_ALLOCATION)
-            fprintf(out, "%s%c 0x%" PRIx64 " 0x%" PRIx64 "\n", caller_of(events, callers, event.site),
-                    is_resizing && event.how == TRACE_REALLOC ? '>' : '+', event.address, event.size);
-        else if (event.kind == CALL_FAILURE)
-            fprintf(out, "%s+ (nil) 0x%" PRIx64 "\n", caller_of(events, callers, event.site), event.size);
-        is_resizing = is_release && event.how == TRACE_RESIZE;
-    }
+    for (size_t count; !ferror(out) && (count = events_read(source, &events)) > 0;)
+        for (size_t i = 0; i < count; i++)
+            write_event(&writer, &events[i]);
     fputs("= End\n", out);
 }

@@ -10,6 +10,7 @@ struct defined_frame {
     bool is_hidden;
     uint32_t inner_index; /* where `inner` is in the array, plus 1; 0 if it is not */
     uint64_t address;
+    const struct frame *base; /* its entry in `modules`, or NULL */
 };
 
 struct definitions {
@@ -39,7 +40,7 @@ static size_t read_frame(struct definitions *definitions, const uint8_t *at, siz
     if (sizeof record > left)
         return 0;
     memcpy(&record, at, sizeof record);
-    struct defined_frame frame = {record.number, record.inner, record.module, false, 0, record.address};
+    struct defined_frame frame = {record.number, record.inner, record.module, .address = record.address};
     g_array_append_val(definitions->frames, frame);
     return sizeof record;
 }
@@ -55,15 +56,6 @@ static const struct defined_frame *find_frame(const struct definitions *definiti
     const GArray *frames = definitions->frames;
     const struct defined_frame key = {.number = number};
     return frames->len ? bsearch(&key, frames->data, frames->len, sizeof key, by_number) : NULL;
-}
-
-/* Our own frames, as between operator new and malloc, would pass for the program's sites. */
-static bool is_our_library(const struct definitions *definitions, uint16_t module)
-{
-    const struct frame *base = g_hash_table_lookup(definitions->modules, GUINT_TO_POINTER(module));
-    return base && base->module &&
-           (g_str_has_suffix(base->module, "/libmtrace.so") ||
-            g_str_has_suffix(base->module, "/libmcheck.so"));
 }
 
 struct definitions *definitions_load(struct chunk_file *file, struct chunk_row row)
@@ -88,7 +80,9 @@ struct definitions *definitions_load(struct chunk_file *file, struct chunk_row r
     for (unsigned i = 0; i < definitions->frames->len; i++) {
         const struct defined_frame *inner = find_frame(definitions, frames[i].inner);
         frames[i].inner_index = inner ? (uint32_t)(inner - frames) + 1 : 0;
-        frames[i].is_hidden = is_our_library(definitions, frames[i].module);
+        frames[i].base = g_hash_table_lookup(definitions->modules, GUINT_TO_POINTER(frames[i].module));
+        /* Our own frames, as between operator new and malloc, would pass for the program's sites. */
+        frames[i].is_hidden = frames[i].base && frame_is_ours(frames[i].base);
     }
     return definitions;
 }
@@ -102,10 +96,9 @@ void definitions_free(struct definitions *definitions)
     g_free(definitions);
 }
 
-static struct frame frame_of(const struct definitions *definitions, const struct defined_frame *defined)
+static struct frame frame_of(const struct defined_frame *defined)
 {
-    const struct frame *base = g_hash_table_lookup(definitions->modules, GUINT_TO_POINTER(defined->module));
-    struct frame frame = base ? *base : (struct frame){0};
+    struct frame frame = defined->base ? *defined->base : (struct frame){0};
     frame.offset = defined->address - frame.address;
     frame.address = defined->address;
     return frame;
@@ -122,7 +115,7 @@ size_t definitions_stack(const struct definitions *definitions, uint32_t stack, 
             size_t kept = 0;
             while (count-- > 0)
                 if (!outermost_first[count]->is_hidden)
-                    frames[kept++] = frame_of(definitions, outermost_first[count]);
+                    frames[kept++] = frame_of(outermost_first[count]);
             return kept;
         }
         frame = frame->inner_index

@@ -1,22 +1,21 @@
 #include "cli/trace/events.h"
 
-#include "cli/base/progress.h"
+#include <math.h>
+
 #include "cli/trace/definitions.h"
+#include "cli/trace/lanes.h"
 #include "cli/trace/live_blocks.h"
 #include "cli/trace/text_source.h"
 #include "libmcheck/rt/stack_layout.h"
 
-#include <math.h>
-
-/* Records are decoded this many at a time, so that the cache misses of their look-ups overlap. */
-enum { BATCH = 32 };
+/* Enough to make a call cheap, and few enough to stay in the cache. */
+enum { EVENTS_AT_ONCE = 128 };
 
 struct process {
     const struct process_image *image;
-    uint32_t index;
-    unsigned lanes_left;
+    unsigned lanes_left; /* at 0 it has ended, and its last lane stays to report the unfreed blocks */
     struct live_blocks live;
-    uint32_t swept;     /* at its end: the blocks up to this number have been reported */
+    uint32_t swept;     /* those up to this number have been reported */
     double weight_owed; /* what rounding has withheld so far */
     GArray *sites;      /* of uint32_t, by the process's own stack numbers */
     struct definitions *definitions;
@@ -27,90 +26,24 @@ struct site {
     uint32_t stack;
 };
 
-struct lane {
-    enum { LANE_UNOPENED, LANE_AT_RECORD, LANE_SWEEPING } state;
-    bool is_deferred; /* behind the other lanes whose records have the same time */
-    const struct call_record *record, *batch_end;
-    struct process *process;
-    struct chunk_row unread;
-    struct chunk_bytes bytes;
-    uint32_t number, last_block;
-    struct call_record decoded; /* the last, from which the next carries on */
-    struct call_record batch[BATCH];
-};
-
 struct events {
-    struct trace *trace;
-    struct text_source *text;
-    struct process *processes;
-    GPtrArray *queue; /* a binary heap of lanes, earliest first */
+    struct lanes lanes;
+    struct process *processes; /* one for each of the trace's images */
     GArray *sites;
-    struct progress progress;
-    uint64_t bytes_read;
+    struct event made[EVENTS_AT_ONCE];
 };
-
-static bool comes_before(const struct lane *a, const struct lane *b)
-{
-    return a->record->time != b->record->time ? a->record->time < b->record->time
-                                              : a->is_deferred < b->is_deferred;
-}
-
-static void sift_down(GPtrArray *queue, unsigned at)
-{
-    struct lane **lanes = (struct lane **)queue->pdata;
-    for (unsigned child; (child = 2 * at + 1) < queue->len; at = child) {
-        child += child + 1 < queue->len && comes_before(lanes[child + 1], lanes[child]);
-        if (!comes_before(lanes[child], lanes[at]))
-            return;
-        struct lane *later = lanes[at];
-        lanes[at] = lanes[child];
-        lanes[child] = later;
-    }
-}
-
-static void free_lane(void *data)
-{
-    struct lane *lane = data;
-    g_free(lane->bytes.buffer);
-    g_free(lane);
-}
-
-static void add_lane(struct events *events, struct process *process, struct chunk_row row)
-{
-    struct lane *lane = g_new0(struct lane, 1);
-    lane->process = process;
-    lane->unread = row;
-    lane->number = events->queue->len;
-    lane->record = lane->batch_end = lane->batch;
-    lane->batch[0].time = row.count ? row.places->header.time : 0;
-    process->lanes_left++;
-    g_ptr_array_add(events->queue, lane);
-}
 
 struct events *events_open(struct trace *trace)
 {
-    struct events *events = g_new0(struct events, 1);
-    events->trace = trace;
-    events->processes = g_new0(struct process, trace->images->len);
-    events->queue = g_ptr_array_new_with_free_func(free_lane);
+    struct events *events = g_new(struct events, 1);
+    lanes_open(&events->lanes, trace);
     events->sites = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct site)), 1);
-    uint64_t total = 0;
-    for (unsigned i = 0; i < trace->images->len; i++) {
-        const struct process_image *image = trace->images->pdata[i];
-        struct process *process = &events->processes[i];
-        *process =
-            (struct process){.image = image, .index = i, .sites = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
-        for (unsigned stream = 0; image->is_selected && stream < image->streams->len; stream++)
-            add_lane(events, process, g_array_index(image->streams, struct chunk_row, stream));
-        total += image->is_selected ? image->event_bytes : 0;
-    }
-    if (trace->is_text) {
-        events->text = text_source_new(&trace->file);
-        add_lane(events, events->processes, (struct chunk_row){0});
-    }
-    for (unsigned at = events->queue->len / 2; at-- > 0;)
-        sift_down(events->queue, at);
-    events->progress = progress_start("Reading the trace", total);
+    events->processes = g_new(struct process, trace->images->len);
+    for (unsigned i = 0; i < trace->images->len; i++)
+        events->processes[i] = (struct process){.image = trace->images->pdata[i],
+                                                .sites = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
+    for (unsigned i = 0; i < events->lanes.queue->len; i++)
+        events->processes[lanes_at(&events->lanes, i)->image].lanes_left++;
     return events;
 }
 
@@ -118,91 +51,15 @@ void events_close(struct events *events)
 {
     if (!events)
         return;
-    progress_finish(&events->progress);
-    for (unsigned i = 0; i < events->trace->images->len; i++) {
+    for (unsigned i = 0; i < events->lanes.trace->images->len; i++) {
         live_blocks_clear(&events->processes[i].live);
         g_array_unref(events->processes[i].sites);
         definitions_free(events->processes[i].definitions);
     }
-    text_source_free(events->text);
-    g_ptr_array_unref(events->queue);
+    lanes_close(&events->lanes);
     g_array_unref(events->sites);
     g_free(events->processes);
     g_free(events);
-}
-
-static void drop_first_lane(struct events *events)
-{
-    g_ptr_array_remove_index_fast(events->queue, 0);
-    if (events->queue->len == 0)
-        progress_finish(&events->progress);
-}
-
-static bool load_next_chunk(struct events *events, struct lane *lane)
-{
-    if (lane->unread.count == 0)
-        return false;
-    const struct chunk_place *place = lane->unread.places++;
-    lane->unread.count--;
-    chunk_load(&events->trace->file, place, &lane->bytes);
-    progress_update(&events->progress, events->bytes_read += place->header.size);
-    lane->decoded.address = 0;
-    lane->decoded.time = place->header.time;
-    return true;
-}
-
-static unsigned decode_batch(struct events *events, struct lane *lane)
-{
-    unsigned count = 0;
-    while (events->text && count < BATCH && text_source_next(events->text, &lane->batch[count]))
-        count++;
-    do {
-        /* Copies, so that they stay in registers. */
-        struct chunk_bytes bytes = lane->bytes;
-        struct call_record record = lane->decoded;
-        enum record_outcome outcome = RECORD_FOUND;
-        while (count < BATCH && (outcome = record_decode(&bytes, &record)) == RECORD_FOUND)
-            lane->batch[count++] = record;
-        lane->decoded = record;
-        lane->bytes.next = outcome == RECORD_FOUND ? bytes.next : bytes.end;
-        events->trace->file.faults.damaged += outcome == RECORD_BAD;
-    } while (count < BATCH && load_next_chunk(events, lane));
-    return count;
-}
-
-/* Goes on to the lane's next batch, or else to the end of the lane or of its process. */
-static NOINLINE void refill(struct events *events, struct lane *lane)
-{
-    const struct live_blocks *live = &lane->process->live;
-    uint64_t time = lane->record->time;
-    unsigned count = decode_batch(events, lane);
-    lane->record = lane->batch;
-    lane->batch_end = lane->batch + count;
-    for (unsigned i = 0; i < count && live->capacity; i++)
-        __builtin_prefetch(live_bucket(live, lane->batch[i].address));
-    for (unsigned i = 0; i < count && live->capacity; i++)
-        __builtin_prefetch(&live->blocks[*live_bucket(live, lane->batch[i].address)]);
-    if (count > 0)
-        return;
-    if (--lane->process->lanes_left > 0) {
-        drop_first_lane(events);
-        return;
-    }
-    lane->state = LANE_SWEEPING;
-    lane->batch[0] = (struct call_record){.thread = lane->decoded.thread,
-                                          .time = MAX(time, lane->process->image->facts.exit_time)};
-}
-
-/* Moves the first lane to its next record, and then to its place in the queue. */
-HOT_INLINE void advance(struct events *events, struct lane *lane)
-{
-    lane->is_deferred = false;
-    if (likely(lane->record + 1 < lane->batch_end))
-        lane->record++;
-    else
-        refill(events, lane);
-    if (events->queue->len > 1)
-        sift_down(events->queue, 0);
 }
 
 static NOINLINE uint32_t add_site(struct events *events, struct process *process, uint32_t stack)
@@ -241,31 +98,29 @@ HOT_INLINE void describe_block(struct event *event, const struct live_blocks *li
     event->site = block->site;
 }
 
-static bool sweep(struct events *events, struct process *process, struct event *event)
-{
-    while (process->swept < process->live.highest) {
-        if (process->live.blocks[++process->swept].address != 0) {
-            event->kind = CALL_UNFREED;
-            describe_block(event, &process->live, process->swept);
-            return true;
-        }
-    }
-    live_blocks_clear(&process->live);
-    drop_first_lane(events);
-    sift_down(events->queue, 0);
-    return false;
-}
+/* One lane's turn at the front of the queue.  It is a local, so that the inner loop keeps it in registers. */
+struct turn {
+    struct events *events;
+    struct process *process;
+    struct live_blocks live;
+    uint32_t image, lane, last_block;
+};
 
-/* Makes the event of the lane's record.  Returns whether that has used the record up. */
-HOT_INLINE bool pair(struct events *events, struct lane *lane, uint32_t *link, struct event *event)
+/* Makes the event of a record, whose address has `link`.  Returns whether that has used the record up. */
+HOT_INLINE bool pair(struct turn *turn, const struct call_record *record, uint32_t *link, struct event *event)
 {
-    const struct call_record *record = lane->record;
-    struct process *process = lane->process;
-    if (*link != 0) {
+    *event = (struct event){.how = record->how,
+                            .image = turn->image,
+                            .lane = turn->lane,
+                            .thread = record->thread,
+                            .time = record->time,
+                            .address = record->address};
+    uint32_t number = *link;
+    if (number != 0) {
         event->kind = likely(record->is_release) ? CALL_RELEASE : CALL_LOST_RELEASE;
-        event->is_short_lived = *link == lane->last_block && process->live.blocks[*link].lane == lane->number;
-        describe_block(event, &process->live, *link);
-        live_remove(&process->live, link);
+        event->is_short_lived = number == turn->last_block && turn->live.blocks[number].lane == turn->lane;
+        describe_block(event, &turn->live, number);
+        live_remove(&turn->live, link);
         return record->is_release;
     }
     if (unlikely(record->is_release)) {
@@ -274,64 +129,128 @@ HOT_INLINE bool pair(struct events *events, struct lane *lane, uint32_t *link, s
     }
     event->size = record->size;
     event->alignment = record->alignment;
-    event->site = site_of(events, process, record->stack);
+    event->site = site_of(turn->events, turn->process, record->stack);
     if (unlikely(record->address == 0)) {
         event->kind = CALL_FAILURE;
         return true;
     }
     event->kind = CALL_ALLOCATION;
-    event->weight = process->image->facts.sample_bytes ? sampled_weight(process, record->size) : 1;
-    event->block = lane->last_block = live_add(
-        &process->live, link,
-        (struct live_block){record->address, record->size, 0, event->site, event->weight, lane->number});
+    event->weight =
+        unlikely(turn->process->image->facts.sample_bytes) ? sampled_weight(turn->process, record->size) : 1;
+    event->block = turn->last_block = live_add(
+        &turn->live, link,
+        (struct live_block){record->address, record->size, 0, event->site, event->weight, turn->lane});
     return true;
 }
 
-bool events_next(struct events *events, struct event *event)
+HOT_INLINE void look_ahead(const struct live_blocks *live, const struct call_record *record,
+                           const struct call_record *end)
 {
-    while (events->queue->len > 0) {
-        struct lane *lane = events->queue->pdata[0];
-        const struct call_record *record = lane->record;
-        *event = (struct event){.how = record->how,
-                                .image = lane->process->index,
-                                .lane = lane->number,
-                                .thread = record->thread,
-                                .time = record->time,
-                                .address = record->address};
-        if (unlikely(lane->state == LANE_UNOPENED)) {
-            lane->state = LANE_AT_RECORD;
-            advance(events, lane);
-            continue;
-        }
-        if (unlikely(lane->state == LANE_SWEEPING)) {
-            if (sweep(events, lane->process, event))
-                return true;
-            continue;
-        }
-        uint32_t *link = live_find(&lane->process->live, record->address);
+    if (likely(end - record > 2 * LIVE_LOOK_AHEAD))
+        live_prefetch_bucket(live, record[2 * LIVE_LOOK_AHEAD].address);
+    if (likely(end - record > LIVE_LOOK_AHEAD))
+        live_prefetch_block(live, record[LIVE_LOOK_AHEAD].address);
+}
+
+/* This and sweep() make events of the first lane, from `event` to at most `limit`, and return their end. */
+static NOINLINE struct event *pair_records(struct events *events, struct lane *lane, struct event *event,
+                                           const struct event *limit)
+{
+    struct process *process = &events->processes[lane->image];
+    size_t room = live_blocks_room(&process->live);
+    limit = event + MIN(room, (size_t)(limit - event));
+    struct turn turn = {events, process, process->live, lane->image, lane->number, lane->last_block};
+    const struct call_record *record = lane->next, *end = lane->end;
+    const uint64_t turn_end = lanes_turn_end(&events->lanes);
+    bool is_deferred = lane->is_deferred;
+    do {
+        look_ahead(&turn.live, record, end);
+        uint32_t *link = live_find(&turn.live, record->address);
         /* Where the clock is coarse, the call that this one depends on may have the same time. */
-        if (unlikely((*link != 0) != record->is_release) && !lane->is_deferred) {
-            lane->is_deferred = true;
-            sift_down(events->queue, 0);
-            continue;
+        if (unlikely((*link != 0) != record->is_release) && !is_deferred) {
+            is_deferred = true;
+            break;
         }
-        if (pair(events, lane, link, event))
-            advance(events, lane);
-        return true;
+        if (likely(pair(&turn, record, link, event++))) {
+            record++;
+            is_deferred = false;
+        }
+    } while (record < end && event < limit && record->time <= turn_end);
+
+    process->live = turn.live;
+    lane->last_block = turn.last_block;
+    lane->next = record;
+    lane->time = record < end ? record->time : end[-1].time;
+    lane->is_deferred = is_deferred;
+    if (record < end)
+        lanes_requeue(&events->lanes);
+    return event;
+}
+
+static struct event *sweep(struct events *events, const struct lane *lane, struct event *event,
+                           const struct event *limit)
+{
+    struct process *process = &events->processes[lane->image];
+    while (process->swept < process->live.highest) {
+        if (event == limit)
+            return event;
+        if (process->live.blocks[++process->swept].address == 0)
+            continue;
+        *event = (struct event){.kind = CALL_UNFREED,
+                                .image = lane->image,
+                                .lane = lane->number,
+                                .thread = lane->decoded.thread,
+                                .time = lane->time};
+        describe_block(event++, &process->live, process->swept);
     }
-    return false;
+    live_blocks_clear(&process->live);
+    lanes_drop_first(&events->lanes);
+    return event;
+}
+
+/* Takes the first lane on to its next batch, or else to its own end or its process's. */
+static void refill(struct events *events, struct lane *lane)
+{
+    struct process *process = &events->processes[lane->image];
+    if (lanes_refill(&events->lanes, lane)) {
+        lane->time = lane->next->time;
+        for (ptrdiff_t i = 0; process->live.capacity && i < MIN(lane->end - lane->next, 2 * LIVE_LOOK_AHEAD);
+             i++)
+            live_prefetch_bucket(&process->live, lane->next[i].address);
+    } else if (--process->lanes_left == 0) {
+        lane->time = MAX(lane->time, process->image->facts.exit_time);
+    } else {
+        lanes_drop_first(&events->lanes);
+        return;
+    }
+    lanes_requeue(&events->lanes);
+}
+
+size_t events_read(struct events *events, const struct event **first)
+{
+    struct event *end = events->made, *limit = events->made + EVENTS_AT_ONCE;
+    for (struct lane *lane; end < limit && (lane = lanes_at(&events->lanes, 0));) {
+        if (lane->next != lane->end)
+            end = pair_records(events, lane, end, limit);
+        else if (events->processes[lane->image].lanes_left > 0)
+            refill(events, lane);
+        else
+            end = sweep(events, lane, end, limit);
+    }
+    *first = events->made;
+    return (size_t)(end - events->made);
 }
 
 static const struct definitions *definitions_of(struct events *events, struct process *process)
 {
     if (!process->definitions)
-        process->definitions = definitions_load(&events->trace->file, process->image->definitions);
+        process->definitions = definitions_load(&events->lanes.trace->file, process->image->definitions);
     return process->definitions;
 }
 
 void events_check_definitions(struct events *events)
 {
-    for (unsigned i = 0; i < events->trace->images->len; i++)
+    for (unsigned i = 0; i < events->lanes.trace->images->len; i++)
         if (events->processes[i].image->is_selected)
             definitions_of(events, &events->processes[i]);
 }
@@ -342,8 +261,8 @@ size_t events_site_frames(struct events *events, uint32_t site, struct frame *fr
     struct process *process = found->process;
     if (!process)
         return 0;
-    if (events->text) {
-        frames[0] = *text_source_frame(events->text, found->stack);
+    if (events->lanes.text) {
+        frames[0] = *text_source_frame(events->lanes.text, found->stack);
         return 1;
     }
     return definitions_stack(definitions_of(events, process), found->stack, frames);

@@ -35,7 +35,8 @@ struct events *events_open(struct trace *trace);
 void events_close(struct events *events);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Events, events_close)
 
-bool events_next(struct events *events, struct event *event);
+/* Points `*first` at the next events, which last until the next call.  Returns how many; 0 at the end. */
+size_t events_read(struct events *events, const struct event **first);
 
 /* Writes a site's frames, as definitions_stack does. */
 size_t events_site_frames(struct events *events, uint32_t site, struct frame *frames);

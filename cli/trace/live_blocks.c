@@ -1,31 +1,36 @@
 #include "cli/trace/live_blocks.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include <glib.h>
 
-enum { FIRST_CAPACITY = 256, HUGE_PAGE = 2 << 20 };
+#include "cli/base/array.h"
 
-/* Look-ups in a big table miss the TLB as often as the cache.  The advice covers the table's whole mapping,
- * which realloc could not move if it were split. */
-static void prefer_huge_pages(void *table, size_t size)
+enum { FIRST_CAPACITY = 256 };
+
+static void *resize(void *array, size_t element_size, size_t old_count, size_t new_count)
 {
-    uintptr_t start = align_down((uintptr_t)table, (size_t)getpagesize());
-    if (size >= HUGE_PAGE)
-        madvise((void *)start, (uintptr_t)table + size - start, MADV_HUGEPAGE);
+    array = array_remap(array, old_count * element_size, new_count * element_size);
+    if (!array && new_count != 0)
+        g_error("out of memory for the live blocks of a trace");
+    return array;
+}
+
+/* Leaves the buckets empty. */
+static void set_capacity(struct live_blocks *live, size_t capacity)
+{
+    const size_t buckets_size = BUCKETS_PER_BLOCK * sizeof *live->buckets;
+    resize(live->buckets, buckets_size, live->capacity, 0);
+    live->buckets = resize(NULL, buckets_size, 0, capacity);
+    live->blocks = resize(live->blocks, sizeof *live->blocks, live->capacity, capacity);
+    live->unused = g_renew(uint32_t, live->unused, capacity);
+    live->capacity = capacity;
 }
 
 /* Only a table with no unused entry grows, so every entry goes back in a bucket. */
-void live_blocks_grow(struct live_blocks *live)
+static void grow(struct live_blocks *live)
 {
     if (live->capacity > UINT32_MAX / 2)
         g_error("a process has more than 2^31 live blocks");
-    live->capacity = live->capacity ? 2 * live->capacity : FIRST_CAPACITY;
-    live->blocks = g_renew(struct live_block, live->blocks, live->capacity);
-    g_free(live->buckets);
-    live->buckets = g_new0(uint32_t, live->capacity * BUCKETS_PER_BLOCK);
-    live->unused = g_renew(uint32_t, live->unused, live->capacity);
-    prefer_huge_pages(live->blocks, live->capacity * sizeof *live->blocks);
-    prefer_huge_pages(live->buckets, live->capacity * BUCKETS_PER_BLOCK * sizeof *live->buckets);
+    set_capacity(live, live->capacity ? 2 * live->capacity : FIRST_CAPACITY);
     for (uint32_t number = 1; number <= live->highest; number++) {
         uint32_t *bucket = live_bucket(live, live->blocks[number].address);
         live->blocks[number].next = *bucket;
@@ -33,10 +38,15 @@ void live_blocks_grow(struct live_blocks *live)
     }
 }
 
+size_t live_blocks_room(struct live_blocks *live)
+{
+    if (live->unused_count == 0 && live->highest + 1 >= live->capacity)
+        grow(live);
+    return live->unused_count + (live->capacity - 1 - live->highest);
+}
+
 void live_blocks_clear(struct live_blocks *live)
 {
-    g_free(live->blocks);
-    g_free(live->buckets);
-    g_free(live->unused);
+    set_capacity(live, 0);
     *live = (struct live_blocks){0};
 }

@@ -6,7 +6,10 @@
 
 #include <glib.h>
 
-enum { BUCKETS_PER_BLOCK = 4 };
+enum {
+    BUCKETS_PER_BLOCK = 4,
+    LIVE_LOOK_AHEAD = 16, /* events between asking for a line of memory and needing it */
+};
 
 struct live_block {
     uint64_t address; /* 0 in an unused entry */
@@ -14,6 +17,8 @@ struct live_block {
     uint32_t next;
     uint32_t site, weight, lane;
 };
+
+_Static_assert(CACHE_LINE % sizeof(struct live_block) == 0, "an entry costs one cache miss, never two");
 
 /* A block's number is its index in `blocks`.  It is never 0, and is reused once the block is gone. */
 struct live_blocks {
@@ -24,7 +29,8 @@ struct live_blocks {
     uint32_t highest, unused_count;
 };
 
-void live_blocks_grow(struct live_blocks *live);
+/* How many blocks may be added now.  It is never 0: a table that is full grows. */
+size_t live_blocks_room(struct live_blocks *live);
 void live_blocks_clear(struct live_blocks *live);
 
 HOT_INLINE uint32_t *live_bucket(const struct live_blocks *live, uint64_t address)
@@ -33,11 +39,20 @@ HOT_INLINE uint32_t *live_bucket(const struct live_blocks *live, uint64_t addres
     return &live->buckets[(scattered_page + (address >> 4)) & (live->capacity * BUCKETS_PER_BLOCK - 1)];
 }
 
-/* The link that holds the block's number, or 0 if it is not live.  It is valid until the next change. */
-HOT_INLINE uint32_t *live_find(struct live_blocks *live, uint64_t address)
+/* A look-up misses the cache twice, one after the other, so it is prepared in two steps. */
+HOT_INLINE void live_prefetch_bucket(const struct live_blocks *live, uint64_t address)
 {
-    if (unlikely(live->unused_count == 0 && live->highest + 1 >= live->capacity))
-        live_blocks_grow(live);
+    __builtin_prefetch(live_bucket(live, address));
+}
+
+HOT_INLINE void live_prefetch_block(const struct live_blocks *live, uint64_t address)
+{
+    __builtin_prefetch(&live->blocks[*live_bucket(live, address)]);
+}
+
+/* The link that holds the block's number, or 0 if it is not live.  It is valid until the next change. */
+HOT_INLINE uint32_t *live_find(const struct live_blocks *live, uint64_t address)
+{
     uint32_t *link = live_bucket(live, address);
     while (*link != 0 && live->blocks[*link].address != address)
         link = &live->blocks[*link].next;
@@ -46,6 +61,8 @@ HOT_INLINE uint32_t *live_find(struct live_blocks *live, uint64_t address)
 
 HOT_INLINE uint32_t live_add(struct live_blocks *live, uint32_t *link, struct live_block block)
 {
+    if (live->unused_count > LIVE_LOOK_AHEAD)
+        __builtin_prefetch(&live->blocks[live->unused[live->unused_count - LIVE_LOOK_AHEAD]]);
     uint32_t number = live->unused_count > 0 ? live->unused[--live->unused_count] : ++live->highest;
     live->blocks[number] = block;
     return *link = number;

@@ -123,22 +123,28 @@ static void plan_release(struct planner *planner, struct lane *lane, const struc
     lane->growth -= (int64_t)MIN(event->size, UINT32_MAX);
 }
 
+static void plan_event(struct planner *planner, const struct event *event)
+{
+    if (event->kind != CALL_ALLOCATION && event->kind != CALL_RELEASE && event->kind != CALL_LOST_RELEASE)
+        return;
+    struct lane *lane = enter_lane(planner, event);
+    planner->plan->calls++;
+    if (event->kind == CALL_ALLOCATION)
+        plan_allocation(planner, lane, event);
+    else
+        plan_release(planner, lane, event);
+    if (++planner->round_events == ROUND_EVENTS ||
+        planner->drift > MAX(LEAST_DRIFT, planner->plan->peak_bytes / DRIFT_DIVISOR))
+        end_round(planner);
+}
+
 static void plan_events(struct planner *planner, struct trace *trace)
 {
-    g_autoptr(Events) events = events_open(trace);
-    for (struct event event; !planner->failure && events_next(events, &event);) {
-        if (event.kind != CALL_ALLOCATION && event.kind != CALL_RELEASE && event.kind != CALL_LOST_RELEASE)
-            continue;
-        struct lane *lane = enter_lane(planner, &event);
-        planner->plan->calls++;
-        if (event.kind == CALL_ALLOCATION)
-            plan_allocation(planner, lane, &event);
-        else
-            plan_release(planner, lane, &event);
-        if (++planner->round_events == ROUND_EVENTS ||
-            planner->drift > MAX(LEAST_DRIFT, planner->plan->peak_bytes / DRIFT_DIVISOR))
-            end_round(planner);
-    }
+    g_autoptr(Events) source = events_open(trace);
+    const struct event *events;
+    for (size_t count; !planner->failure && (count = events_read(source, &events)) > 0;)
+        for (size_t i = 0; i < count; i++)
+            plan_event(planner, &events[i]);
     end_round(planner);
     for (size_t i = 0; i < planner->header.lanes; i++) {
         add_step(planner, &planner->lanes[i], (struct step){.kind = STEP_END});
