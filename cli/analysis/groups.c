@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-const char *const grouping_names[] = {"site", "size", "type", "context", "root", "retained", NULL};
+const char *const grouping_names[GROUPINGS] = {"site", "size", "type", "context", "root", "retained"};
 
 /* Blocks are first counted by a number that is cheap to get: a stack's, a size, or an interned name. */
 struct tally {

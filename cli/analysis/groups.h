@@ -7,8 +7,8 @@
 
 enum grouping { BY_SITE, BY_SIZE, BY_TYPE, BY_CONTEXT, BY_ROOT, BY_RETAINED, GROUPINGS };
 
-/* As --by takes them; NULL-terminated. */
-extern const char *const grouping_names[];
+/* As --by takes them. */
+extern const char *const grouping_names[GROUPINGS];
 
 /* The measures of a heap's call trees. */
 enum { MEASURE_BLOCKS, MEASURE_BYTES };

@@ -2,6 +2,7 @@ cli_libcli_a_SOURCES += \
 	cli/analysis/block_filter.c cli/analysis/block_filter.h \
 	cli/analysis/call_tree.c cli/analysis/call_tree.h \
 	cli/analysis/chains.c cli/analysis/chains.h \
+	cli/analysis/comparison.c cli/analysis/comparison.h \
 	cli/analysis/contents.c cli/analysis/contents.h \
 	cli/analysis/dominators.c cli/analysis/dominators.h \
 	cli/analysis/explanation.c cli/analysis/explanation.h \

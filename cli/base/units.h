@@ -4,6 +4,8 @@
 
 #include "libmcheck/rt/text.h" /* plural */
 
+enum { DECIMAL = 10, HEXADECIMAL = 16 }; /* the bases of numbers in text */
+
 struct human {
     char text[32];
 };

@@ -1,51 +1,17 @@
+/* heapward blocks: every block that passes some filters. */
 #include "cli/cmd/heap_flags.h"
 #include "cli/output/block_list.h"
 #include "cli/output/heap_report.h"
 
-typedef struct filter_flags {
-    char *state, *size, *min_size, *max_size, *from, *to, *arena, *site, *context, *text, *limit;
+struct filter_flags {
+    const char *state, *size, *min_size, *max_size, *from, *to, *arena, *site, *context, *text, *limit;
     gboolean count_only;
-} FilterFlags;
-
-static void filter_flags_clear(struct filter_flags *flags)
-{
-    char *values[] = {flags->state, flags->size, flags->min_size, flags->max_size, flags->from, flags->to,
-                      flags->arena, flags->site, flags->context,  flags->text,     flags->limit};
-    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
-        g_free(values[i]);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FilterFlags, filter_flags_clear)
-
-/* Leaves `*value` alone if the flag was not given. */
-static bool parse_number(const char *flag, const char *text, uint64_t most, uint64_t *value, GError **error)
-{
-    guint64 number;
-    if (!text)
-        return true;
-    if (!g_ascii_string_to_unsigned(text, 10, 0, most, &number, NULL))
-        return fail(error, "--%s takes a whole number, not '%s'", flag, text);
-    *value = number;
-    return true;
-}
-
-static bool parse_size(const char *flag, const char *text, uint64_t *size, GError **error)
-{
-    static const char units[] = "KMG";
-    if (!text)
-        return true;
-    size_t digits = strspn(text, "0123456789");
-    const char *unit =
-        text[digits] && !text[digits + 1] ? strchr(units, g_ascii_toupper(text[digits])) : NULL;
-    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
-    g_autofree char *number = unit ? g_strndup(text, digits) : g_strdup(text);
-    if (!parse_number(flag, number, UINT64_MAX >> shift, size, NULL))
-        return fail(error, "--%s takes a size such as 48, 4K or 1M, not '%s'", flag, text);
-    *size <<= shift;
-    return true;
-}
+};
 
 static bool parse_filter(const struct filter_flags *flags, struct block_filter *filter, GError **error)
 {
+    static const char *const states[] = {"live", "free"};
+    unsigned state = 0;
     uint64_t arena = ANY_ARENA;
     *filter = (struct block_filter){.max_size = UINT64_MAX,
                                     .to = UINT64_MAX,
@@ -53,23 +19,18 @@ static bool parse_filter(const struct filter_flags *flags, struct block_filter *
                                     .site = flags->site,
                                     .context = flags->context,
                                     .text = flags->text};
-    if (g_strcmp0(flags->state, "live") == 0)
-        filter->state = BLOCK_LIVE;
-    else if (g_strcmp0(flags->state, "free") == 0)
-        filter->state = BLOCK_FREE;
-    else if (flags->state)
-        return fail(error, "--state is live or free, not '%s'", flags->state);
     if (flags->size && (flags->min_size || flags->max_size))
         return fail(error, "give --size, or --min-size and --max-size, but not both");
-    if (!parse_size("size", flags->size, &filter->min_size, error) ||
+    if (!parse_choice("state", flags->state, states, G_N_ELEMENTS(states), &state, error) ||
+        !parse_size("size", flags->size, &filter->min_size, error) ||
         !parse_size("size", flags->size, &filter->max_size, error) ||
         !parse_size("min-size", flags->min_size, &filter->min_size, error) ||
         !parse_size("max-size", flags->max_size, &filter->max_size, error) ||
-        (flags->from && !parse_address(flags->from, &filter->from, error)) ||
-        (flags->to && !parse_address(flags->to, &filter->to, error)) ||
-        !parse_number("arena", flags->arena, NO_ARENA - 1, &arena, error) ||
-        !parse_number("limit", flags->limit, UINT64_MAX, &filter->limit, error))
+        !parse_address(flags->from, &filter->from, error) || !parse_address(flags->to, &filter->to, error) ||
+        !parse_count("arena", flags->arena, 0, NO_ARENA - 1, &arena, error) ||
+        !parse_limit(flags->limit, &filter->limit, error))
         return false;
+    filter->state = !flags->state ? BLOCK_NONE : state == 0 ? BLOCK_LIVE : BLOCK_FREE;
     filter->arena = (uint32_t)arena;
     if (flags->count_only || filter->limit == 0)
         filter->limit = flags->count_only ? 0 : UINT64_MAX;
@@ -88,9 +49,9 @@ static bool filter_suits(const struct block_filter *filter, const struct heap_mo
     return true;
 }
 
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+static int run(struct invocation *invocation, GError **error)
 {
-    g_auto(FilterFlags) given = {0};
+    struct filter_flags given = {0};
     const GOptionEntry own_flags[] = {
         {"state", 0, 0, G_OPTION_ARG_STRING, &given.state, "Only live blocks, or only free ones",
          "live|free"},
@@ -110,15 +71,14 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
         {"count", 'c', 0, G_OPTION_ARG_NONE, &given.count_only, "List none, and only count them", NULL},
         {0},
     };
-    g_autoptr(GError) error = NULL;
-    g_auto(HeapFlags) flags = {0};
-    g_autoptr(Target) target = NULL;
-    g_autoptr(Heap) heap = NULL;
+    struct heap_flags flags;
     struct block_filter filter;
-    if (!heap_flags_parse(&flags, command, argv, own_flags, 0, &error) ||
-        !parse_filter(&given, &filter, &error) || !(target = target_open(&flags.source, &error)) ||
-        !(heap = heap_read(target, HEAP_BLOCKS, &error)) || !filter_suits(&filter, heap, &error))
-        return command_failed(command, error);
+    if (!heap_flags_parse(&flags, invocation, own_flags, 0, error) || !parse_filter(&given, &filter, error))
+        return STATUS_ERROR;
+    g_autoptr(Target) target = target_open(&flags.source, error);
+    g_autoptr(Heap) heap = target ? heap_read(target, HEAP_BLOCKS, error) : NULL;
+    if (!heap || !filter_suits(&filter, heap, error))
+        return STATUS_ERROR;
 
     struct block_selection selection = blocks_select(heap, &filter);
     if (flags.json) {

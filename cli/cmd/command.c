@@ -1,5 +1,6 @@
 #include "cli/cmd/command.h"
 
+#include "cli/base/child.h"
 #include "cli/output/terminal.h"
 
 #include <string.h>
@@ -18,9 +19,20 @@ static void drop_separator(char **words, bool only_if_first)
     }
 }
 
-char **command_parse(const struct command *command, char **argv, const GOptionEntry *const *tables,
-                     unsigned least, unsigned most, GError **error)
+static void own_values(struct invocation *invocation, const GOptionEntry *flag)
 {
+    for (; flag->long_name; flag++) {
+        if (flag->arg == G_OPTION_ARG_STRING || flag->arg == G_OPTION_ARG_FILENAME)
+            g_ptr_array_add(invocation->texts, *(char **)flag->arg_data);
+        else if (flag->arg == G_OPTION_ARG_FILENAME_ARRAY)
+            g_ptr_array_add(invocation->lists, *(char ***)flag->arg_data);
+    }
+}
+
+bool command_parse(struct invocation *invocation, const GOptionEntry *const *tables, unsigned least,
+                   unsigned most, GError **error)
+{
+    const struct command *command = invocation->command;
     g_autofree char *program = g_strconcat("heapward ", command->name, NULL);
     g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
     g_set_prgname(program);
@@ -29,26 +41,42 @@ char **command_parse(const struct command *command, char **argv, const GOptionEn
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, examples);
     g_option_context_set_strict_posix(context, command->wraps_program);
-    for (; *tables; tables++)
-        g_option_context_add_main_entries(context, *tables, NULL);
+    for (size_t i = 0; tables[i]; i++)
+        g_option_context_add_main_entries(context, tables[i], NULL);
 
-    g_auto(GStrv) words = g_strdupv(argv);
+    char **words = g_strdupv(invocation->argv);
     g_autoptr(GError) cause = NULL;
-    if (!g_option_context_parse_strv(context, &words, &cause)) {
-        fail(error, "%s; see '%s --help'", cause->message, program);
-        return NULL;
-    }
-    drop_separator(words + 1, command->wraps_program);
-    unsigned count = g_strv_length(words + 1);
-    if (count < least || count > most) {
-        fail(error, "expected %s; see '%s --help'", command->operands, program);
-        return NULL;
-    }
-    return g_strdupv(words + 1);
+    bool parsed = g_option_context_parse_strv(context, &words, &cause);
+    g_ptr_array_add(invocation->lists, words);
+    if (!parsed)
+        return fail(error, "%s; see '%s --help'", cause->message, program);
+    for (size_t i = 0; tables[i]; i++)
+        own_values(invocation, tables[i]);
+
+    invocation->operands = words + 1;
+    drop_separator(invocation->operands, command->wraps_program);
+    unsigned count = g_strv_length(invocation->operands);
+    return (count >= least && count <= most) ||
+           fail(error, "expected %s; see '%s --help'", command->operands, program);
 }
 
-int command_failed(const struct command *command, const GError *error)
+void command_warn(const struct command *command, const char *format, ...)
 {
-    print_line(stderr, "heapward %s: %s", command->name, error->message);
-    return command->wraps_program ? STATUS_OWN_FAILURE : STATUS_ERROR;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    print_line(stderr, "heapward %s: %s", command->name, message);
+}
+
+int command_invoke(const struct command *command, char **argv)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_autoptr(GError) error = NULL;
+    int status = command->run(&(struct invocation){command, argv, .texts = texts, .lists = lists}, &error);
+    if (!error)
+        return status;
+    command_warn(command, "%s", error->message);
+    return command->wraps_program ? child_failure_status(error) : STATUS_ERROR;
 }

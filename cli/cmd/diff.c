@@ -6,60 +6,44 @@
 
 enum { TEXT_ROWS = 10 };
 
-typedef struct diff_flags {
+struct diff_flags {
     struct trace_flags input; /* all but `process` serve heaps too */
-    char **operands;
-    char *by, *limit, *format, *pid;
+    struct target_source earlier, later;
+    const char *by;
     gboolean unfreed;
-} DiffFlags;
+    bool json;
+    size_t limit;
+};
 
-static void diff_flags_clear(struct diff_flags *flags)
+static bool parse_flags(struct diff_flags *flags, struct invocation *invocation, GError **error)
 {
-    g_strfreev(flags->operands);
-    g_strfreev(flags->input.wrappers);
-    char *texts[] = {flags->by,
-                     flags->limit,
-                     flags->format,
-                     flags->pid,
-                     flags->input.executable,
-                     flags->input.sysroot,
-                     flags->input.process};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        g_free(texts[i]);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiffFlags, diff_flags_clear)
-
-static bool parse_flags(struct diff_flags *flags, const struct command *command, char **argv, GError **error)
-{
+    const char *limit = NULL, *pid = NULL, *format_text = NULL;
     const GOptionEntry table[] = {
-        BY_FLAG(&flags->by, "Only by site, size, type, context or root"),
-        LIMIT_FLAG(&flags->limit),
+        {"by", 0, 0, G_OPTION_ARG_STRING, &flags->by, "Only by site, size, type, context or root", "KEY"},
+        LIMIT_FLAG(&limit),
         WRAPPER_FLAG(&flags->input.wrappers),
-        TRACE_PROCESS_ENTRY(&flags->input),
+        PROCESS_FLAG(&flags->input.process),
         {"unfreed", 0, 0, G_OPTION_ARG_NONE, &flags->unfreed,
          "Compare what traces never freed, not their peaks", NULL},
-        {"pid", 'p', 0, G_OPTION_ARG_STRING, &flags->pid, "Read a running process as the later heap", "PID"},
-        {"exe", 0, 0, G_OPTION_ARG_FILENAME, &flags->input.executable, "Where the program is now", "FILE"},
-        {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &flags->input.sysroot, "Where its libraries are now", "DIR"},
-        {"format", 0, 0, G_OPTION_ARG_STRING, &flags->format, "text (the default) or json", "FORMAT"},
+        {"pid", 'p', 0, G_OPTION_ARG_STRING, &pid, "Read a running process as the later heap", "PID"},
+        EXE_FLAG(&flags->input.executable),
+        SYSROOT_FLAG(&flags->input.sysroot),
+        FORMAT_FLAG(&format_text, " or json"),
         {0},
     };
-    flags->operands = command_parse(command, argv, (const GOptionEntry *const[]){table, NULL}, 1, 2, error);
-    if (!flags->operands)
+    enum format format = FORMAT_TEXT;
+    if (!command_parse(invocation, (const GOptionEntry *[]){table, NULL}, 1, 2, error) ||
+        !parse_format(format_text, FORMAT_JSON, &format, error))
         return false;
-    if (!flags->operands[1] == !flags->pid)
+    if (!invocation->operands[1] == !pid)
         return fail(error, "expected two files, or a core and --pid PID; see 'heapward diff --help'");
-    if (flags->format && !g_str_equal(flags->format, "text") && !g_str_equal(flags->format, "json"))
-        return fail(error, "unknown format '%s'; use text or json", flags->format);
-    return true;
-}
-
-static void record(struct comparison *comparison, enum grouping by, const struct rows *before,
-                   const struct rows *after)
-{
-    comparison->before = (struct block_totals){(uint64_t)before->blocks, (uint64_t)before->bytes};
-    comparison->after = (struct block_totals){(uint64_t)after->blocks, (uint64_t)after->bytes};
-    comparison->changes[by] = rows_difference(before, after);
+    flags->earlier = flags->later =
+        (struct target_source){.executable = flags->input.executable, .sysroot = flags->input.sysroot};
+    flags->earlier.core = invocation->operands[0];
+    flags->later.core = invocation->operands[1];
+    flags->json = format == FORMAT_JSON;
+    flags->limit = flags->json ? 0 : TEXT_ROWS;
+    return parse_limit(limit, &flags->limit, error) && parse_pid(pid, &flags->later.pid, error);
 }
 
 static bool compare_by(struct comparison *comparison, struct survey *before, struct survey *after,
@@ -73,25 +57,22 @@ static bool compare_by(struct comparison *comparison, struct survey *before, str
             : NULL;
     if (!new)
         return false;
-    record(comparison, by, old, new);
+    comparison_add(comparison, by, old, new);
     comparison->complete = groups_are_complete(before->heap, by) && groups_are_complete(after->heap, by);
     return true;
 }
 
-static bool compare_heaps(struct comparison *comparison, const struct diff_flags *flags,
-                          const struct target_source *later, GError **error)
+static bool compare_heaps(struct comparison *comparison, const struct diff_flags *flags, GError **error)
 {
     if (flags->input.process || flags->unfreed)
         return fail(error, "--process and --unfreed are for traces");
     if (comparison->first == BY_RETAINED)
         return fail(error, "a block's address means little in another heap; try --by root");
     /* One for both, so that a site has the same name in each. */
-    g_autoptr(Wrappers) wrappers = wrappers_new((const char *const *)flags->input.wrappers);
-    struct target_source earlier = *later;
-    earlier.core = flags->operands[0];
+    g_autoptr(Wrappers) wrappers = wrappers_new(flags->input.wrappers);
     g_auto(Question) before = {0}, after = {0};
-    if (!question_open(&before, &earlier, 0, wrappers, error) ||
-        !question_open(&after, later, 0, wrappers, error))
+    if (!question_open(&before, &flags->earlier, 0, wrappers, error) ||
+        !question_open(&after, &flags->later, 0, wrappers, error))
         return false;
     comparison->subject = "Live blocks";
     if (flags->by)
@@ -120,50 +101,36 @@ static bool compare_traces(struct comparison *comparison, const struct diff_flag
         return fail(error, "traces can be compared only by site");
     comparison->subject = flags->unfreed ? "What was never freed" : "The peak";
     comparison->complete = true;
-    g_autoptr(Rows) old = rows_of_trace(comparison, flags, flags->operands[0], error);
-    g_autoptr(Rows) new = old ? rows_of_trace(comparison, flags, flags->operands[1], error) : NULL;
+    g_autoptr(Rows) old = rows_of_trace(comparison, flags, flags->earlier.core, error);
+    g_autoptr(Rows) new = old ? rows_of_trace(comparison, flags, flags->later.core, error) : NULL;
     if (!new)
         return false;
-    record(comparison, BY_SITE, old, new);
+    comparison_add(comparison, BY_SITE, old, new);
     return true;
 }
 
-static bool diff(const struct command *command, char **argv, struct comparison *comparison, GError **error)
+static int run(struct invocation *invocation, GError **error)
 {
-    g_auto(DiffFlags) flags = {0};
-    if (!parse_flags(&flags, command, argv, error) || !parse_grouping(flags.by, &comparison->first, error))
-        return false;
-    bool json = g_strcmp0(flags.format, "json") == 0;
-    size_t limit = json ? 0 : TEXT_ROWS;
-    struct target_source later = {
-        .core = flags.operands[1], .executable = flags.input.executable, .sysroot = flags.input.sysroot};
-    if (!parse_limit(flags.limit, &limit, error) || (flags.pid && !parse_pid(flags.pid, &later.pid, error)))
-        return false;
+    struct diff_flags flags = {0};
+    g_auto(Comparison) comparison = {0};
+    if (!parse_flags(&flags, invocation, error) || !parse_grouping(flags.by, &comparison.first, error))
+        return STATUS_ERROR;
+    bool traces = trace_is_trace(flags.earlier.core);
+    if (traces != (flags.later.core && trace_is_trace(flags.later.core))) {
+        fail(error, "only one of the two is a trace; give two traces, or two heaps");
+        return STATUS_ERROR;
+    }
+    if (!(traces ? compare_traces : compare_heaps)(&comparison, &flags, error))
+        return STATUS_ERROR;
 
-    bool traces = trace_is_trace(flags.operands[0]);
-    if (traces != (later.core && trace_is_trace(later.core)))
-        return fail(error, "only one of the two is a trace; give two traces, or two heaps");
-    if (!(traces ? compare_traces(comparison, &flags, error)
-                 : compare_heaps(comparison, &flags, &later, error)))
-        return false;
     for (enum grouping by = 0; by < GROUPINGS; by++)
-        if (comparison->changes[by])
-            rows_sort(comparison->changes[by], json ? limit : 0);
-    if (json)
-        json_print(stdout, json_diff(comparison));
+        if (comparison.changes[by])
+            rows_sort(comparison.changes[by], flags.json ? flags.limit : 0);
+    if (flags.json)
+        json_print(stdout, json_diff(&comparison));
     else
-        print_diff(stdout, &later, traces, comparison, limit);
-    return true;
-}
-
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
-{
-    g_autoptr(GError) error = NULL;
-    struct comparison comparison = {0};
-    bool done = diff(command, argv, &comparison, &error);
-    for (enum grouping by = 0; by < GROUPINGS; by++)
-        rows_free(comparison.changes[by]);
-    return done ? STATUS_OK : command_failed(command, error);
+        print_diff(stdout, &flags.later, traces, &comparison, flags.limit);
+    return STATUS_OK;
 }
 
 const struct command command_diff = {

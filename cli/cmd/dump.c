@@ -1,26 +1,41 @@
-#include "cli/cmd/inspect.h"
+/* heapward dump: why a process died, and where its heap's memory went. */
+#include "cli/cmd/heap_flags.h"
 
 #include "cli/output/advice.h"
 #include "cli/output/dump.h"
 
-static int answer(const struct heap_flags *flags, const struct heap_model *heap, bool everything)
+static void advise(const struct target_source *source, const struct heap_model *heap)
 {
-    if (flags->json) {
+    if (heap->findings->len > 0)
+        print_advice(stdout, source, "For the whole report", "verify", "%s", "");
+    else if (heap->accounts.live_blocks > 0)
+        print_advice(stdout, source, "To see what the live blocks are", "top", "--by %s",
+                     heap->allocator == ALLOCATOR_GLIBC ? "type" : "site");
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    gboolean everything = FALSE;
+    const GOptionEntry own_flags[] = {
+        {"all", 'a', 0, G_OPTION_ARG_NONE, &everything,
+         "Show every frame, arena, size class, heap and thread", NULL},
+        {0},
+    };
+    struct heap_flags flags;
+    if (!heap_flags_parse(&flags, invocation, own_flags, 0, error))
+        return STATUS_ERROR;
+    g_autoptr(Target) target = target_open(&flags.source, error);
+    g_autoptr(Heap) heap = target ? heap_read(target, HEAP_FINDINGS, error) : NULL;
+    if (!heap)
+        return STATUS_ERROR;
+
+    if (flags.json) {
         print_dump_json(stdout, heap);
     } else {
         print_dump(stdout, heap, everything);
-        if (heap->findings->len > 0)
-            print_advice(stdout, &flags->source, "For the whole report", "verify", "%s", "");
-        else if (heap->accounts.live_blocks > 0)
-            print_advice(stdout, &flags->source, "To see what the live blocks are", "top", "--by %s",
-                         heap->allocator == ALLOCATOR_GLIBC ? "type" : "site");
+        advise(&flags.source, heap);
     }
     return STATUS_OK;
-}
-
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
-{
-    return inspect_heap(command, argv, "Show every frame, arena, size class, heap and thread", answer);
 }
 
 const struct command command_dump = {

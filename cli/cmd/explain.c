@@ -4,31 +4,29 @@
 
 enum { DEFAULT_LENGTH = 128, MAX_LENGTH = 1 << 20 };
 
-static int run(const struct command *command, G_GNUC_UNUSED int argc, char **argv)
+static int run(struct invocation *invocation, GError **error)
 {
-    int length = DEFAULT_LENGTH;
+    const char *length_text = NULL;
     const GOptionEntry own_flags[] = {
-        {"length", 'n', 0, G_OPTION_ARG_INT, &length, "Show up to this much of the contents (128)", "BYTES"},
+        {"length", 'n', 0, G_OPTION_ARG_STRING, &length_text, "Show up to this much of the contents (128)",
+         "BYTES"},
         {0},
     };
-    g_autoptr(GError) error = NULL;
-    g_auto(HeapFlags) flags = {0};
-    uint64_t address;
-    if (!heap_flags_parse(&flags, command, argv, own_flags, 1, &error) ||
-        !parse_address(flags.operands[0], &address, &error))
-        return command_failed(command, error);
-    if (length < 0 || length > MAX_LENGTH) {
-        fail(&error, "--length must be from 0 to %d", MAX_LENGTH);
-        return command_failed(command, error);
-    }
-    g_autoptr(Target) target = target_open(&flags.source, &error);
+    struct heap_flags flags;
+    uint64_t address = 0, length = DEFAULT_LENGTH;
+    if (!heap_flags_parse(&flags, invocation, own_flags, 1, error) ||
+        !parse_address(flags.operands[0], &address, error) ||
+        !parse_count("length", length_text, 0, MAX_LENGTH, &length, error))
+        return STATUS_ERROR;
+    g_autoptr(Target) target = target_open(&flags.source, error);
     if (!target)
-        return command_failed(command, error);
+        return STATUS_ERROR;
 
     /* Stacks, globals and mappings can be explained under any allocator. */
-    g_autoptr(Heap) heap = heap_read(target, HEAP_BLOCKS | HEAP_FINDINGS, &error);
-    g_autofree char *heap_problem = heap ? NULL : g_strdup_printf("Blocks are unknown: %s.", error->message);
-    g_autoptr(Explanation) explanation = explain_address(target, heap, address, (uint64_t)length);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Heap) heap = heap_read(target, HEAP_BLOCKS | HEAP_FINDINGS, &cause);
+    g_autofree char *heap_problem = heap ? NULL : g_strdup_printf("Blocks are unknown: %s.", cause->message);
+    g_autoptr(Explanation) explanation = explain_address(target, heap, address, length);
     (flags.json ? print_explanation_json : print_explanation)(stdout, explanation, heap_problem);
     return STATUS_OK;
 }

@@ -15,10 +15,10 @@ static bool is_same_file(const char *first, const char *second)
            a.st_ino == b.st_ino;
 }
 
-static struct page *page_of_heap(const struct target_source *source, char **patterns, bool with_contents,
-                                 GError **error)
+static struct page *page_of_heap(const struct target_source *source, const char *const *patterns,
+                                 bool with_contents, GError **error)
 {
-    g_autoptr(Wrappers) wrappers = wrappers_new((const char *const *)patterns);
+    g_autoptr(Wrappers) wrappers = wrappers_new(patterns);
     g_auto(Question) question = {0};
     g_auto(Overview) overview = {0};
     if (!question_open(&question, source, HEAP_FINDINGS, wrappers, error) ||
@@ -42,44 +42,43 @@ static struct page *page_of_trace(const char *path, const struct trace_flags *fl
     return page;
 }
 
-static bool html(const struct command *command, char **argv, GError **error)
+static bool check_files(const char *input, const char *output, GError **error)
 {
-    g_autofree char *output = NULL;
-    g_auto(GStrv) patterns = NULL;
+    if (!output)
+        return fail(error, "name the page with -o FILE");
+    if (input && is_same_file(input, output))
+        return fail(error, "%s is the input; give the page another name", output);
+    return true;
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    const char *output = NULL;
     gboolean with_contents = FALSE;
     struct trace_flags trace = {0};
     const GOptionEntry own_flags[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The page to write", "FILE"},
         {"contents", 0, 0, G_OPTION_ARG_NONE, &with_contents, "Show bytes of the heap, which may be secrets",
          NULL},
-        WRAPPER_FLAG(&patterns),
-        TRACE_PROCESS_ENTRY(&trace),
+        WRAPPER_FLAG(&trace.wrappers),
+        PROCESS_FLAG(&trace.process),
         {0},
     };
-    g_auto(HeapFlags) flags = {0};
-    bool parsed = heap_flags_parse_source(&flags, command, argv, own_flags, 0, error);
-    g_autofree char *process = trace.process;
-    if (!parsed)
-        return false;
-    const char *input = flags.source.core;
-    if (!output)
-        return fail(error, "name the page with -o FILE");
-    if (input && is_same_file(input, output))
-        return fail(error, "%s is the input; give the page another name", output);
-    bool is_trace = input && trace_is_trace(input);
-    if (process && !is_trace)
-        return fail(error, "--process is for traces; a heap is of one process");
+    struct heap_flags flags;
+    if (!heap_flags_parse_source(&flags, invocation, own_flags, error) ||
+        !check_files(flags.source.core, output, error))
+        return STATUS_ERROR;
+    trace.executable = flags.source.executable;
+    trace.sysroot = flags.source.sysroot;
 
-    trace = (struct trace_flags){process, flags.executable, flags.sysroot, patterns};
-    g_autoptr(Page) page = is_trace ? page_of_trace(input, &trace, error)
-                                    : page_of_heap(&flags.source, patterns, with_contents, error);
-    return page && page_save(page, output, error);
-}
-
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
-{
-    g_autoptr(GError) error = NULL;
-    return html(command, argv, &error) ? STATUS_OK : command_failed(command, error);
+    g_autoptr(Page) page = NULL;
+    if (flags.source.core && trace_is_trace(flags.source.core))
+        page = page_of_trace(flags.source.core, &trace, error);
+    else if (trace.process)
+        fail(error, "--process is for traces; a heap is of one process");
+    else
+        page = page_of_heap(&flags.source, trace.wrappers, with_contents, error);
+    return page && page_save(page, output, error) ? STATUS_OK : STATUS_ERROR;
 }
 
 const struct command command_html = {

@@ -5,22 +5,19 @@
 
 enum { TEXT_GROUPS = 20 };
 
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+static int run(struct invocation *invocation, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *limit_text = NULL;
-    g_auto(GStrv) patterns = NULL;
+    const char *limit_text = NULL, *const *patterns = NULL;
     const GOptionEntry own_flags[] = {LIMIT_FLAG(&limit_text), WRAPPER_FLAG(&patterns), {0}};
-    g_auto(HeapFlags) flags = {0};
-    if (!heap_flags_parse(&flags, command, argv, own_flags, 0, &error))
-        return command_failed(command, error);
-
+    struct heap_flags flags;
+    if (!heap_flags_parse(&flags, invocation, own_flags, 0, error))
+        return STATUS_ERROR;
     size_t limit = flags.json ? 0 : TEXT_GROUPS;
-    g_autoptr(Wrappers) wrappers = wrappers_new((const char *const *)patterns);
+    g_autoptr(Wrappers) wrappers = wrappers_new(patterns);
     g_auto(Question) question = {0};
-    if (!parse_limit(limit_text, &limit, &error) ||
-        !question_open(&question, &flags.source, 0, wrappers, &error))
-        return command_failed(command, error);
+    if (!parse_limit(limit_text, &limit, error) ||
+        !question_open(&question, &flags.source, 0, wrappers, error))
+        return STATUS_ERROR;
 
     g_autoptr(Leaks) leaks = leaks_find(question.survey);
     if (flags.json)

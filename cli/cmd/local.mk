@@ -1,8 +1,8 @@
 # What the commands share.
 cli_libcli_a_SOURCES += \
 	cli/cmd/command.c cli/cmd/command.h \
+	cli/cmd/flags.c cli/cmd/flags.h \
 	cli/cmd/heap_flags.c cli/cmd/heap_flags.h \
-	cli/cmd/inspect.c cli/cmd/inspect.h \
 	cli/cmd/question.c cli/cmd/question.h \
 	cli/cmd/trace_flags.c cli/cmd/trace_flags.h
 

@@ -38,11 +38,11 @@ static void print_usage(FILE *out)
 static const struct command *find_command(const char *name)
 {
     const char *names[G_N_ELEMENTS(commands) + 1] = {NULL};
-    size_t count = 0;
+
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
-        names[count++] = commands[i]->name;
+        names[i] = commands[i]->name;
     }
     const char *nearest = nearest_word(name, names);
     if (nearest)
@@ -70,9 +70,7 @@ static int dispatch(int argc, char **argv)
     const struct command *command = find_command(argv[help ? 1 : 0]);
     if (!command)
         return STATUS_ERROR;
-    if (help)
-        return command->run(command, 2, (char *[]){argv[1], "--help", NULL});
-    return command->run(command, argc, argv);
+    return command_invoke(command, help ? (char *[]){argv[1], "--help", NULL} : argv);
 }
 
 /* GLib converts string arguments from the locale's character set, and in "C" refuses all but ASCII.

@@ -1,6 +1,5 @@
 /* heapward profile: the peak, the leaks and the churn of a trace. */
 #include "cli/output/profile.h"
-#include "cli/cmd/question.h"
 #include "cli/cmd/trace_flags.h"
 #include "cli/output/folded.h"
 #include "cli/output/json.h"
@@ -9,42 +8,20 @@
 
 enum { BRIEF_ROWS = 5, TEXT_ROWS = 20, JSON_ROWS = 100 };
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_PPROF, FORMAT_MTRACE };
-
-typedef struct profile_flags {
+struct profile_flags {
     struct trace_flags trace;
-    char **operands;
-    char *by, *limit, *format;
-} ProfileFlags;
+    const char *path, *by, *limit, *format;
+};
 
-static void profile_flags_clear(struct profile_flags *flags)
+static bool parse_ranking(const char *text, const struct ranking **ranking, GError **error)
 {
-    g_strfreev(flags->operands);
-    g_strfreev(flags->trace.wrappers);
-    char *texts[] = {
-        flags->by,           flags->limit, flags->format, flags->trace.process, flags->trace.executable,
-        flags->trace.sysroot};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        g_free(texts[i]);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProfileFlags, profile_flags_clear)
-
-static bool parse_format(const char *name, enum format *format, GError **error)
-{
-    static const char *const names[] = {"text", "json", "folded", "pprof", "mtrace"};
-    for (*format = 0; *format < G_N_ELEMENTS(names); ++*format)
-        if (!name || g_str_equal(name, names[*format]))
-            return true;
-    return fail(error, "unknown format '%s'; use text, json, folded, pprof or mtrace", name);
-}
-
-static bool parse_ranking(const char *name, const struct ranking **ranking, GError **error)
-{
-    for (size_t i = 0; name && i < RANKINGS; i++)
-        if (g_str_equal(name, rankings[i].name))
-            *ranking = &rankings[i];
-    return !name || *ranking ||
-           fail(error, "cannot rank by '%s'; use peak, unfreed, allocations, bytes or short-lived", name);
+    const char *names[RANKINGS];
+    for (size_t i = 0; i < RANKINGS; i++)
+        names[i] = rankings[i].name;
+    unsigned index = RANKINGS;
+    bool parsed = parse_choice("ranking", text, names, RANKINGS, &index, error);
+    *ranking = index < RANKINGS ? &rankings[index] : NULL;
+    return parsed;
 }
 
 static bool write_stacks(struct profile *profile, enum format format, const struct ranking *ranking,
@@ -60,7 +37,7 @@ static bool write_stacks(struct profile *profile, enum format format, const stru
 
 static bool write_calls(const struct command *command, const struct profile_flags *flags, GError **error)
 {
-    g_autoptr(Trace) trace = open_one_process(command, flags->operands[0], flags->trace.process, error);
+    g_autoptr(Trace) trace = open_one_process(command, flags->path, flags->trace.process, error);
     if (!trace)
         return false;
     mtrace_text_write(stdout, trace);
@@ -70,16 +47,17 @@ static bool write_calls(const struct command *command, const struct profile_flag
 
 static bool answer(const struct command *command, const struct profile_flags *flags, GError **error)
 {
-    enum format format;
+    enum format format = FORMAT_TEXT;
     const struct ranking *ranking = NULL;
-    if (!parse_format(flags->format, &format, error) || !parse_ranking(flags->by, &ranking, error))
+    if (!parse_format(flags->format, FORMAT_MTRACE, &format, error) ||
+        !parse_ranking(flags->by, &ranking, error))
         return false;
     size_t limit = format == FORMAT_JSON ? JSON_ROWS : ranking ? TEXT_ROWS : BRIEF_ROWS;
     if (!parse_limit(flags->limit, &limit, error))
         return false;
     if (format == FORMAT_MTRACE)
         return write_calls(command, flags, error);
-    g_autoptr(Profile) profile = profile_path(flags->operands[0], &flags->trace, error);
+    g_autoptr(Profile) profile = profile_path(flags->path, &flags->trace, error);
     if (!profile)
         return false;
     if (format == FORMAT_TEXT) {
@@ -93,24 +71,24 @@ static bool answer(const struct command *command, const struct profile_flags *fl
     return true;
 }
 
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+static int run(struct invocation *invocation, GError **error)
 {
-    g_auto(ProfileFlags) flags = {0};
+    struct profile_flags flags = {0};
     const GOptionEntry table[] = {
         {"by", 0, 0, G_OPTION_ARG_STRING, &flags.by, "Only peak, unfreed, allocations, bytes or short-lived",
          "WHAT"},
         LIMIT_FLAG(&flags.limit),
         WRAPPER_FLAG(&flags.trace.wrappers),
-        TRACE_PROCESS_ENTRY(&flags.trace),
-        {"exe", 0, 0, G_OPTION_ARG_FILENAME, &flags.trace.executable, "Where the program is now", "FILE"},
-        {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &flags.trace.sysroot, "Where its libraries are now", "DIR"},
-        {"format", 0, 0, G_OPTION_ARG_STRING, &flags.format,
-         "text (the default), json, folded, pprof or mtrace", "FORMAT"},
+        PROCESS_FLAG(&flags.trace.process),
+        EXE_FLAG(&flags.trace.executable),
+        SYSROOT_FLAG(&flags.trace.sysroot),
+        FORMAT_FLAG(&flags.format, ", json, folded, pprof or mtrace"),
         {0},
     };
-    g_autoptr(GError) error = NULL;
-    flags.operands = command_parse(command, argv, (const GOptionEntry *const[]){table, NULL}, 1, 1, &error);
-    return flags.operands && answer(command, &flags, &error) ? STATUS_OK : command_failed(command, error);
+    if (!command_parse(invocation, (const GOptionEntry *[]){table, NULL}, 1, 1, error))
+        return STATUS_ERROR;
+    flags.path = invocation->operands[0];
+    return answer(invocation->command, &flags, error) ? STATUS_OK : STATUS_ERROR;
 }
 
 const struct command command_profile = {

@@ -2,8 +2,6 @@
 
 #include "cli/output/heap_report.h"
 
-enum { DECIMAL = 10 };
-
 bool question_open(struct question *question, const struct target_source *source, unsigned parts,
                    struct wrappers *wrappers, GError **error)
 {
@@ -28,22 +26,7 @@ void question_clear(struct question *question)
 
 bool parse_grouping(const char *text, enum grouping *by, GError **error)
 {
-    if (!text)
-        return true;
-    for (*by = 0; *by < GROUPINGS; ++*by)
-        if (g_str_equal(text, grouping_names[*by]))
-            return true;
-    g_autofree char *choices = g_strjoinv(", ", (char **)grouping_names);
-    return fail(error, "cannot group by '%s'; use one of %s", text, choices);
-}
-
-bool parse_limit(const char *text, size_t *limit, GError **error)
-{
-    guint64 number = *limit;
-    if (text && !g_ascii_string_to_unsigned(text, DECIMAL, 0, G_MAXINT, &number, NULL))
-        return fail(error, "--limit takes a number of rows, not '%s'", text);
-    *limit = number;
-    return true;
+    return parse_choice("grouping", text, grouping_names, GROUPINGS, by, error);
 }
 
 bool check_grouping(const struct survey *survey, enum grouping by, GError **error)

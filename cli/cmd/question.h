@@ -1,4 +1,4 @@
-/* What the commands that question a heap's blocks share: opening it, and the flags that shape the answer. */
+/* What the commands that question a heap's blocks share: opening it, and choosing a grouping. */
 #pragma once
 
 #include "cli/analysis/groups.h"
@@ -17,23 +17,8 @@ bool question_open(struct question *question, const struct target_source *source
 void question_clear(struct question *question);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Question, question_clear)
 
-/* Each takes the address of a `char *`, or for wrappers of a `char **`. */
-#define BY_FLAG(text, choices)                                \
-    {                                                         \
-        "by", 0, 0, G_OPTION_ARG_STRING, text, choices, "KEY" \
-    }
-#define LIMIT_FLAG(text)                                                                    \
-    {                                                                                       \
-        "limit", 'n', 0, G_OPTION_ARG_STRING, text, "Show at most N rows; 0 shows all", "N" \
-    }
-#define WRAPPER_FLAG(patterns)                                                                               \
-    {                                                                                                        \
-        "wrapper", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, patterns, "Blame the callers of this function", "NAME" \
-    }
-
-/* Each leaves its result as it is if `text` is NULL. */
+/* For --by.  Leaves `*by` as it is if `text` is NULL. */
 bool parse_grouping(const char *text, enum grouping *by, GError **error);
-bool parse_limit(const char *text, size_t *limit, GError **error);
 
 /* Fails for sites and contexts under an allocator that has none. */
 bool check_grouping(const struct survey *survey, enum grouping by, GError **error);

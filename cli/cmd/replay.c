@@ -23,47 +23,45 @@ static bool replay(const struct command *command, struct trace *trace, char **al
     return true;
 }
 
-static bool parse_and_replay(const struct command *command, char **argv, GError **error)
+/* All but the first library after an --allocator are left as operands. */
+static char **list_allocators(const char **named, char **operands, GError **error)
 {
-    g_auto(GStrv) named = NULL;
-    g_autofree char *format = NULL, *runs_text = NULL;
-    struct trace_flags flags = {0};
+    if (!named && *operands) {
+        fail(error, "expected one trace, and --allocator before the libraries; see 'heapward replay --help'");
+        return NULL;
+    }
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    if (named)
+        g_strv_builder_addv(builder, named);
+    g_strv_builder_addv(builder, (const char **)operands);
+    return g_strv_builder_end(builder);
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    const char **named = NULL, *runs_text = NULL, *process = NULL, *format_text = NULL;
     const GOptionEntry table[] = {
         {"allocator", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &named, "Shared libraries to compare with glibc",
          "LIB..."},
         {"runs", 0, 0, G_OPTION_ARG_STRING, &runs_text, "Take the median of this many runs (3)", "N"},
-        TRACE_PROCESS_ENTRY(&flags),
-        {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (the default) or json", "FORMAT"},
+        PROCESS_FLAG(&process),
+        FORMAT_FLAG(&format_text, " or json"),
         {0},
     };
-    g_auto(GStrv) operands =
-        command_parse(command, argv, (const GOptionEntry *const[]){table, NULL}, 1, G_MAXUINT, error);
-    g_autofree char *process = flags.process;
-    guint64 runs = DEFAULT_RUNS;
-    if (!operands)
-        return false;
-    if (operands[1] && !named)
-        return fail(error,
-                    "expected one trace, and --allocator before the libraries; see 'heapward replay --help'");
-    if (format && !g_str_equal(format, "text") && !g_str_equal(format, "json"))
-        return fail(error, "unknown format '%s'; use text or json", format);
-    if (runs_text && !g_ascii_string_to_unsigned(runs_text, 10, 1, MOST_RUNS, &runs, NULL))
-        return fail(error, "--runs takes a number from 1 to %d, not '%s'", MOST_RUNS, runs_text);
+    enum format format = FORMAT_TEXT;
+    uint64_t runs = DEFAULT_RUNS;
+    if (!command_parse(invocation, (const GOptionEntry *[]){table, NULL}, 1, G_MAXUINT, error) ||
+        !parse_format(format_text, FORMAT_JSON, &format, error) ||
+        !parse_count("runs", runs_text, 1, MOST_RUNS, &runs, error))
+        return STATUS_ERROR;
+    g_auto(GStrv) allocators = list_allocators(named, invocation->operands + 1, error);
+    if (!allocators)
+        return STATUS_ERROR;
 
-    /* All but the first library after an --allocator are left as operands. */
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    if (named)
-        g_strv_builder_addv(builder, (const char **)named);
-    g_strv_builder_addv(builder, (const char **)operands + 1);
-    g_auto(GStrv) allocators = g_strv_builder_end(builder);
-    g_autoptr(Trace) trace = open_one_process(command, operands[0], process, error);
-    return trace && replay(command, trace, allocators, (unsigned)runs, g_strcmp0(format, "json") == 0, error);
-}
-
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
-{
-    g_autoptr(GError) error = NULL;
-    return parse_and_replay(command, argv, &error) ? STATUS_OK : command_failed(command, error);
+    g_autoptr(Trace) trace = open_one_process(invocation->command, invocation->operands[0], process, error);
+    bool replayed =
+        trace && replay(invocation->command, trace, allocators, (unsigned)runs, format == FORMAT_JSON, error);
+    return replayed ? STATUS_OK : STATUS_ERROR;
 }
 
 const struct command command_replay = {

@@ -1,6 +1,6 @@
+/* heapward run: checks a command, and every process under it. */
 #include "cli/run/run.h"
-#include "cli/base/child.h"
-#include "cli/cmd/command.h"
+#include "cli/cmd/flags.h"
 #include "cli/output/run_reports.h"
 #include "cli/run/suppressions.h"
 
@@ -41,13 +41,14 @@ static const GOptionEntry entries[] = {
     {"linger", 0, 0, G_OPTION_ARG_DOUBLE, &flags.linger,
      "Wait this long for what the command leaves running (default: 2)", "SECONDS"},
     {"quiet", 'q', 0, G_OPTION_ARG_NONE, &flags.quiet, "Print nothing unless there are findings", NULL},
-    G_OPTION_ENTRY_NULL,
+    {0},
 };
 
 static bool check_flags(GError **error)
 {
-    if (flags.level && !g_strv_contains((const char *const[]){"fast", "full", "guard", NULL}, flags.level))
-        return fail(error, "unknown level '%s'; the levels are fast, full and guard", flags.level);
+    static const char *const levels[] = {"fast", "full", "guard"};
+    if (!parse_choice("level", flags.level, levels, G_N_ELEMENTS(levels), &(unsigned){0}, error))
+        return false;
     if (flags.error_status < 0 || flags.error_status > HIGHEST_STATUS)
         return fail(error, "--error-exitcode takes a status from 0 to %d", HIGHEST_STATUS);
     if (flags.jobs < 0 || flags.jobs > MOST_JOBS)
@@ -81,22 +82,20 @@ static int choose_status(const struct run_result *result)
     return result->processes > 0 ? result->exit_status : STATUS_OWN_FAILURE;
 }
 
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+static int run(struct invocation *invocation, GError **error)
 {
-    g_autoptr(GError) error = NULL;
     g_autoptr(GArray) suppressions = suppressions_new();
     bool suppresses = false;
-    g_auto(GStrv) words =
-        command_parse(command, argv, (const GOptionEntry *[]){entries, NULL}, 1, G_MAXUINT, &error);
-    if (!words || !check_flags(&error) || !load_suppressions(suppressions, &suppresses, &error))
-        return command_failed(command, error);
-    g_autoptr(RunReports) reports = run_reports_new(flags.reports, flags.quiet, &error);
+    if (!command_parse(invocation, (const GOptionEntry *[]){entries, NULL}, 1, G_MAXUINT, error) ||
+        !check_flags(error) || !load_suppressions(suppressions, &suppresses, error))
+        return STATUS_OWN_FAILURE;
+    g_autoptr(RunReports) reports = run_reports_new(flags.reports, flags.quiet, error);
     if (!reports)
-        return command_failed(command, error);
+        return STATUS_OWN_FAILURE;
 
     setvbuf(stderr, NULL, _IOLBF, 0);
     const struct run_settings settings = {
-        .argv = words,
+        .argv = invocation->operands,
         .level = flags.level,
         .core = flags.core,
         .suppressions = suppressions,
@@ -111,13 +110,8 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
         .on_stall = write_interim_reports,
         .context = reports,
     };
-    g_autoptr(RunResult) result = run_command(&settings, &error);
-    if (!result) {
-        command_failed(command, error);
-        return child_failure_status(error);
-    }
-    return run_reports_write(reports, result, &error) ? choose_status(result)
-                                                      : command_failed(command, error);
+    g_autoptr(RunResult) result = run_command(&settings, error);
+    return result && run_reports_write(reports, result, error) ? choose_status(result) : STATUS_OWN_FAILURE;
 }
 
 const struct command command_run = {

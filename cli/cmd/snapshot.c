@@ -1,27 +1,28 @@
 /* heapward snapshot: a core of a running process. */
 #include "cli/target/snapshot.h"
 #include "cli/base/units.h"
-#include "cli/cmd/heap_flags.h"
+#include "cli/cmd/flags.h"
 #include "cli/output/terminal.h"
 
-static int run(const struct command *command, G_GNUC_UNUSED int argc, char **argv)
+static int run(struct invocation *invocation, GError **error)
 {
-    g_autofree char *output = NULL;
+    const char *output = NULL;
     const GOptionEntry flags[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Where the core goes; - is standard output",
          "FILE"},
         {0},
     };
-    g_autoptr(GError) error = NULL;
-    g_auto(GStrv) operands =
-        command_parse(command, argv, (const GOptionEntry *[]){flags, NULL}, 1, 1, &error);
-    pid_t pid;
+    pid_t pid = 0;
+    if (!command_parse(invocation, (const GOptionEntry *[]){flags, NULL}, 1, 1, error) ||
+        !parse_pid(invocation->operands[0], &pid, error))
+        return STATUS_ERROR;
+    if (!output) {
+        fail(error, "expected -o FILE, to say where the core goes");
+        return STATUS_ERROR;
+    }
     struct snapshot snapshot;
-    if (operands && !output)
-        fail(&error, "expected -o FILE, to say where the core goes");
-    if (!operands || !output || !parse_pid(operands[0], &pid, &error) ||
-        !snapshot_save(pid, output, &snapshot, &error))
-        return command_failed(command, error);
+    if (!snapshot_save(pid, output, &snapshot, error))
+        return STATUS_ERROR;
 
     print_line(stderr,
                "Wrote %s: %s, of which %s is data. Process %d (%zu thread%s) was stopped for %.0f ms.",

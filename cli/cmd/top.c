@@ -8,63 +8,52 @@
 enum { TEXT_ROWS = 20, JSON_RETAINED_ROWS = 1000 };
 
 static bool answer(struct survey *survey, const struct target_source *source, struct group_request *request,
-                   const char *format, GError **error)
+                   enum format format, GError **error)
 {
-    bool folded = g_str_equal(format, "folded"), pprof = g_str_equal(format, "pprof");
-    g_autoptr(CallTree) tree = request->tree = folded || pprof ? heap_call_tree_new() : NULL;
+    g_autoptr(CallTree) tree = request->tree = format >= FORMAT_FOLDED ? heap_call_tree_new() : NULL;
     g_autoptr(Rows) rows = group_blocks(survey, request, error);
     if (!rows)
         return false;
-    if (pprof)
+    if (format == FORMAT_PPROF)
         return pprof_write(stdout, tree, MEASURE_BYTES, error);
     rows_sort(rows, request->limit);
-    if (folded)
+    if (format == FORMAT_FOLDED)
         folded_write(stdout, tree, MEASURE_BYTES);
-    else if (g_str_equal(format, "json"))
+    else if (format == FORMAT_JSON)
         json_print(stdout, json_top(survey->heap, request->by, rows));
     else
         print_top(stdout, source, survey->heap, request->by, rows);
     return true;
 }
 
-static bool top(const struct command *command, char **argv, GError **error)
+static int run(struct invocation *invocation, GError **error)
 {
-    g_autofree char *by = NULL, *limit = NULL, *format = NULL;
-    g_auto(GStrv) patterns = NULL;
+    const char *by = NULL, *limit = NULL, *format_text = NULL, *const *patterns = NULL;
     const GOptionEntry own_flags[] = {
-        BY_FLAG(&by, "site, size, type, context, root or retained"),
+        {"by", 0, 0, G_OPTION_ARG_STRING, &by, "site, size, type, context, root or retained", "KEY"},
         LIMIT_FLAG(&limit),
         WRAPPER_FLAG(&patterns),
-        {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (the default), json, folded or pprof", "FORMAT"},
+        FORMAT_FLAG(&format_text, ", json, folded or pprof"),
         {0},
     };
-    g_auto(HeapFlags) flags = {0};
+    struct heap_flags flags;
     struct group_request request = {0};
-    if (!heap_flags_parse_source(&flags, command, argv, own_flags, 0, error) ||
-        !parse_grouping(by, &request.by, error))
-        return false;
-    format = format ? format : g_strdup("text");
-    if (!g_strv_contains((const char *const[]){"text", "json", "folded", "pprof", NULL}, format))
-        return fail(error, "unknown format '%s'; use text, json, folded or pprof", format);
-    request.limit = !g_str_equal(format, "json") ? TEXT_ROWS
-                    : request.by == BY_RETAINED  ? JSON_RETAINED_ROWS
-                                                 : 0;
-
-    g_autoptr(Wrappers) wrappers = wrappers_new((const char *const *)patterns);
+    enum format format = FORMAT_TEXT;
+    if (!heap_flags_parse_source(&flags, invocation, own_flags, error) ||
+        !parse_grouping(by, &request.by, error) || !parse_format(format_text, FORMAT_PPROF, &format, error))
+        return STATUS_ERROR;
+    request.limit = format != FORMAT_JSON ? TEXT_ROWS : request.by == BY_RETAINED ? JSON_RETAINED_ROWS : 0;
+    g_autoptr(Wrappers) wrappers = wrappers_new(patterns);
     g_auto(Question) question = {0};
     if (!parse_limit(limit, &request.limit, error) ||
         !question_open(&question, &flags.source, 0, wrappers, error))
-        return false;
+        return STATUS_ERROR;
+
     if (!by)
         request.by = survey_knows_sites(question.survey) ? BY_SITE : BY_TYPE;
-    return check_grouping(question.survey, request.by, error) &&
-           answer(question.survey, &flags.source, &request, format, error);
-}
-
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
-{
-    g_autoptr(GError) error = NULL;
-    return top(command, argv, &error) ? STATUS_OK : command_failed(command, error);
+    bool answered = check_grouping(question.survey, request.by, error) &&
+                    answer(question.survey, &flags.source, &request, format, error);
+    return answered ? STATUS_OK : STATUS_ERROR;
 }
 
 const struct command command_top = {

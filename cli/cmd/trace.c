@@ -1,8 +1,7 @@
 /* heapward trace: records the allocations of a command. */
 #include "cli/base/child.h"
 #include "cli/base/preload.h"
-#include "cli/cmd/command.h"
-#include "cli/output/terminal.h"
+#include "cli/cmd/flags.h"
 #include "cli/trace/collector.h"
 #include "libmcheck/rt/stack_layout.h"
 
@@ -15,16 +14,15 @@ enum { SHORTEST_PAUSE = 4 * 1000, LONGEST_PAUSE = 128 * 1000 };
 struct number_flag {
     const char *flag, *option;
     uint64_t most;
-    char *text;
+    const char *text;
 };
 
 static bool pass_on(const struct number_flag *flag, char ***environment, GError **error)
 {
     if (!flag->text)
         return true;
-    if (!g_ascii_string_to_unsigned(flag->text, 10, 0, flag->most, NULL, NULL))
-        return fail(error, "--%s takes a number from 0 to %" G_GUINT64_FORMAT ", not '%s'", flag->flag,
-                    flag->most, flag->text);
+    if (!parse_count(flag->flag, flag->text, 0, flag->most, &(uint64_t){0}, error))
+        return false;
     preload_set_option(environment, "MTRACE_OPTIONS", flag->option, flag->text);
     return true;
 }
@@ -46,46 +44,42 @@ static int collect_until_exit(struct collector *collector, pid_t child)
     }
 }
 
-static int record(const struct command *command, const char *output, char **words, char ***environment)
+static int record(const struct command *command, const char *output, char **words, char ***environment,
+                  GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *library = preload_find("libmtrace.so", &error);
-    if (!library || !preload_prepend(environment, library, &error) || !children_prepare(&error))
-        return command_failed(command, error);
-    g_autoptr(Collector) collector = collector_new(output, &error);
+    g_autofree char *library = preload_find("libmtrace.so", error);
+    if (!library || !preload_prepend(environment, library, error) || !children_prepare(error))
+        return STATUS_OWN_FAILURE;
+    g_autoptr(Collector) collector = collector_new(output, error);
     if (!collector)
-        return command_failed(command, error);
+        return STATUS_OWN_FAILURE;
     preload_set_option(environment, "MTRACE_OPTIONS", "output", collector_prefix(collector));
     preload_set_option(environment, "MTRACE_OPTIONS", "collected", "1");
-    pid_t child = child_start(&(struct child_setup){.argv = words, .environment = *environment}, &error);
-    if (child < 0) {
-        command_failed(command, error);
-        return child_failure_status(error);
-    }
+    pid_t child = child_start(&(struct child_setup){.argv = words, .environment = *environment}, error);
+    if (child < 0)
+        return STATUS_OWN_FAILURE;
     int status = collect_until_exit(collector, child);
 
     struct collection collection;
-    if (!collector_finish(collector, &collection, &error))
-        print_line(stderr, "heapward trace: %s", error->message);
+    g_autoptr(GError) cause = NULL;
+    if (!collector_finish(collector, &collection, &cause))
+        command_warn(command, "%s", cause->message);
     if (collection.images == 0) {
-        print_line(
-            stderr,
-            "heapward trace: no process was traced; a static or set-uid program cannot preload libmtrace");
+        fail(error, "no process was traced; a static or set-uid program cannot preload libmtrace");
         return STATUS_OWN_FAILURE;
     }
     if (collection.cut)
-        print_line(stderr,
-                   "heapward trace: the record of %u of %u processes is cut, by --max-size or a full disk",
-                   collection.cut, collection.images);
+        command_warn(command, "the record of %u of %u processes is cut, by --max-size or a full disk",
+                     collection.cut, collection.images);
     if (collection.still_running)
-        print_line(stderr, "heapward trace: %u of %u processes outlived the command; their record ends here",
-                   collection.still_running, collection.images);
+        command_warn(command, "%u of %u processes outlived the command; their record ends here",
+                     collection.still_running, collection.images);
     return status;
 }
 
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
+static int run(struct invocation *invocation, GError **error)
 {
-    g_autofree char *output = NULL;
+    const char *output = NULL;
     struct number_flag numbers[] = {
         {"depth", "malloc_context_size", STACK_MAX_DEPTH, NULL},
         {"sample-bytes", "sample_bytes", UINT32_MAX, NULL},
@@ -101,16 +95,14 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
          "Stop recording a process at this many MiB, before compression", "MIB"},
         {0},
     };
-    g_autoptr(GError) error = NULL;
+    if (!command_parse(invocation, (const GOptionEntry *[]){flags, NULL}, 1, G_MAXUINT, error))
+        return STATUS_OWN_FAILURE;
     g_auto(GStrv) environment = g_get_environ();
-    g_auto(GStrv) words =
-        command_parse(command, argv, (const GOptionEntry *[]){flags, NULL}, 1, G_MAXUINT, &error);
-    bool valid = words && (output || fail(&error, "name a file for the trace with -o FILE"));
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
-        valid = valid && pass_on(&numbers[i], &environment, &error);
-        g_free(numbers[i].text);
-    }
-    return valid ? record(command, output, words, &environment) : command_failed(command, error);
+    bool valid = output || fail(error, "name a file for the trace with -o FILE");
+    for (size_t i = 0; valid && i < G_N_ELEMENTS(numbers); i++)
+        valid = pass_on(&numbers[i], &environment, error);
+    return valid ? record(invocation->command, output, invocation->operands, &environment, error)
+                 : STATUS_OWN_FAILURE;
 }
 
 const struct command command_trace = {

@@ -1,6 +1,6 @@
 #include "cli/cmd/trace_flags.h"
 
-#include "cli/output/terminal.h"
+#include "cli/target/moved_files.h"
 
 static struct trace *open_selected(const char *path, const char *process, GError **error)
 {
@@ -10,11 +10,12 @@ static struct trace *open_selected(const char *path, const char *process, GError
 
 struct profile *profile_path(const char *path, const struct trace_flags *flags, GError **error)
 {
+    if (!moved_files_check(flags->executable, flags->sysroot, error))
+        return NULL;
     struct trace *trace = open_selected(path, flags->process, error);
     if (!trace)
         return NULL;
-    return profile_new(trace, symbols_new(flags->sysroot, flags->executable),
-                       wrappers_new((const char *const *)flags->wrappers));
+    return profile_new(trace, symbols_new(flags->sysroot, flags->executable), wrappers_new(flags->wrappers));
 }
 
 struct trace *open_one_process(const struct command *command, const char *path, const char *process,
@@ -29,9 +30,8 @@ struct trace *open_one_process(const struct command *command, const char *path, 
     const struct process_image *image = trace_select_busiest(trace);
     g_autofree char *id = process_image_id(image);
     if (count > 1)
-        print_line(stderr,
-                   "heapward %s: taking %s (%s), the busiest of %u processes; --process picks another",
-                   command->name, id, image->name, count);
+        command_warn(command, "taking %s (%s), the busiest of %u processes; --process picks another", id,
+                     image->name, count);
     return trace;
 }
 
@@ -39,5 +39,5 @@ void warn_of_problems(const struct command *command, const struct trace *trace)
 {
     g_autoptr(GPtrArray) problems = trace_problems(trace);
     for (unsigned i = 0; i < problems->len; i++)
-        print_line(stderr, "heapward %s: %s", command->name, (const char *)problems->pdata[i]);
+        command_warn(command, "%s", (const char *)problems->pdata[i]);
 }

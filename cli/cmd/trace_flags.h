@@ -2,19 +2,13 @@
 #pragma once
 
 #include "cli/analysis/profile.h"
-#include "cli/cmd/command.h"
+#include "cli/cmd/flags.h"
 
-/* The strings are the caller's to free.  Any may be NULL. */
+/* Any may be NULL. */
 struct trace_flags {
-    char *process, *executable, *sysroot;
-    char **wrappers;
+    const char *process, *executable, *sysroot;
+    const char *const *wrappers;
 };
-
-#define TRACE_PROCESS_ENTRY(flags)                                                                 \
-    {                                                                                              \
-        "process", 0, 0, G_OPTION_ARG_FILENAME, &(flags)->process, "Only this process of a trace", \
-            "PID[.N]|NAME"                                                                         \
-    }
 
 /* Opens a trace, selects `process`, and profiles it. */
 struct profile *profile_path(const char *path, const struct trace_flags *flags, GError **error);

@@ -1,4 +1,5 @@
-#include "cli/cmd/inspect.h"
+/* heapward verify: the damage in a heap. */
+#include "cli/cmd/heap_flags.h"
 #include "cli/output/advice.h"
 #include "cli/output/verdict.h"
 
@@ -17,22 +18,30 @@ static void advise(const struct target_source *source, const struct heap_model *
                      block->address);
 }
 
-static int answer(const struct heap_flags *flags, const struct heap_model *heap, bool everything)
+static int run(struct invocation *invocation, GError **error)
 {
-    if (flags->json) {
+    gboolean everything = FALSE;
+    const GOptionEntry own_flags[] = {
+        {"all", 'a', 0, G_OPTION_ARG_NONE, &everything, "Report every finding, not the first ten", NULL},
+        {0},
+    };
+    struct heap_flags flags;
+    if (!heap_flags_parse(&flags, invocation, own_flags, 0, error))
+        return STATUS_ERROR;
+    g_autoptr(Target) target = target_open(&flags.source, error);
+    g_autoptr(Heap) heap = target ? heap_read(target, HEAP_FINDINGS, error) : NULL;
+    if (!heap)
+        return STATUS_ERROR;
+
+    if (flags.json) {
         print_verdict_json(stdout, heap);
     } else {
         print_verdict(stdout, heap, everything);
-        advise(&flags->source, heap);
+        advise(&flags.source, heap);
     }
     if (heap->findings->len > 0)
         return STATUS_FINDINGS;
     return heap->complete ? STATUS_OK : STATUS_ERROR;
-}
-
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
-{
-    return inspect_heap(command, argv, "Report every finding, not the first ten", answer);
 }
 
 const struct command command_verify = {

@@ -8,32 +8,32 @@
 
 enum { TEXT_REFERRERS = 10, JSON_REFERRERS = 1000 };
 
-static bool no_block_at(const struct heap_flags *flags, const struct heap_model *heap, uint64_t address,
-                        GError **error)
+static int no_block_at(const struct heap_flags *flags, const struct heap_model *heap, uint64_t address,
+                       GError **error)
 {
     g_autofree char *operand = g_strdup_printf("0x%" PRIx64, address);
     g_autofree char *next = advice_command(&flags->source, "explain", operand);
-    return fail(error, "%s is in no block%s; to see what is there: %s", operand,
-                heap->complete ? "" : " that this incomplete heap shows", next);
+    fail(error, "%s is in no block%s; to see what is there: %s", operand,
+         heap->complete ? "" : " that this incomplete heap shows", next);
+    return STATUS_ERROR;
 }
 
-static bool why(const struct command *command, char **argv, GError **error)
+static int run(struct invocation *invocation, GError **error)
 {
-    g_autofree char *limit_text = NULL;
-    g_auto(GStrv) patterns = NULL;
+    const char *limit_text = NULL, *const *patterns = NULL;
     const GOptionEntry own_flags[] = {LIMIT_FLAG(&limit_text), WRAPPER_FLAG(&patterns), {0}};
-    g_auto(HeapFlags) flags = {0};
-    uint64_t address;
-    if (!heap_flags_parse(&flags, command, argv, own_flags, 1, error) ||
+    struct heap_flags flags;
+    uint64_t address = 0;
+    if (!heap_flags_parse(&flags, invocation, own_flags, 1, error) ||
         !parse_address(flags.operands[0], &address, error))
-        return false;
+        return STATUS_ERROR;
 
     size_t limit = flags.json ? JSON_REFERRERS : TEXT_REFERRERS;
-    g_autoptr(Wrappers) wrappers = wrappers_new((const char *const *)patterns);
+    g_autoptr(Wrappers) wrappers = wrappers_new(patterns);
     g_auto(Question) question = {0};
     if (!parse_limit(limit_text, &limit, error) ||
         !question_open(&question, &flags.source, 0, wrappers, error))
-        return false;
+        return STATUS_ERROR;
     uint32_t block = pointer_target(&question.heap->blocks, address);
     if (block == NO_BLOCK)
         return no_block_at(&flags, question.heap, address, error);
@@ -43,13 +43,7 @@ static bool why(const struct command *command, char **argv, GError **error)
         json_print(stdout, json_why(question.survey, references));
     else
         print_why(stdout, &flags.source, question.survey, references, limit == 0);
-    return true;
-}
-
-static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv)
-{
-    g_autoptr(GError) error = NULL;
-    return why(command, argv, &error) ? STATUS_OK : command_failed(command, error);
+    return STATUS_OK;
 }
 
 const struct command command_why = {

@@ -1,5 +1,7 @@
 #include "cli/run/log.h"
 
+#include "cli/base/units.h"
+
 #include <string.h>
 
 #define SPACE "(?:[ \\t]|\\xc2\\xa0)+"
@@ -41,7 +43,7 @@ static const char *fetch_module(const GMatchInfo *match)
     char *to = path;
     for (const char *from = path; *from; to++) {
         if (from[0] == '\\' && from[1] == 'x' && g_ascii_isxdigit(from[2]) && g_ascii_isxdigit(from[3])) {
-            *to = (char)(g_ascii_xdigit_value(from[2]) * 16 + g_ascii_xdigit_value(from[3]));
+            *to = (char)(g_ascii_xdigit_value(from[2]) * HEXADECIMAL + g_ascii_xdigit_value(from[3]));
             from += strlen("\\xNN");
         } else {
             *to = *from++;
@@ -73,12 +75,12 @@ bool log_find_place(struct log_reader *reader, const char *line, size_t size, st
     const char *module = fetch_module(match);
     bool is_numbered = line[start] == '#';
     *place = (struct log_place){
-        .frame = {.address = fetch_number(match, "address", 16),
+        .frame = {.address = fetch_number(match, "address", HEXADECIMAL),
                   .module = module,
                   .build_id = fetch_build_id(reader, match, module),
-                  .offset = fetch_number(match, "offset", 16)},
+                  .offset = fetch_number(match, "offset", HEXADECIMAL)},
         .is_numbered = is_numbered,
-        .number = (unsigned)fetch_number(match, "number", 10),
+        .number = (unsigned)fetch_number(match, "number", DECIMAL),
         .start = (size_t)(is_numbered ? start : place_start),
         .end = (size_t)end,
     };

@@ -1,5 +1,8 @@
 #include "cli/target/binary.h"
 
+#include "cli/base/path.h"
+#include "cli/target/moved_files.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -36,11 +39,6 @@ struct binary *binary_open(const char *path, GError **error)
     return NULL;
 }
 
-static void add_under(GPtrArray *paths, const char *folder, const char *path)
-{
-    g_ptr_array_add(paths, g_build_filename(folder, path, NULL));
-}
-
 static GPtrArray *list_candidates(const struct target_source *source, const struct binary_query *query)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -49,20 +47,11 @@ static GPtrArray *list_candidates(const struct target_source *source, const stru
     if (!query->path)
         return paths;
 
-    g_autofree char *name = g_path_get_basename(query->path);
-    if (source->sysroot) {
-        add_under(paths, source->sysroot, query->path);
-        add_under(paths, source->sysroot, name);
-        /* Only one of the two machines may have merged /lib into /usr/lib. */
-        if (g_str_has_prefix(query->path, "/usr/"))
-            add_under(paths, source->sysroot, query->path + strlen("/usr"));
-        else
-            g_ptr_array_add(paths, g_build_filename(source->sysroot, "usr", query->path, NULL));
-    }
+    moved_files_list(paths, source->sysroot, query->path);
     g_ptr_array_add(paths, g_strdup(query->path));
     if (source->core) {
         g_autofree char *folder = g_path_get_dirname(source->core);
-        add_under(paths, folder, name);
+        g_ptr_array_add(paths, g_build_filename(folder, path_last_part(query->path), NULL));
         return paths;
     }
     /* The process may be in a container, or its files may have been replaced since it started. */

@@ -22,7 +22,7 @@ struct binary_query {
 
 struct binary *binary_open(const char *path, GError **error);
 
-/* Tries --exe, --sysroot, a live process's own view, the path itself and the core's folder, in that order.
+/* Tries --exe, --sysroot, the path itself, and then the core's folder or a live process's own view.
  * `*other_build`, for the caller to free, is the first file that was there but is not this build. */
 struct binary *binary_find(const struct target_source *source, const struct binary_query *query,
                            char **other_build);

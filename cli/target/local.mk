@@ -15,6 +15,7 @@ cli_libcli_a_SOURCES += \
 	cli/target/globals.c \
 	cli/target/memory.c \
 	cli/target/modules.c \
+	cli/target/moved_files.c cli/target/moved_files.h \
 	cli/target/notes.c \
 	cli/target/proc.c cli/target/proc.h \
 	cli/target/range.h \

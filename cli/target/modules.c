@@ -2,6 +2,7 @@
  * headers.  qemu does neither, and a cut gcore has no list; there the loader's own list gives the names. */
 #include "cli/target/binary.h"
 #include "cli/target/core.h"
+#include "cli/target/moved_files.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -291,8 +292,8 @@ static void add_from_segment(struct search *search, const struct segment *segmen
 
 static bool check_source(const struct target_source *source, GError **error)
 {
-    if (source->sysroot && !g_file_test(source->sysroot, G_FILE_TEST_IS_DIR))
-        return fail(error, "--sysroot %s is not a folder", source->sysroot);
+    if (!moved_files_check(source->executable, source->sysroot, error))
+        return false;
     if (!source->executable)
         return true;
     struct binary *file = binary_open(source->executable, error);

@@ -3,11 +3,10 @@
 #pragma once
 
 #include "cli/base/error.h"
+#include "cli/base/units.h"
 
 #include <stdint.h>
 #include <sys/types.h>
-
-enum { DECIMAL = 10, HEXADECIMAL = 16 };
 
 struct mapping {
     uint64_t start, end, offset;

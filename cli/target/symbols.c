@@ -1,6 +1,7 @@
 #include "cli/target/symbols.h"
 
 #include "cli/base/path.h"
+#include "cli/target/moved_files.h"
 #include "cli/target/symbols_module.h"
 
 #include <libiberty/demangle.h>
@@ -74,10 +75,7 @@ static GPtrArray *list_candidates(const struct symbols *symbols, const struct fr
     const char *name = path_last_part(place->module);
     if (symbols->executable && (place->build_id || strcmp(path_last_part(symbols->executable), name) == 0))
         g_ptr_array_add(paths, g_strdup(symbols->executable));
-    if (symbols->sysroot) {
-        g_ptr_array_add(paths, g_build_filename(symbols->sysroot, place->module, NULL));
-        g_ptr_array_add(paths, g_build_filename(symbols->sysroot, name, NULL));
-    }
+    moved_files_list(paths, symbols->sysroot, place->module);
     g_ptr_array_add(paths, g_strdup(place->module));
     if (place->build_id && strlen(place->build_id) > 2) {
         g_autofree char *debug_file =

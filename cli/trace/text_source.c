@@ -1,11 +1,12 @@
 #include "cli/trace/text_source.h"
 
+#include "cli/base/units.h"
 #include "cli/target/symbols.h"
 #include "libmcheck/rt/stack_layout.h"
 
 #include <stdlib.h>
 
-enum { LONGEST_LINE = 16 * 1024, BUFFER_SIZE = 16 * LONGEST_LINE, HEXADECIMAL = 16 };
+enum { LONGEST_LINE = 16 * 1024, BUFFER_SIZE = 16 * LONGEST_LINE };
 
 struct text_source {
     struct chunk_file *file;

@@ -102,6 +102,14 @@ wrong_calls() {
     expect_status 2 "$HEAPWARD" profile .
     expect_status 2 "$HEAPWARD" profile "$EXCHANGE" --by colour
     expect_status 2 "$HEAPWARD" profile "$EXCHANGE" --format xml
+    expect_match err "unknown format 'xml'; use text, json, folded, pprof or mtrace"
+    for command in profile "html -o page" "diff $EXCHANGE"; do
+        # shellcheck disable=SC2086 # a command and its other words
+        expect_status 2 "$HEAPWARD" $command "$EXCHANGE" --exe absent
+        expect_match err 'cannot open absent'
+    done
+    expect_status 2 "$HEAPWARD" profile "$EXCHANGE" --sysroot absent
+    expect_match err 'not a folder'
     { printf '\x89HWTRACE\x02' && head -c 100 /dev/zero; } >later
     expect_status 2 "$HEAPWARD" profile later
     expect_match err 'version 2; read it with a later heapward'

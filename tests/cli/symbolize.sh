@@ -77,6 +77,17 @@ finds_debug_files() {
     expect_lines
 }
 
+# The log is from a machine that has merged /bin into /usr/bin, and the copy from one that has not.
+finds_files_across_usr_merge() {
+    compile program "$SUBJECT_SOURCE" -Wl,--build-id
+    write_log ./program double-free
+    sed -i -E 's|\([^(]*/program\+|(/usr/bin/heapward-subject+|' log
+    mkdir -p root/bin
+    mv program root/bin/heapward-subject
+    expect_status 0 "$HEAPWARD" symbolize --sysroot root log
+    expect_lines
+}
+
 refuses_another_build() {
     compile program "$SUBJECT_SOURCE" -Wl,--build-id=0x0123456789abcdef
     write_log ./program double-free
@@ -96,5 +107,6 @@ check "inlined C++ frames are demangled and numbered: gcc" shows_inlined g++
 check "the same with split DWARF" shows_inlined g++ -gsplit-dwarf
 check "the same from clang, which writes no address index" shows_inlined clang++
 check "separate debug files are found by link and by build ID" finds_debug_files
+check "a sysroot may have /bin where the log has /usr/bin" finds_files_across_usr_merge
 check "a rebuilt program is refused, and a moved one is taken" refuses_another_build
 finish
