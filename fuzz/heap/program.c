@@ -29,8 +29,14 @@ static void verify_unless_too_often(void)
 
 static void take_own_step(struct actor *actor)
 {
-    actor->spent_in_step = 0;
     hooks->own_step(actor);
+}
+
+/* Most steps ask the system for nothing, and failures that were planned could wait for ever. */
+static void run_short_of_memory(struct actor *actor)
+{
+    system_plan_failures(actor);
+    model_sweep_sizes(actor);
 }
 
 /* Mostly small, which is quick; but some must overflow the quarantine and the caches. */
@@ -48,12 +54,15 @@ static struct model_rules choose_rules(struct choices *choices)
 void program_run(const uint8_t *data, size_t size, const struct program_hooks *given_hooks)
 {
     static const struct step steps[] = {
-        {model_step, 22},      {take_own_step, 3},        {system_switch_thread, 2},
-        {system_pass_time, 2}, {system_plan_failures, 2}, {system_end_thread, 1},
+        {.take = model_step, .weight = 22},          {.take = take_own_step, .weight = 3},
+        {.take = system_switch_thread, .weight = 2}, {.take = system_end_thread, .weight = 1},
+        {.take = system_pass_time, .weight = 2},     {.take = system_plan_failures, .weight = 1},
+        {.take = run_short_of_memory, .weight = 1},
     };
     struct actor actor = {.choices = {.bytes = data, .left = min_size(size, LONGEST_PROGRAM)}};
     const struct model_rules rules = choose_rules(&actor.choices);
     actor.rules = &rules;
+    bool verifies_before_freeing = !choose_one_in(&actor.choices, 3);
     hooks = given_hooks;
     verifications = 0;
     model_forget_all();
@@ -62,7 +71,9 @@ void program_run(const uint8_t *data, size_t size, const struct program_hooks *g
 
     while (actor.choices.left > 0)
         model_take_one_of(&actor, steps, COUNT_OF(steps));
-    hooks->verify();
+    /* Without this, any damage must come to light as the heap is taken down. */
+    if (verifies_before_freeing)
+        hooks->verify();
 
     model_free_all();
     mcheck_trim(0);

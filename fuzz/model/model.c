@@ -244,6 +244,16 @@ static void free_run(struct run run)
     }
 }
 
+static void replace_cell(struct actor *actor, size_t number, const struct order *order)
+{
+    struct shadow_block *cell = model_take_cell(number);
+    if (!cell)
+        return;
+    model_release(cell, BY_FREE);
+    model_fill(actor, cell, order);
+    model_return_cell(cell);
+}
+
 /* With blocks of a few neighbouring sizes, each taking the place of any that was there. */
 static void fill_run(struct actor *actor, struct run run)
 {
@@ -251,13 +261,8 @@ static void fill_run(struct actor *actor, struct run run)
     struct order order = choose_order(&actor->choices);
     size_t size = order.size, size_step = size < ABSURD ? choose_below(&actor->choices, SIZE_STEPS) : 0;
     for (size_t i = 0; i < run.length; i++) {
-        struct shadow_block *cell = model_take_cell(run.first + i * run.stride);
-        if (!cell)
-            continue;
         order.size = size + i % SIZES * size_step;
-        model_release(cell, BY_FREE);
-        model_fill(actor, cell, &order);
-        model_return_cell(cell);
+        replace_cell(actor, run.first + i * run.stride, &order);
     }
 }
 
@@ -283,6 +288,17 @@ static void change_phase(struct actor *actor)
     fill_run(actor, run);
 }
 
+/* A block of each magnitude, since small, large and mapped ones each come by a path of their own. */
+void model_sweep_sizes(struct actor *actor)
+{
+    enum { SMALLEST = 16, FACTOR = 4, LARGEST = 4 << 20 };
+    size_t number = model_choose_cell(actor);
+    struct order order = choose_order(&actor->choices);
+    size_t first = SMALLEST + order.size % (FACTOR * SMALLEST - SMALLEST);
+    for (order.size = first; order.size < LARGEST; order.size *= FACTOR)
+        replace_cell(actor, number++, &order);
+}
+
 void model_take_one_of(struct actor *actor, const struct step *steps, size_t count)
 {
     size_t total = 0;
@@ -290,17 +306,20 @@ void model_take_one_of(struct actor *actor, const struct step *steps, size_t cou
         total += steps[i].weight;
     for (size_t choice = choose_below(&actor->choices, total); choice >= steps->weight; steps++)
         choice -= steps->weight;
+    actor->spent_in_step = 0;
     steps->take(actor);
 }
 
 void model_step(struct actor *actor)
 {
     static const struct step steps[] = {
-        {replace_one, 5},           {use_one, 9},       {replace_many, 2}, {free_many, 2},
-        {change_phase, 2},          {groves_step, 6},   {upkeep_trim, 3},  {upkeep_tune, 1},
-        {upkeep_ask_for_totals, 1}, {upkeep_verify, 1},
+        {.take = replace_one, .weight = 4},   {.take = use_one, .weight = 8},
+        {.take = replace_many, .weight = 2},  {.take = free_many, .weight = 2},
+        {.take = change_phase, .weight = 2},  {.take = model_sweep_sizes, .weight = 2},
+        {.take = groves_step, .weight = 6},   {.take = upkeep_trim, .weight = 3},
+        {.take = upkeep_tune, .weight = 1},   {.take = upkeep_ask_for_totals, .weight = 1},
+        {.take = upkeep_verify, .weight = 1},
     };
-    actor->spent_in_step = 0;
     model_take_one_of(actor, steps, COUNT_OF(steps));
 }
 

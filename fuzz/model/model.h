@@ -36,6 +36,9 @@ void model_take_one_of(struct actor *actor, const struct step *steps, size_t cou
 /* Does one operation, or a run of like ones. */
 void model_step(struct actor *actor);
 
+/* One of those steps: it asks for a block of each magnitude. */
+void model_sweep_sizes(struct actor *actor);
+
 /* Frees every block, once no other thread is left. */
 void model_free_all(void);
 
