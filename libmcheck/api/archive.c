@@ -5,6 +5,7 @@
 #include "libmcheck/rt/compare.h"
 #include "libmcheck/rt/os.h"
 #include "libmcheck/rt/symbol.h"
+#include "libmcheck/rt/unwinder.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -143,4 +144,11 @@ __attribute__((constructor)) static void disown_tables(void)
 {
     __attribute__((section(".bss.archive_tables"))) static struct internal_mapping head;
     os_list_internal(&head, (uintptr_t)archive_tables_end - (uintptr_t)&head);
+}
+
+/* A program with no interpreter has libunwind inside it. */
+__attribute__((constructor)) static void start_linked_unwinder(void)
+{
+    if (os_auxiliary(AT_BASE) == 0)
+        unwinder_start();
 }

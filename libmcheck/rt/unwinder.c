@@ -202,6 +202,16 @@ static void start_libunwind(void)
         unw_set_caching_policy(space, UNW_CACHE_NONE);
 }
 
+void unwinder_start(void)
+{
+    int saved_errno = errno;
+    inside = true;
+    if (!space)
+        start_libunwind();
+    inside = false;
+    errno = saved_errno;
+}
+
 static void answer(void *asked)
 {
     struct question *question = asked;

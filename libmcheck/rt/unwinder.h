@@ -5,6 +5,10 @@
 #include "libmcheck/rt/machine.h"
 #include "libmcheck/rt/stack_layout.h"
 
+/* libunwind starts at the first question.  Linked into the program, it cannot be kept from calling malloc
+ * then, so this starts it sooner: with no lock held, and before there is a second thread. */
+void unwinder_start(void);
+
 /* The rule for the frame that `return_address` returns to.  False if this thread is in the unwinder already.
  */
 bool unwinder_ask(uintptr_t return_address, const struct loaded_module *module, struct stack_rule *rule);
