@@ -25,12 +25,15 @@ static const struct heap *heap_of(const void *block)
 {
     FILE *maps = fopen("/proc/self/maps", "r");
     const struct heap *found = NULL;
-    uintptr_t start;
+    uintptr_t start, end;
     char access[5];
-    while (fscanf(maps, "%lx-%*x %4s%*[^\n]", &start, access) == 2 && start <= (uintptr_t)block) {
-        const struct heap *heap = (const struct heap *)start;
-        if (access[1] == 'w' && heap->magic == HEAP_MAGIC && (uintptr_t)block - start < heap->length)
-            found = heap;
+    while (fscanf(maps, "%lx-%lx %4s%*[^\n]", &start, &end, access) == 3) {
+        /* The kernel may have joined the header's mapping to the one below it. */
+        for (; access[1] == 'w' && start < end && start <= (uintptr_t)block; start += getpagesize()) {
+            const struct heap *heap = (const struct heap *)start;
+            if (heap->magic == HEAP_MAGIC && (uintptr_t)block - start < heap->length)
+                found = heap;
+        }
     }
     fclose(maps);
     return found;
@@ -77,8 +80,8 @@ static void *work_around_damage(void *number)
     pthread_barrier_wait(&barrier);
     if (number == NULL) {
         overflow(old[1], size_for(1));
+        CLAIM(is_in_a_corrupt_heap(old[1]));
         old[1] = memset(malloc(size_for(1)), 1, size_for(1));
-        CLAIM(is_in_a_corrupt_heap(old[2]));
     }
     pthread_barrier_wait(&barrier);
     for (size_t i = 0; i < BLOCKS; i++) {
