@@ -2,8 +2,9 @@
 TEST_EXTENSIONS = .sh
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 SH_LOG_DRIVER = $(LOG_DRIVER)
-LOG_COMPILER = timeout -k 5 300
-SH_LOG_COMPILER = timeout -k 5 300 bash
+TEST_SECONDS = 300
+LOG_COMPILER = timeout -k 5 $(TEST_SECONDS)
+SH_LOG_COMPILER = $(LOG_COMPILER) bash
 AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP DEBUGINFOD_URLS= \
 	SOURCE_DIR='$(abs_top_srcdir)' BUILD_DIR='$(abs_top_builddir)' CC='$(CC)' CXX='$(CXX)';
 

@@ -34,6 +34,8 @@ tests/correct/levels.log: $(CORRECT_BINARIES)
 
 if WITH_CLI
 TESTS += tests/correct/traced.sh
-EXTRA_DIST += tests/correct/traced.sh
-tests/correct/traced.log: $(CORRECT_BINARIES)
+else
+TESTS += tests/correct/traced_alone.sh
 endif
+EXTRA_DIST += tests/correct/traced.sh tests/correct/traced_alone.sh
+tests/correct/traced.log tests/correct/traced_alone.log: $(CORRECT_BINARIES)

@@ -14,6 +14,7 @@ play() {
 }
 
 finds_only_the_last() {
+    [[ $(uname -m) == x86_64 || ! $2 =~ ended_thread|coroutine ]] || skip "an ended thread's stack stays a root here"
     play 23 "detect_leaks=1:level=$1" "$2"
     expect_equal "$(<leaks)" "$LAST"
 }

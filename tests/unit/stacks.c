@@ -17,6 +17,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <cmocka.h>
 
@@ -53,12 +54,12 @@ static inline __attribute__((always_inline)) unsigned reference(uintptr_t *addre
     bool after_signal = false;
     while (count < DEPTH && unw_step(&cursor) > 0) {
         unw_word_t ip;
-        unw_proc_info_t procedure;
         unw_get_reg(&cursor, UNW_REG_IP, &ip);
         ip += after_signal;
         addresses[count++] = ip;
         after_signal = memcmp((void *)ip, MACHINE_SIGNAL_RETURN, sizeof MACHINE_SIGNAL_RETURN - 1) == 0;
-        if (!after_signal && unw_get_proc_info_by_ip(unw_local_addr_space, ip - 1, &procedure, NULL) != 0)
+        /* libgcc is asked, since on aarch64 libunwind would read /proc each time. */
+        if (!after_signal && !_Unwind_FindEnclosingFunction((void *)ip))
             break;
     }
     return count;

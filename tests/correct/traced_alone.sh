@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# libmtrace in a build without the CLI, such as a cross-build.  TRACE_READER names a heapward from another
+# build; with none, the traces are written but not read.
+# shellcheck source=tests/support/traces.sh
+. "$SOURCE_DIR/tests/support/traces.sh"
+
+HEAPWARD=${TRACE_READER:-}
+read -ra compiler <<<"$CC"
+
+# leaves_trace JQ-CONDITION COMMAND...: the condition is on the trace of its first process.
+leaves_trace() {
+    LD_PRELOAD=$LIBMTRACE MTRACE_OPTIONS=output=raw "${@:2}" &
+    wait $!
+    expect_match raw.$!.0 "${2##*/}"
+    [ -n "$HEAPWARD" ] || skip "it ran, but no TRACE_READER is set"
+    summarise raw.$!.0
+    expect_profile ".complete and $1"
+}
+
+records_exactly() {
+    "${compiler[@]}" -D_GNU_SOURCE -g -O2 -w -fno-builtin -pthread -o known "$SOURCE_DIR/tests/trace/known.c" -ldl
+    leaves_trace ".allocations == 3 and .unfreed.bytes == 999 and
+        (.by.unfreed[0].stack | .[0].line == $(leak_line) and any(.function == \"main\"))" ./known leak 3
+}
+
+check "counts and stacks are exact" records_exactly
+for source in "$SOURCE_DIR"/tests/correct/*.c "$SOURCE_DIR"/tests/correct/*.cc; do
+    name=$(basename "${source%.*}")
+    # That one asks more of an allocator than glibc gives.
+    [ "$name" = memory_return ] || check "$name" leaves_trace '.allocations > 0' "$BUILD_DIR/tests/correct/$name"
+done
+finish
