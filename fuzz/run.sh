@@ -55,6 +55,12 @@ still_fails() {
     ! (ulimit -t $HANG_SECONDS && timeout $((10 * HANG_SECONDS)) "$program" "$1") >"$output.report" 2>&1
 } 2>/dev/null
 
+# The saved inputs too, since AFL++ passes over a seed that crashes.
+suspects() {
+    compgen -G "fuzz/inputs/$inputs"
+    find "$output" -type f \( -path '*/crashes*/id*' -o -path '*/hangs*/id*' \) | sort
+}
+
 show_failures() {
     local input smallest count=0
     while read -r input; do
@@ -68,7 +74,7 @@ show_failures() {
         still_fails "$smallest" || true
         echo "  FAILS: ${program#"$PWD"/} ${smallest#"$PWD"/} ($(wc -c <"$smallest") bytes)"
         head -n 12 "$output.report" | sed 's/^/    /'
-    done < <(find "$output" -type f \( -path '*/crashes*/id*' -o -path '*/hangs*/id*' \) | sort)
+    done < <(suspects)
     echo "  $count inputs crash or hang"
     ((count == 0)) || status=1
 }
