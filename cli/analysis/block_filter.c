@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "cli/target/frames.h"
+#include "cli/heaps/resolve.h"
+#include "cli/target/target.h"
 
 struct matcher {
     const struct heap_model *heap;
@@ -23,10 +24,8 @@ static bool site_matches(const struct matcher *matcher, uint32_t number)
     void *known;
     if (g_hash_table_lookup_extended(matcher->sites, GUINT_TO_POINTER(number), NULL, &known))
         return known != NULL;
-    size_t depth;
-    const uint64_t *addresses = heap_stack(matcher->heap, number, &depth);
     AUTO_CALL_STACK stack = {0};
-    target_resolve_returns(matcher->heap->target, addresses, depth, &stack);
+    heap_resolve_stack(matcher->heap, number, &stack);
     bool matches = false;
     for (size_t i = 0; i < stack.count && !matches; i++)
         matches = frame_matches(&stack.frames[i], matcher->filter->site);

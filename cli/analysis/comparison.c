@@ -3,8 +3,8 @@
 void comparison_add(struct comparison *comparison, enum grouping by, const struct rows *before,
                     const struct rows *after)
 {
-    comparison->before = (struct block_totals){(uint64_t)before->blocks, (uint64_t)before->bytes};
-    comparison->after = (struct block_totals){(uint64_t)after->blocks, (uint64_t)after->bytes};
+    comparison->before = (struct amount){(uint64_t)before->blocks, (uint64_t)before->bytes};
+    comparison->after = (struct amount){(uint64_t)after->blocks, (uint64_t)after->bytes};
     comparison->changes[by] = rows_difference(before, after);
 }
 

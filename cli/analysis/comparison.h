@@ -7,7 +7,7 @@
 typedef struct comparison {
     bool complete;
     const char *subject; /* what was compared, as in "Live blocks" */
-    struct block_totals before, after;
+    struct amount before, after;
     enum grouping first;             /* the table to show first */
     struct rows *changes[GROUPINGS]; /* NULL for those not asked for */
 } Comparison;

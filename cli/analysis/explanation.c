@@ -5,23 +5,6 @@
 
 enum { LEAD_IN = 2 * WORD_SIZE };
 
-struct window {
-    uint64_t start, end;
-};
-
-static void find_frame(struct explanation *explanation)
-{
-    size_t count, frame = SIZE_MAX;
-    const struct location *location = &explanation->location;
-    const struct call *calls = target_calls(explanation->target, location->thread, &count);
-    for (size_t i = 0; i < count; i++) {
-        target_resolve(explanation->target, calls[i].pc, &explanation->stack);
-        if (location->address >= calls[i].stack_start && location->address < calls[i].stack_end)
-            frame = explanation->stack.count - 1;
-    }
-    explanation->frame = MIN(frame, explanation->stack.count);
-}
-
 static const char *find_type(const struct heap_model *heap, uint32_t block)
 {
     struct types *types = types_new(heap);
@@ -31,23 +14,23 @@ static const char *find_type(const struct heap_model *heap, uint32_t block)
 }
 
 /* The thing that the address belongs to.  Next to a block, that is the block and the way to the address. */
-static struct window extent_of(const struct explanation *explanation)
+static struct range extent_of(const struct explanation *explanation)
 {
     const struct location *location = &explanation->location;
     uint64_t address = location->address, word = address - address % WORD_SIZE;
     uint64_t start = address - (uint64_t)location->offset;
     if (location->block != NO_BLOCK) {
         uint64_t end = start + blocks_size(&explanation->heap->blocks, location->block);
-        return (struct window){MIN(start, word), address < end ? end : word + WORD_SIZE};
+        return (struct range){MIN(start, word), address < end ? end : word + WORD_SIZE};
     }
     if (location->global.name)
-        return (struct window){start, start + location->global.size};
-    return (struct window){word, location->segment ? location->segment->end : word};
+        return (struct range){start, start + location->global.size};
+    return (struct range){word, location->segment ? location->segment->end : word};
 }
 
 static void read_contents(struct explanation *explanation, uint64_t length)
 {
-    struct window extent = extent_of(explanation), shown = extent;
+    struct range extent = extent_of(explanation), shown = extent;
     uint64_t offset = explanation->location.address - extent.start;
     if (extent.end <= extent.start)
         return;
@@ -85,7 +68,7 @@ struct explanation *explain_address(const struct target *target, const struct he
     };
     const struct location *location = &explanation->location;
     if (location->kind == LOCATION_STACK)
-        find_frame(explanation);
+        explanation->frame = target_resolve_thread_at(target, location->thread, address, &explanation->stack);
     if (location->kind == LOCATION_CODE) {
         target_resolve(target, address, &explanation->stack);
         explanation->frame = explanation->stack.count;

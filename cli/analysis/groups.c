@@ -1,6 +1,7 @@
 #include "cli/analysis/groups.h"
 
 #include "cli/analysis/retained.h"
+#include "cli/base/order.h"
 #include "cli/base/progress.h"
 #include "libmcheck/rt/base.h"
 
@@ -57,7 +58,7 @@ static char *key_of(struct survey *survey, enum grouping by, uint64_t code)
 static int heaviest_first(const void *left, const void *right)
 {
     const struct tally *a = *(struct tally *const *)left, *b = *(struct tally *const *)right;
-    return (a->new_bytes < b->new_bytes) - (a->new_bytes > b->new_bytes);
+    return COMPARE(b->new_bytes, a->new_bytes);
 }
 
 static bool existed(const struct blocks *earlier, uint64_t address, uint64_t size)

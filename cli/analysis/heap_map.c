@@ -1,5 +1,6 @@
 #include "cli/analysis/heap_map.h"
 
+#include "cli/base/order.h"
 #include "cli/target/target.h"
 
 static uint64_t damage_address(const struct heap_model *heap, size_t index)
@@ -62,7 +63,7 @@ static int most_telling_first(const void *left, const void *right, void *damaged
                              *b = *(struct heap_region *const *)right;
     int by_damage = g_hash_table_contains(damaged, b) - g_hash_table_contains(damaged, a);
     uint64_t a_held = heap_held(&a->accounts), b_held = heap_held(&b->accounts);
-    return by_damage != 0 ? by_damage : (a_held < b_held) - (a_held > b_held);
+    return by_damage != 0 ? by_damage : COMPARE(b_held, a_held);
 }
 
 GPtrArray *heap_map_regions(const struct heap_model *heap)

@@ -1,6 +1,7 @@
 #include "cli/analysis/leaks.h"
 
 #include "cli/analysis/reachability.h"
+#include "cli/base/order.h"
 
 static struct leak *start_group(struct survey *survey, uint32_t block, const char *type, bool direct)
 {
@@ -24,7 +25,7 @@ static struct leak *start_group(struct survey *survey, uint32_t block, const cha
 static void gather(struct leaks *leaks, struct survey *survey, const uint8_t *marks, bool direct)
 {
     const struct blocks *blocks = &survey->heap->blocks;
-    struct block_totals *totals = direct ? &leaks->direct : &leaks->indirect;
+    struct amount *totals = direct ? &leaks->direct : &leaks->indirect;
     g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL), by_type = g_hash_table_new(NULL, NULL);
     for (uint32_t block = 0; block < blocks->count; block++) {
         if (marks[block] != (direct ? MARK_DIRECT : MARK_INDIRECT))
@@ -53,7 +54,7 @@ static int in_report_order(const void *left, const void *right)
     const struct leak *a = *(struct leak *const *)left, *b = *(struct leak *const *)right;
     if (a->direct != b->direct)
         return b->direct - a->direct;
-    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+    return COMPARE(b->bytes, a->bytes);
 }
 
 struct leaks *leaks_find(struct survey *survey)

@@ -21,7 +21,7 @@ struct leak {
 
 typedef struct leaks {
     bool sure; /* if not, a missing root or block may point to these */
-    struct block_totals direct, indirect;
+    struct amount direct, indirect;
     GPtrArray *groups;   /* of struct leak: the direct first, and then the largest */
     struct rows *pooled; /* not leaks: nothing points to them, but their memory context will free them */
 } Leaks;

@@ -29,10 +29,6 @@ enum {
 
 enum { PROFILE_SIZE_CLASSES = 65, PROFILE_MOMENTS = 1024 };
 
-struct amount {
-    uint64_t blocks, bytes;
-};
-
 struct process_profile {
     uint64_t allocations, live_bytes, peak_bytes;
     struct amount unfreed;

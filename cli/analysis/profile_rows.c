@@ -64,22 +64,10 @@ struct rows *profile_rows(struct profile *profile, enum profile_view view)
     return rows;
 }
 
-static int most_blocks_first(const void *left, const void *right)
-{
-    const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
-    return (a->blocks < b->blocks) - (a->blocks > b->blocks);
-}
-
 struct rows *profile_top(struct profile *profile, enum profile_view view, bool by_blocks, size_t limit)
 {
     struct rows *rows = profile_rows(profile, view);
-    rows_sort(rows, 0);
-    if (by_blocks)
-        g_ptr_array_sort(rows->list, most_blocks_first);
-    if (limit > 0 && limit < rows->list->len) {
-        rows->omitted = rows->list->len - limit;
-        g_ptr_array_set_size(rows->list, (int)limit);
-    }
+    (by_blocks ? rows_sort_by_blocks : rows_sort)(rows, limit);
     return rows;
 }
 

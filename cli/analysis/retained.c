@@ -4,6 +4,7 @@
 #include "cli/analysis/holders.h"
 #include "cli/analysis/reachability.h"
 #include "cli/base/array.h"
+#include "cli/base/order.h"
 #include "cli/base/progress.h"
 
 #include <inttypes.h>
@@ -151,7 +152,7 @@ static int largest_first(const void *left, const void *right, void *bytes_by_ran
 {
     const uint64_t *bytes = bytes_by_rank;
     uint64_t a = bytes[*(const uint32_t *)left], b = bytes[*(const uint32_t *)right];
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 /* The ranks of the `limit` largest blocks that no other dominates, or a few more; and how many exist. */

@@ -24,16 +24,11 @@ static char *name_global(const struct target *target, struct root_place *place)
 /* NULL if no frame holds the address. */
 static char *name_frame(const struct target *target, const struct thread *thread, uint64_t address)
 {
-    size_t count;
-    const struct call *calls = target_calls(target, thread, &count);
     AUTO_CALL_STACK stack = {0};
-    for (size_t i = 0; i < count; i++) {
-        target_resolve(target, calls[i].pc, &stack);
-        if (address >= calls[i].stack_start && address < calls[i].stack_end && stack.count > 0)
-            return g_strdup_printf("frame #%zu (%s) of thread %d", stack.count - 1,
-                                   frame_name(&stack.frames[stack.count - 1]), thread->id);
-    }
-    return NULL;
+    size_t frame = target_resolve_thread_at(target, thread, address, &stack);
+    return frame < stack.count ? g_strdup_printf("frame #%zu (%s) of thread %d", frame,
+                                                 frame_name(&stack.frames[frame]), thread->id)
+                               : NULL;
 }
 
 /* A thread's variables lie on one side of its thread pointer, and its record on the other.  How far they

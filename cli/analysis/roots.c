@@ -25,7 +25,7 @@ static void add_range(struct finder *finder, enum root_kind kind, const struct t
 {
     const GArray *owned = finder->heap->owned;
     for (; start < end && finder->next_owned < owned->len; finder->next_owned++) {
-        const struct heap_range *range = &g_array_index(owned, struct heap_range, finder->next_owned);
+        const struct range *range = &g_array_index(owned, struct range, finder->next_owned);
         if (range->start > start)
             add_runs(finder, kind, thread, start, MIN(range->start, end));
         if (range->end > end)
@@ -106,7 +106,7 @@ static const struct target_module *allocator_library(const struct heap_model *he
 {
     for (size_t i = 0; heap->allocator == ALLOCATOR_LIBMCHECK && i < heap->owned->len; i++) {
         const struct target_module *module =
-            target_module_at(heap->target, g_array_index(heap->owned, struct heap_range, i).start);
+            target_module_at(heap->target, g_array_index(heap->owned, struct range, i).start);
         if (module)
             return module->is_executable ? NULL : module;
     }

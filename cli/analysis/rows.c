@@ -1,5 +1,7 @@
 #include "cli/analysis/rows.h"
 
+#include "cli/base/order.h"
+
 #include <string.h>
 
 static void row_free(void *data)
@@ -57,20 +59,36 @@ static int largest_first(const void *left, const void *right)
 {
     const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
     if (a->bytes != b->bytes)
-        return a->bytes < b->bytes ? 1 : -1;
+        return COMPARE(b->bytes, a->bytes);
     if (a->blocks != b->blocks)
-        return a->blocks < b->blocks ? 1 : -1;
+        return COMPARE(b->blocks, a->blocks);
     return strcmp(a->key, b->key);
 }
 
-void rows_sort(struct rows *rows, size_t limit)
+static int most_blocks_first(const void *left, const void *right)
+{
+    const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+    return a->blocks != b->blocks ? COMPARE(b->blocks, a->blocks) : largest_first(left, right);
+}
+
+static void sort(struct rows *rows, GCompareFunc order, size_t limit)
 {
     g_hash_table_remove_all(rows->by_key);
-    g_ptr_array_sort(rows->list, largest_first);
+    g_ptr_array_sort(rows->list, order);
     if (limit > 0 && limit < rows->list->len) {
         rows->omitted += rows->list->len - limit;
         g_ptr_array_set_size(rows->list, (int)limit);
     }
+}
+
+void rows_sort(struct rows *rows, size_t limit)
+{
+    sort(rows, largest_first, limit);
+}
+
+void rows_sort_by_blocks(struct rows *rows, size_t limit)
+{
+    sort(rows, most_blocks_first, limit);
 }
 
 static void add_change(struct rows *changes, const struct row *model, int64_t blocks, int64_t bytes)

@@ -3,7 +3,7 @@
 
 #include "cli/model/frame.h"
 
-struct block_totals {
+struct amount {
     uint64_t blocks, bytes;
 };
 
@@ -33,6 +33,8 @@ struct row *rows_add(struct rows *rows, const char *key, int64_t blocks, int64_t
 
 /* Puts the largest first, and keeps `limit` rows; 0 keeps all.  Nothing may be added afterwards. */
 void rows_sort(struct rows *rows, size_t limit);
+/* The same, with the most blocks first. */
+void rows_sort_by_blocks(struct rows *rows, size_t limit);
 
 /* The rows that changed, unsorted.  Samples and stacks are those of `after`, where it has the row. */
 struct rows *rows_difference(const struct rows *before, const struct rows *after);

@@ -1,7 +1,7 @@
 #include "cli/analysis/sites.h"
 
 #include "cli/analysis/call_tree.h"
-#include "cli/target/frames.h"
+#include "cli/heaps/resolve.h"
 
 struct site_entry {
     uint64_t smallest, largest;
@@ -49,11 +49,8 @@ static void observe(struct sites *sites)
     void *number, *value;
     for (g_hash_table_iter_init(&iterator, sites->entries);
          g_hash_table_iter_next(&iterator, &number, &value);) {
-        size_t depth;
-        const uint64_t *addresses = heap_stack(sites->heap, GPOINTER_TO_UINT(number), &depth);
         AUTO_CALL_STACK innermost = {0};
-        target_resolve_returns(sites->heap->target, addresses, MIN(depth, WRAPPER_CALLS_OBSERVED + 1),
-                               &innermost);
+        heap_resolve_calls(sites->heap, GPOINTER_TO_UINT(number), WRAPPER_CALLS_OBSERVED + 1, &innermost);
         entry = value;
         wrappers_observe(sites->wrappers, &innermost, entry->smallest, entry->largest);
     }
@@ -78,9 +75,7 @@ const struct call_stack *sites_stack(struct sites *sites, uint32_t number)
 {
     struct site_entry *entry = entry_for(sites, number);
     if (!entry->resolved) {
-        size_t depth;
-        const uint64_t *addresses = heap_stack(sites->heap, number, &depth);
-        target_resolve_returns(sites->heap->target, addresses, depth, &entry->stack);
+        heap_resolve_stack(sites->heap, number, &entry->stack);
         entry->resolved = true;
     }
     return &entry->stack;

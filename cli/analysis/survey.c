@@ -1,5 +1,7 @@
 #include "cli/analysis/survey.h"
 
+#include "cli/base/order.h"
+
 #include <stdlib.h>
 
 enum { DEEPEST_CONTEXT_NAME = 16 };
@@ -24,7 +26,7 @@ void survey_free(struct survey *survey)
 static int by_number(const void *key, const void *element)
 {
     uint32_t wanted = *(const uint32_t *)key, number = ((const struct heap_context *)element)->number;
-    return (wanted > number) - (wanted < number);
+    return COMPARE(wanted, number);
 }
 
 const char *survey_context_name(const struct survey *survey, uint32_t context)

@@ -183,17 +183,3 @@ int child_exit_status(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
-
-int child_run(char **argv, char **environment, GError **error)
-{
-    pid_t child = child_start(&(struct child_setup){.argv = argv, .environment = environment}, error);
-    if (child < 0)
-        return -1;
-    for (;;) {
-        struct child_event event = child_next_event(-1, NO_DEADLINE);
-        if (event.type == EVENT_SIGNAL)
-            child_relay(child, &event);
-        else if (event.type == EVENT_PROCESS && event.pid == child)
-            return child_exit_status(event.wait_status);
-    }
-}

@@ -49,6 +49,3 @@ bool signal_asks_to_stop(int signal);
 int child_exit_status(int wait_status);
 
 enum { SIGNAL_STATUS_BASE = 128 };
-
-/* Starts a program in the foreground and waits for it.  Returns its status, or -1. */
-int child_run(char **argv, char **environment, GError **error);

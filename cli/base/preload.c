@@ -27,11 +27,16 @@ bool preload_prepend(char ***environment, const char *library, GError **error)
     return true;
 }
 
+char *preload_option(const char *name, const char *value)
+{
+    const char *quote = strchr(value, '"') ? "'" : strpbrk(value, ":,' \t\n") ? "\"" : "";
+    return g_strconcat(name, "=", quote, value, quote, NULL);
+}
+
 void preload_set_option(char ***environment, const char *variable, const char *name, const char *value)
 {
     const char *earlier = g_environ_getenv(*environment, variable);
-    const char *quote = strchr(value, '"') ? "'" : strpbrk(value, ":,' \t\n") ? "\"" : "";
-    g_autofree char *list = g_strconcat(earlier ? earlier : "", earlier && *earlier ? ":" : "", name, "=",
-                                        quote, value, quote, NULL);
+    g_autofree char *option = preload_option(name, value);
+    g_autofree char *list = earlier && *earlier ? g_strjoin(":", earlier, option, NULL) : g_strdup(option);
     *environment = g_environ_setenv(*environment, variable, list, TRUE);
 }

@@ -10,5 +10,8 @@ char *preload_find(const char *name, GError **error);
  * with a space or a colon, which the loader would split. */
 bool preload_prepend(char ***environment, const char *library, GError **error);
 
+/* `name=value`, for g_free, quoted if the libraries would split it. */
+char *preload_option(const char *name, const char *value);
+
 /* Appends `name=value` to the list of options in `variable`, where it overrides an earlier value. */
 void preload_set_option(char ***environment, const char *variable, const char *name, const char *value);

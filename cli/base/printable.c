@@ -31,3 +31,19 @@ char *printable(const char *text)
     }
     return g_string_free(shown, FALSE);
 }
+
+char *printable_hex(const uint8_t *bytes, size_t size)
+{
+    GString *hex = g_string_new(NULL);
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(hex, "%02x", bytes[i]);
+    return g_string_free(hex, FALSE);
+}
+
+char *printable_ascii(const uint8_t *bytes, size_t size)
+{
+    char *text = g_malloc0(size + 1);
+    for (size_t i = 0; i < size; i++)
+        text[i] = (char)(g_ascii_isprint(bytes[i]) ? bytes[i] : '.');
+    return text;
+}

@@ -32,3 +32,14 @@ char *shell_join(const char *const *words)
     }
     return g_string_free(line, FALSE);
 }
+
+char *shell_join_packed(const char *words, size_t size)
+{
+    g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(g_free);
+    for (size_t at = 0, length; at < size; at += length + 1) {
+        length = strnlen(words + at, size - at);
+        g_ptr_array_add(list, g_strndup(words + at, length));
+    }
+    g_ptr_array_add(list, NULL);
+    return shell_join((const char *const *)list->pdata);
+}

@@ -25,7 +25,7 @@ enum block_place {
 struct heap_block {
     uint64_t address;
     uint64_t size;         /* as requested under libmcheck, usable under glibc */
-    uint32_t allocated_at; /* for heap_stack(); 0 is unknown */
+    uint32_t allocated_at; /* for resolve.h; 0 is unknown */
     uint32_t freed_at;
     uint32_t context; /* the memory context's number, or 0 */
     uint8_t place;    /* enum block_place */

@@ -26,7 +26,7 @@ static struct heap_model *heap_new(struct target *target)
         .threads = g_array_new(FALSE, TRUE, sizeof(struct heap_thread)),
         .contexts = g_array_new(FALSE, TRUE, sizeof(struct heap_context)),
         .findings = g_array_new(FALSE, TRUE, sizeof(struct heap_finding)),
-        .owned = g_array_new(FALSE, TRUE, sizeof(struct heap_range)),
+        .owned = g_array_new(FALSE, TRUE, sizeof(struct range)),
         .stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     g_array_set_clear_func(heap->findings, clear_finding);
@@ -97,7 +97,7 @@ void heap_add_block(struct heap_model *heap, const struct heap_block *block)
 
 void heap_add_owned(struct heap_model *heap, uint64_t start, uint64_t end)
 {
-    struct heap_range range = {start, end};
+    struct range range = {start, end};
     if (start < end)
         g_array_append_val(heap->owned, range);
 }
@@ -135,17 +135,10 @@ uint64_t heap_book_unused(const struct heap_model *heap, struct heap_accounts *a
     return held;
 }
 
-/* Regions and ranges both open with their start. */
-static int by_start(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static void merge_owned(GArray *owned)
 {
-    g_array_sort(owned, by_start);
-    struct heap_range *ranges = (struct heap_range *)(void *)owned->data;
+    g_array_sort(owned, compare_starts);
+    struct range *ranges = (struct range *)(void *)owned->data;
     guint kept = 0;
     for (guint i = 0; i < owned->len; i++) {
         if (kept > 0 && ranges[i].start <= ranges[kept - 1].end)
@@ -174,7 +167,7 @@ static struct heap_arena *arena_with_id(const struct heap_model *heap, uint32_t 
 
 static void finish(struct heap_model *heap)
 {
-    g_array_sort(heap->regions, by_start);
+    g_array_sort(heap->regions, compare_starts);
     for (guint i = 0; i < heap->regions->len; i++) {
         const struct heap_region *region = &g_array_index(heap->regions, struct heap_region, i);
         struct heap_arena *arena = arena_with_id(heap, region->arena);
@@ -234,30 +227,9 @@ struct heap_model *heap_read(struct target *target, unsigned parts, GError **err
     return g_steal_pointer(&heap);
 }
 
-const uint64_t *heap_stack(const struct heap_model *heap, uint32_t number, size_t *depth)
-{
-    GArray *stack = g_hash_table_lookup(heap->stacks, GUINT_TO_POINTER(number));
-    if (!stack && number != 0 && heap->stack_depot != 0) {
-        stack = mcheck_read_stack(heap->target, heap->stack_depot, number);
-        g_hash_table_insert(heap->stacks, GUINT_TO_POINTER(number), stack);
-    }
-    *depth = stack ? stack->len : 0;
-    return stack ? (const uint64_t *)(const void *)stack->data : NULL;
-}
-
-static int compare_with_region(const void *key, const void *element)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct heap_region *region = element;
-    return (address >= region->end) - (address < region->start);
-}
-
 const struct heap_region *heap_region_at(const struct heap_model *heap, uint64_t address)
 {
-    if (heap->regions->len == 0)
-        return NULL;
-    return bsearch(&address, heap->regions->data, heap->regions->len, sizeof(struct heap_region),
-                   compare_with_region);
+    return RANGE_AT(heap->regions, struct heap_region, address);
 }
 
 bool heap_residency(const struct heap_model *heap, struct heap_residency *resident)
@@ -267,7 +239,7 @@ bool heap_residency(const struct heap_model *heap, struct heap_residency *reside
         return false;
     *resident = (struct heap_residency){0};
     for (guint i = 0; i < heap->owned->len; i++) {
-        const struct heap_range *range = &g_array_index(heap->owned, struct heap_range, i);
+        const struct range *range = &g_array_index(heap->owned, struct range, i);
         resident->heap += target_resident_bytes(target, range->start, range->end);
     }
     for (size_t i = 0; i < target->segment_count; i++)

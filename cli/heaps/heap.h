@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/base/error.h"
+#include "cli/base/range.h"
 #include "cli/heaps/blocks.h"
 #include "libmcheck/format/finding.h"
 
@@ -72,12 +73,8 @@ struct heap_context {
     bool deleted;                  /* it is kept to name the blocks that it had */
 };
 
-struct heap_range {
-    uint64_t start, end;
-};
-
 struct heap_finding {
-    struct finding record; /* its stack numbers are for heap_stack() */
+    struct finding record; /* its stack numbers are for resolve.h */
     bool recorded;         /* by the allocator, while the process ran; otherwise found by reading */
     char *detail;          /* a sentence on what is wrong, or NULL */
 };
@@ -111,11 +108,11 @@ struct heap_model {
     GArray *findings; /* of struct heap_finding: recorded ones first, then causes before their effects */
     uint64_t findings_omitted; /* beyond HEAP_MAX_FINDINGS */
 
-    /* Of struct heap_range, by address and disjoint: all the regions, and the allocator's records elsewhere.
+    /* Of struct range, by address and disjoint: all the regions, and the allocator's records elsewhere.
      * Memory in them is never a root. */
     GArray *owned;
 
-    uint64_t stack_depot; /* these two are for heap_stack() */
+    uint64_t stack_depot; /* these two are for resolve.h */
     GHashTable *stacks;
 };
 
@@ -128,10 +125,6 @@ void heap_free(struct heap_model *heap);
 
 typedef struct heap_model Heap; /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Heap, heap_free)
-
-/* The return addresses of a stack, innermost first, which last as long as the heap.  `*depth` is 0 if the
- * number is 0 or the stack is missing. */
-const uint64_t *heap_stack(const struct heap_model *heap, uint32_t number, size_t *depth);
 
 /* The region that holds `address`, or NULL. */
 const struct heap_region *heap_region_at(const struct heap_model *heap, uint64_t address);

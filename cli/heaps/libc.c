@@ -1,14 +1,16 @@
 #include "cli/heaps/libc.h"
 
+#include "cli/base/path.h"
+
 #include <string.h>
 
-enum { SMALLEST_PAGE = 4096, LONGEST_MESSAGE = 64 << 10, SHORTEST_MESSAGE = 8 };
+enum { LONGEST_MESSAGE = 64 << 10, SHORTEST_MESSAGE = 8 };
 
 static bool name_starts_with(const struct target_module *module, const char *const *prefixes)
 {
-    const char *slash = strrchr(module->path, '/');
+
     for (; *prefixes; prefixes++)
-        if (g_str_has_prefix(slash ? slash + 1 : module->path, *prefixes))
+        if (g_str_has_prefix(path_last_part(module->path), *prefixes))
             return true;
     return false;
 }

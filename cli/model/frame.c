@@ -1,25 +1,19 @@
 #include "cli/model/frame.h"
 
 #include "cli/base/path.h"
+#include "cli/base/printable.h"
 #include "libmcheck/rt/base.h"
 
 #include <inttypes.h>
 
-static const char *intern_hex(const uint8_t *bytes, size_t size)
-{
-    g_autoptr(GString) hex = g_string_new(NULL);
-    for (size_t i = 0; i < size; i++)
-        g_string_append_printf(hex, "%02x", bytes[i]);
-    return size ? g_intern_string(hex->str) : NULL;
-}
-
 struct frame frame_at(uint64_t address, const char *module, const uint8_t *build_id, size_t build_id_size,
                       uint64_t offset)
 {
+    g_autofree char *digits = build_id_size ? printable_hex(build_id, build_id_size) : NULL;
     return (struct frame){
         .address = address,
         .module = module && *module ? g_intern_string(module) : NULL,
-        .build_id = intern_hex(build_id, build_id_size),
+        .build_id = g_intern_string(digits),
         .offset = offset,
     };
 }

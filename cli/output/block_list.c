@@ -10,7 +10,6 @@
 #include "cli/output/json.h"
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
-#include "cli/target/frames.h"
 
 typedef char *stack_renderer(const struct call_stack *stack);
 
@@ -27,10 +26,8 @@ static const char *stack_text(const struct stack_texts *stacks, uint32_t number)
     void *text = NULL;
     if (number == 0 || g_hash_table_lookup_extended(stacks->texts, GUINT_TO_POINTER(number), NULL, &text))
         return text;
-    size_t depth;
-    const uint64_t *addresses = heap_stack(stacks->heap, number, &depth);
     AUTO_CALL_STACK stack = {0};
-    target_resolve_returns(stacks->heap->target, addresses, depth, &stack);
+    heap_resolve_stack(stacks->heap, number, &stack);
     text = stack.count > 0 ? stacks->render(&stack) : NULL;
     g_hash_table_insert(stacks->texts, GUINT_TO_POINTER(number), text);
     return text;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/base/order.h"
 #include "cli/base/units.h"
 #include "cli/model/source.h"
 #include "cli/output/finding_text.h"
@@ -146,28 +147,23 @@ static void print_row(const struct dump *dump, const char *label, const struct h
                  human_size(accounts->free).text, human_size(accounts->released).text);
 }
 
-static int larger_first(uint64_t a, uint64_t b)
-{
-    return (a < b) - (a > b);
-}
-
 static int arenas_by_interest(const void *left, const void *right)
 {
     const struct heap_arena *a = left, *b = right;
     return a->corrupt != b->corrupt ? b->corrupt - a->corrupt
-                                    : larger_first(heap_held(&a->accounts), heap_held(&b->accounts));
+                                    : COMPARE(heap_held(&b->accounts), heap_held(&a->accounts));
 }
 
 static int classes_by_bytes(const void *left, const void *right)
 {
     const struct heap_class *a = left, *b = right;
-    return larger_first(a->accounts.live + a->accounts.cached, b->accounts.live + b->accounts.cached);
+    return COMPARE(b->accounts.live + b->accounts.cached, a->accounts.live + a->accounts.cached);
 }
 
 static int contexts_by_bytes(const void *left, const void *right)
 {
-    return larger_first(((const struct heap_context *)left)->accounts.live,
-                        ((const struct heap_context *)right)->accounts.live);
+    const struct heap_context *a = left, *b = right;
+    return COMPARE(b->accounts.live, a->accounts.live);
 }
 
 /* A table that is shown whole keeps its own order; one that is cut shows the rows that matter most. */

@@ -1,5 +1,6 @@
 #include "cli/output/explain.h"
 
+#include "cli/base/printable.h"
 #include "cli/output/heap_report.h"
 #include "cli/output/json.h"
 #include "cli/target/symbols.h"
@@ -13,9 +14,7 @@ static void set_text(json_t *object, const char *key, char *owned_text)
 
 static json_t *json_content(const struct explanation *explanation, const struct content *content)
 {
-    char hex[2 * WORD_SIZE + 1] = "";
-    for (size_t i = 0; i < content->size; i++)
-        g_snprintf(hex + 2 * i, sizeof "ff", "%02x", content->bytes[i]);
+    g_autofree char *hex = printable_hex(content->bytes, content->size);
     json_t *object = json_pack("{so ss?}", "address", json_address(content->address), "hex",
                                content->available ? hex : NULL);
     if (content->pointee.kind != LOCATION_UNMAPPED) {

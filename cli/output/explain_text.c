@@ -1,5 +1,6 @@
 #include "cli/output/explain.h"
 
+#include "cli/base/printable.h"
 #include "cli/base/units.h"
 #include "cli/output/heap_report.h"
 #include "cli/output/stack_text.h"
@@ -61,13 +62,10 @@ static void print_content(FILE *out, const struct explanation *explanation, cons
         print_line(out, " not in the core");
         return;
     }
-    char text[WORD_SIZE + 1] = "";
-    for (size_t i = 0; i < content->size; i++) {
-        uint8_t byte = content->bytes[i];
+    for (size_t i = 0; i < content->size; i++)
         print_styled(out, content->address + i == location->address ? STYLE_BOLD : STYLE_PLAIN, " %02x",
-                     byte);
-        text[i] = (char)(g_ascii_isprint(byte) ? byte : '.');
-    }
+                     content->bytes[i]);
+    g_autofree char *text = printable_ascii(content->bytes, content->size);
     print_styled(out, STYLE_PLAIN, "%*s  |%s|", (int)((WORD_SIZE - content->size) * strlen(" ff")), "", text);
     g_autofree char *label = pointee_label(explanation, &content->pointee);
     if (label)

@@ -4,52 +4,16 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/base/printable.h"
 #include "cli/base/units.h"
 #include "cli/output/finding_text.h"
 #include "cli/output/json.h"
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
-#include "cli/target/frames.h"
+#include "cli/target/target.h"
 
 /* Waste is the story once it is this much, and this part of what the heap holds. */
 enum { NOTABLE_BYTES = 4 << 20, NOTABLE_PART = 3, POSITION_SIZE = 256 };
-
-static void resolve_stack(void *context, uint32_t number, struct call_stack *stack)
-{
-    const struct heap_model *heap = context;
-    size_t depth;
-    const uint64_t *addresses = heap_stack(heap, number, &depth);
-    target_resolve_returns(heap->target, addresses, depth, stack);
-}
-
-struct resolved_block heap_resolve_block(const struct heap_model *heap, uint32_t index)
-{
-    struct heap_block block = blocks_get(&heap->blocks, index);
-    struct block_record record = {
-        .address = block.address,
-        .size = block.size,
-        .allocated_at = block.allocated_at,
-        .freed_at = block.freed_at,
-        .state = block.place == PLACE_LIVE ? BLOCK_LIVE : BLOCK_FREE,
-    };
-    return resolved_block_from(&record, resolve_stack, (void *)heap);
-}
-
-GPtrArray *heap_resolve_findings(const struct heap_model *heap)
-{
-    GPtrArray *findings = finding_list_new();
-    for (guint i = 0; i < heap->findings->len; i++) {
-        const struct heap_finding *found = &g_array_index(heap->findings, struct heap_finding, i);
-        struct resolved_finding *finding = resolved_finding_new(&found->record, resolve_stack, (void *)heap);
-        finding->process = (uint32_t)heap->target->pid;
-        if (found->detail)
-            resolved_finding_note(finding, "%s", found->detail);
-        if (found->recorded && heap->allocator == ALLOCATOR_GLIBC && heap->target->thread_count > 0)
-            target_resolve_thread(heap->target, &heap->target->threads[0], &finding->stack);
-        g_ptr_array_add(findings, finding);
-    }
-    return findings;
-}
 
 static void print_block_line(FILE *out, const char *role, const struct block_record *block)
 {
@@ -62,13 +26,12 @@ static void print_block_line(FILE *out, const char *role, const struct block_rec
 static void print_damaged_bytes(FILE *out, const struct finding *facts)
 {
     g_autoptr(GString) hex = g_string_new(NULL);
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < MIN(facts->length, FINDING_BYTES); i++) {
+    size_t size = MIN(facts->length, FINDING_BYTES);
+    for (size_t i = 0; i < size; i++)
         g_string_append_printf(hex, "%02x ", facts->bytes[i]);
-        g_string_append_c(text, g_ascii_isprint(facts->bytes[i]) ? (char)facts->bytes[i] : '.');
-    }
+    g_autofree char *text = printable_ascii(facts->bytes, size);
     if (facts->length > 0)
-        print_line(out, "  %-8s %s |%s|", "bytes:", hex->str, text->str);
+        print_line(out, "  %-8s %s |%s|", "bytes:", hex->str, text);
 }
 
 /* glibc keeps no stacks, so a report is about places alone. */

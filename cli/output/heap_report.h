@@ -5,16 +5,9 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "cli/heaps/heap.h"
-#include "cli/model/finding.h"
+#include "cli/heaps/resolve.h"
 
-/* With its stacks resolved; for resolved_block_clear. */
-struct resolved_block heap_resolve_block(const struct heap_model *heap, uint32_t index);
-
-/* A finding list, in the order of `heap->findings`. */
-GPtrArray *heap_resolve_findings(const struct heap_model *heap);
-
-/* The whole report of one of those.  Unlike print_finding, it suits glibc's too. */
+/* The whole report.  Unlike print_finding, it suits glibc's too. */
 void print_heap_finding(FILE *out, const struct heap_model *heap, const struct resolved_finding *finding);
 
 /* The sentences that qualify any answer: what the core lacks, what could not be read, and the notes.  The

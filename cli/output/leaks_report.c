@@ -1,5 +1,6 @@
 #include "cli/output/leaks_report.h"
 
+#include "cli/base/printable.h"
 #include "cli/base/units.h"
 #include "cli/output/advice.h"
 #include "cli/output/json.h"
@@ -18,8 +19,7 @@ char *leaks_verdict(const struct leaks *leaks)
     uint64_t bytes = leaks->direct.bytes + leaks->indirect.bytes;
     if (!leaks->sure)
         return g_strdup_printf("Leaks are unsure, because the input is incomplete. Nothing in it leads to %s "
-                               "in %s block%s, but what "
-                               "is missing may, and may hold other leaks.",
+                               "in %s block%s, but what is missing may, and may hold other leaks.",
                                human_size(bytes).text, human_count(blocks).text, plural(blocks));
     if (blocks == 0)
         return g_strdup("No leaks.");
@@ -41,10 +41,9 @@ char *leak_contents(const struct leak *leak)
     size_t size = MIN(leak->contents_size, BYTES_SHOWN);
     for (size_t i = 0; i < size; i++)
         g_string_append_printf(shown, "%s%02x", i > 0 && i % WORD == 0 ? " " : "", leak->contents[i]);
-    g_string_append(shown, "  |");
-    for (size_t i = 0; i < size; i++)
-        g_string_append_c(shown, g_ascii_isprint(leak->contents[i]) ? (char)leak->contents[i] : '.');
-    return g_string_free(g_string_append_c(shown, '|'), FALSE);
+    g_autofree char *ascii = printable_ascii(leak->contents, size);
+    g_string_append_printf(shown, "  |%s|", ascii);
+    return g_string_free(shown, FALSE);
 }
 
 static size_t groups_shown(const struct leaks *leaks, size_t limit)
@@ -94,15 +93,13 @@ void print_leaks(FILE *out, const struct target_source *source, const struct lea
 
 static json_t *json_leak(const struct leak *leak)
 {
-    g_autoptr(GString) hex = g_string_new(NULL);
-    for (size_t i = 0; i < leak->contents_size; i++)
-        g_string_append_printf(hex, "%02x", leak->contents[i]);
+    g_autofree char *hex = printable_hex(leak->contents, leak->contents_size);
     g_autofree char *text =
         leak->is_text ? g_strndup((const char *)leak->contents, leak->contents_size) : NULL;
     return json_pack("{so so so sb so so ss so so}", "key", json_text(leak->key), "blocks",
                      json_count(leak->blocks), "bytes", json_count(leak->bytes), "direct", leak->direct,
-                     "type", json_text(leak->type), "sample", json_address(leak->sample), "contents",
-                     hex->str, "text", json_text(text), "stack", json_stack(leak->stack));
+                     "type", json_text(leak->type), "sample", json_address(leak->sample), "contents", hex,
+                     "text", json_text(text), "stack", json_stack(leak->stack));
 }
 
 json_t *json_leaks(const struct leaks *leaks, size_t limit)

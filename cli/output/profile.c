@@ -1,5 +1,6 @@
 #include "cli/output/profile.h"
 
+#include "cli/base/order.h"
 #include "cli/base/units.h"
 
 const struct ranking rankings[RANKINGS] = {
@@ -49,7 +50,7 @@ static int busiest_first(const void *left, const void *right, void *processes)
 {
     const struct process_profile *a = (struct process_profile *)processes + *(const unsigned *)left;
     const struct process_profile *b = (struct process_profile *)processes + *(const unsigned *)right;
-    return (a->allocations < b->allocations) - (a->allocations > b->allocations);
+    return COMPARE(b->allocations, a->allocations);
 }
 
 GArray *profile_busiest_images(const struct profile *profile)

@@ -38,7 +38,7 @@ static void answer_bell(struct watch *watch)
             const struct call_stack *stack =
                 resolved_finding_stack(findings->pdata[watch->findings_seen], role);
             for (size_t i = 0; i < stack->count; i++)
-                symbols_file(watch->runner->symbols, &stack->frames[i]);
+                symbols_open(watch->runner->symbols, &stack->frames[i]);
         }
     }
     mailbox_answer(watch->mailbox, waiting);

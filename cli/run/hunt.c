@@ -1,5 +1,6 @@
 #include "cli/run/hunt.h"
 
+#include "cli/base/preload.h"
 #include "cli/run/trial.h"
 #include "libmcheck/format/layout.h"
 
@@ -61,10 +62,9 @@ static void plan(GPtrArray *attempts, const struct resolved_block *block, bool b
     const struct frame *frame = site_of(block);
     if (!frame)
         return;
-    const char *site = frame_site(frame);
-    const char *quote = strchr(site, '"') ? "'" : strpbrk(site, ":,' ") ? "\"" : "";
-    g_ptr_array_add(attempts, g_strdup_printf("guard_site=%s%s%s:guard_side=%s:guard_align=%zu", quote, site,
-                                              quote, before ? "before" : "after", alignment));
+    g_autofree char *site = preload_option("guard_site", frame_site(frame));
+    g_ptr_array_add(attempts, g_strdup_printf("%s:guard_side=%s:guard_align=%zu", site,
+                                              before ? "before" : "after", alignment));
 }
 
 /* The loosest alignment at which the first damaged byte lies in the guard page. */

@@ -1,5 +1,7 @@
 #include "cli/run/input.h"
 
+#include "cli/base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -12,14 +14,6 @@ struct copier {
     int file, pipe;
 };
 
-static bool write_all(int descriptor, const char *bytes, ssize_t size)
-{
-    for (ssize_t written; size > 0; bytes += written, size -= written)
-        if ((written = write(descriptor, bytes, (size_t)size)) < 0)
-            return false;
-    return true;
-}
-
 static void *copy_input(void *data)
 {
     g_autofree struct copier *copier = data;
@@ -29,9 +23,11 @@ static void *copy_input(void *data)
         ssize_t size = read(STDIN_FILENO, chunk, CHUNK_SIZE);
         if (size < 0 && errno == EAGAIN)
             continue;
+        if (size <= 0)
+            break;
         /* A full disk spoils the later runs, but must not spoil the first. */
-        keeping = keeping && write_all(copier->file, chunk, size);
-        if (size <= 0 || !write_all(copier->pipe, chunk, size))
+        keeping = keeping && write_all(copier->file, chunk, (size_t)size);
+        if (!write_all(copier->pipe, chunk, (size_t)size))
             break;
     }
     close(copier->pipe);
@@ -40,11 +36,11 @@ static void *copy_input(void *data)
 
 static bool keep_pipe(struct input *input, GError **error)
 {
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "heapward-input-XXXXXX", NULL);
-    int file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    int ends[2];
-    if (file < 0 || unlink(path) != 0 || pipe2(ends, O_CLOEXEC) != 0)
-        return fail_errno(error, "cannot keep standard input in %s", g_get_tmp_dir());
+    int file = scratch_file_open(error), ends[2];
+    if (file < 0)
+        return false;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return fail_errno(error, "cannot keep standard input");
     *input = (struct input){.first = ends[0], .kept = true, .file = file};
     struct copier copier = {file, ends[1]};
     g_thread_unref(g_thread_new("input", copy_input, g_memdup2(&copier, sizeof copier)));

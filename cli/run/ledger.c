@@ -45,11 +45,8 @@ static const char *take_interned(struct body *body)
 
 static const char *take_command(struct body *body)
 {
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    while (body->next < body->end)
-        g_ptr_array_add(words, take_string(body));
-    g_ptr_array_add(words, NULL);
-    g_autofree char *command = shell_join((const char *const *)words->pdata);
+    size_t size = (size_t)(body->end - body->next);
+    g_autofree char *command = shell_join_packed(take(body, size), size);
     return g_intern_string(command);
 }
 

@@ -1,5 +1,7 @@
 #include "cli/run/merge.h"
 
+#include "cli/base/order.h"
+
 #include <string.h>
 
 enum { MOST_COMMANDS = 5 };
@@ -99,7 +101,7 @@ static int compare_urgency(const void *left, const void *right)
     if (a->kind != FINDING_LEAK || b->kind != FINDING_LEAK)
         return (a->kind == FINDING_LEAK) - (b->kind == FINDING_LEAK);
     int order = (a->flags & FINDING_INDIRECT) - (b->flags & FINDING_INDIRECT);
-    return order ? order : (a->length < b->length) - (a->length > b->length);
+    return order ? order : COMPARE(b->length, a->length);
 }
 
 GPtrArray *merger_finish(struct merger *merger)

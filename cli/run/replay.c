@@ -1,5 +1,7 @@
 #include "cli/run/replay.h"
 
+#include "cli/base/file.h"
+#include "cli/base/order.h"
 #include "cli/base/path.h"
 #include "cli/base/preload.h"
 #include "cli/base/progress.h"
@@ -113,7 +115,7 @@ static bool run_once(const struct plan *plan, struct replay_result *result, doub
 static int ascending(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static double median(double *values, size_t count)

@@ -1,10 +1,10 @@
 /* What stands behind a `struct target`, shared by the files that fill it in and those that answer from it. */
 #pragma once
 
+#include "cli/base/range.h"
 #include "cli/target/core_file.h"
 #include "cli/target/core_format.h"
 #include "cli/target/elf_image.h"
-#include "cli/target/range.h"
 
 /* Memory that is contiguous both in the process and here. */
 struct piece {

@@ -16,7 +16,7 @@ struct core_file {
 bool core_file_open(struct core_file *file, const char *path, const char *name, GError **error);
 
 /* Maps a plain file.  The descriptor stays the caller's. */
-bool core_file_map(struct core_file *file, int fd, const char *name, GError **error);
+bool core_file_map(struct core_file *file, int descriptor, const char *name, GError **error);
 
 /* Copies the file if need be, so that the byte at `offset` is 8-byte aligned in memory. */
 bool core_file_align(struct core_file *file, uint64_t offset, GError **error);

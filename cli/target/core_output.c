@@ -1,6 +1,6 @@
 #include "cli/target/core_output.h"
 
-#include "cli/target/sparse_file.h"
+#include "cli/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,12 +14,12 @@ enum { OWNER_ONLY = 0600, STREAM_BUFFER_SIZE = 64 << 10 };
 static bool open_draft(struct core_output *output, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(output->path);
-    output->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, OWNER_ONLY);
-    if (output->fd >= 0)
+    output->descriptor = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, OWNER_ONLY);
+    if (output->descriptor >= 0)
         return true;
     g_autofree char *draft = g_strconcat(output->path, ".XXXXXX", NULL);
-    output->fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, OWNER_ONLY);
-    if (output->fd < 0)
+    output->descriptor = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, OWNER_ONLY);
+    if (output->descriptor < 0)
         return fail_errno(error, "cannot write %s", output->path);
     output->draft_path = g_steal_pointer(&draft);
     return true;
@@ -39,8 +39,8 @@ bool core_output_open(struct core_output *output, const char *path, GError **err
     output->path = g_strdup(real ? real : path);
     if (!output->is_stream)
         return open_draft(output, error);
-    output->fd = scratch_file_open(error);
-    return output->fd >= 0;
+    output->descriptor = scratch_file_open(error);
+    return output->descriptor >= 0;
 }
 
 static bool copy_to_stream(const struct core_output *output)
@@ -50,7 +50,7 @@ static bool copy_to_stream(const struct core_output *output)
         return false;
     char buffer[STREAM_BUFFER_SIZE];
     ssize_t count;
-    while ((count = read(output->fd, buffer, sizeof buffer)) > 0 &&
+    while ((count = read(output->descriptor, buffer, sizeof buffer)) > 0 &&
            fwrite(buffer, (size_t)count, 1, stream) == 1)
         ;
     return (stream == stdout ? fflush(stream) : fclose(stream)) == 0 && count == 0;
@@ -60,7 +60,7 @@ static bool give_name(struct core_output *output)
 {
     /* linkat() cannot replace a file, so the new one goes by way of another name. */
     if (!output->draft_path) {
-        g_autofree char *nameless = g_strdup_printf("/proc/self/fd/%d", output->fd);
+        g_autofree char *nameless = g_strdup_printf("/proc/self/fd/%d", output->descriptor);
         g_autofree char *draft = g_strdup_printf("%s.%08x", output->path, g_random_int());
         if (linkat(AT_FDCWD, nameless, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) != 0)
             return false;
@@ -80,8 +80,8 @@ bool core_output_commit(struct core_output *output, GError **error)
 
 void core_output_clear(struct core_output *output)
 {
-    if (output->path && output->fd >= 0)
-        close(output->fd);
+    if (output->path && output->descriptor >= 0)
+        close(output->descriptor);
     if (output->draft_path)
         unlink(output->draft_path);
     g_clear_pointer(&output->draft_path, g_free);

@@ -5,7 +5,7 @@
 #include "cli/base/error.h"
 
 typedef struct core_output {
-    int fd;           /* an empty regular file, to write the core to */
+    int descriptor;   /* an empty regular file, to write the core to */
     char *path;       /* NULL until opened */
     char *draft_path; /* on a file system that has no nameless files */
     bool is_stream;   /* a pipe, a device or "-", which gets a copy at the end */

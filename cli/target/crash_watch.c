@@ -64,7 +64,7 @@ static bool dump_dying(struct crash_watch *watch, pid_t thread, GError **error)
         }
     }
     g_array_prepend_val(threads, thread);
-    if (!dump_process(&(struct dump_request){pid, threads, &signal}, watch->output.fd, error) ||
+    if (!dump_process(&(struct dump_request){pid, threads, &signal}, watch->output.descriptor, error) ||
         !core_output_commit(&watch->output, error))
         return false;
     watch->dumped = pid;

@@ -1,9 +1,9 @@
 #include "cli/target/dump.h"
 
+#include "cli/base/file.h"
 #include "cli/base/progress.h"
 #include "cli/target/dump_notes.h"
 #include "cli/target/proc.h"
-#include "cli/target/sparse_file.h"
 #include "cli/target/target.h"
 
 #include <elf.h>
@@ -126,7 +126,7 @@ static bool copy_mapping(struct dumper *dumper, const struct mapping *mapping, c
 }
 
 /* The file is: ELF header, program headers, the section header that holds a big count, notes, memory. */
-static bool write_headers(int fd, const Elf64_Phdr *table, size_t count)
+static bool write_headers(int descriptor, const Elf64_Phdr *table, size_t count)
 {
     Elf64_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
@@ -143,11 +143,11 @@ static bool write_headers(int fd, const Elf64_Phdr *table, size_t count)
         header.e_shoff = sizeof header + count * sizeof *table;
         header.e_shentsize = sizeof section;
         header.e_shnum = 1;
-        if (!write_at(fd, &section, sizeof section, header.e_shoff))
+        if (!write_at(descriptor, &section, sizeof section, header.e_shoff))
             return false;
     }
-    return write_at(fd, &header, sizeof header, 0) &&
-           write_at(fd, table, count * sizeof *table, sizeof header);
+    return write_at(descriptor, &header, sizeof header, 0) &&
+           write_at(descriptor, table, count * sizeof *table, sizeof header);
 }
 
 /* `table` has room for a program header for the notes, and one for each mapping. */
@@ -183,7 +183,7 @@ static bool write_core(struct dumper *dumper, const GArray *mappings, const GByt
     return ftruncate(dumper->output, (off_t)offset) == 0;
 }
 
-bool dump_process(const struct dump_request *request, int fd, GError **error)
+bool dump_process(const struct dump_request *request, int descriptor, GError **error)
 {
     pid_t thread = g_array_index(request->threads, pid_t, 0);
     g_autoptr(GArray) mappings = proc_mappings(thread, error);
@@ -198,7 +198,7 @@ bool dump_process(const struct dump_request *request, int fd, GError **error)
     dumper->memory = memory;
     dumper->page_map = proc_open(thread, "pagemap");
     dumper->thread = thread;
-    dumper->output = fd;
+    dumper->output = descriptor;
     dumper->page_size = (uint64_t)getpagesize();
     dumper->progress =
         progress_start("Copying the process", proc_status_number(thread, "VmRSS", DECIMAL) << 10);

@@ -12,5 +12,5 @@ struct dump_request {
     const siginfo_t *signal; /* what the first of them is dying of, or NULL */
 };
 
-/* `fd` is an empty regular file. */
-bool dump_process(const struct dump_request *request, int fd, GError **error);
+/* `descriptor` is an empty regular file. */
+bool dump_process(const struct dump_request *request, int descriptor, GError **error);

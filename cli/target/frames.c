@@ -24,17 +24,20 @@ void target_resolve(const struct target *target, uint64_t address, struct call_s
         stack->frames[i].module = g_intern_string(module->path);
 }
 
-void target_resolve_returns(const struct target *target, const uint64_t *return_addresses, size_t count,
-                            struct call_stack *stack)
+size_t target_resolve_thread_at(const struct target *target, const struct thread *thread, uint64_t address,
+                                struct call_stack *stack)
 {
-    for (size_t i = 0; i < count; i++)
-        target_resolve(target, return_addresses[i] - 1, stack);
+    size_t count, holder = SIZE_MAX;
+    const struct call *calls = target_calls(target, thread, &count);
+    for (size_t i = 0; i < count; i++) {
+        target_resolve(target, calls[i].pc, stack);
+        if (address >= calls[i].stack_start && address < calls[i].stack_end)
+            holder = MIN(holder, stack->count - 1);
+    }
+    return MIN(holder, stack->count);
 }
 
 void target_resolve_thread(const struct target *target, const struct thread *thread, struct call_stack *stack)
 {
-    size_t count;
-    const struct call *calls = target_calls(target, thread, &count);
-    for (size_t i = 0; i < count; i++)
-        target_resolve(target, calls[i].pc, stack);
+    target_resolve_thread_at(target, thread, 0, stack);
 }

@@ -18,10 +18,8 @@ cli_libcli_a_SOURCES += \
 	cli/target/moved_files.c cli/target/moved_files.h \
 	cli/target/notes.c \
 	cli/target/proc.c cli/target/proc.h \
-	cli/target/range.h \
 	cli/target/segments.c \
 	cli/target/snapshot.c cli/target/snapshot.h \
-	cli/target/sparse_file.c cli/target/sparse_file.h \
 	cli/target/symbols.c cli/target/symbols.h \
 	cli/target/symbols_module.c cli/target/symbols_module.h \
 	cli/target/target.c cli/target/target.h \

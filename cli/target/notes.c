@@ -4,7 +4,7 @@
 #include <signal.h>
 
 enum {
-    MIN_PAGE_SIZE = 4 << 10,
+
     MAX_PAGE_SIZE = 64 << 10,
     /* In NT_X86_XSTATE, the upper halves of AVX registers and the rest of AVX-512's. */
     WIDE_VECTORS_START = 576,
@@ -104,7 +104,7 @@ static bool read_startup(struct core *core, const struct note *note)
             core->startup.executable_name = value;
         else if (entry.a_type == AT_SYSINFO_EHDR)
             core->startup.vdso = value;
-        else if (entry.a_type == AT_PAGESZ && value >= MIN_PAGE_SIZE && value <= MAX_PAGE_SIZE &&
+        else if (entry.a_type == AT_PAGESZ && value >= SMALLEST_PAGE && value <= MAX_PAGE_SIZE &&
                  (value & (value - 1)) == 0)
             core->target.page_size = value;
     }

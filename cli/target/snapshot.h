@@ -12,8 +12,8 @@ struct snapshot {
     uint64_t size, size_on_disk;
 };
 
-/* `fd` is an empty regular file. */
-bool snapshot_write(pid_t pid, int fd, struct snapshot *snapshot, GError **error);
+/* `descriptor` is an empty regular file. */
+bool snapshot_write(pid_t pid, int descriptor, struct snapshot *snapshot, GError **error);
 
 /* To a file, a pipe, or "-" for standard output. */
 bool snapshot_save(pid_t pid, const char *path, struct snapshot *snapshot, GError **error);

@@ -8,9 +8,8 @@
 #include <string.h>
 
 struct known_module {
-    char *path; /* of the file that fits, or NULL */
-    struct module_file *file;
-    GHashTable *answers; /* offset to struct call_stack */
+    struct module_file *file; /* NULL if none fits */
+    GHashTable *answers;      /* offset to struct call_stack */
 };
 
 struct symbols {
@@ -42,7 +41,7 @@ static void free_module(void *data)
     struct known_module *module = data;
     g_hash_table_unref(module->answers);
     module_file_close(module->file);
-    g_free(module->path);
+
     g_free(module);
 }
 
@@ -96,7 +95,7 @@ static void open_module(struct symbols *symbols, const struct frame *place, stru
         struct module_file *file = module_file_open(path, symbols->sysroot);
         if (file && (!place->build_id || module_file_build_id(file) == place->build_id)) {
             module->file = file;
-            module->path = g_strdup(path);
+
             return;
         }
         other_build |= file && strcmp(path_last_part(path), path_last_part(place->module)) == 0;
@@ -146,16 +145,9 @@ void symbols_resolve(struct symbols *symbols, const struct frame *place, struct 
     }
 }
 
-const char *symbols_name_at(struct symbols *symbols, const struct frame *place, uint64_t *distance)
+void symbols_open(struct symbols *symbols, const struct frame *place)
 {
-    struct known_module *module = find_module(symbols, place);
-    return module ? module_file_name_at(module->file, place->offset, distance) : NULL;
-}
-
-const char *symbols_file(struct symbols *symbols, const struct frame *place)
-{
-    struct known_module *module = find_module(symbols, place);
-    return module ? module->path : NULL;
+    find_module(symbols, place);
 }
 
 const GPtrArray *symbols_problems(const struct symbols *symbols)

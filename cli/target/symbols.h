@@ -16,12 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
  * that was inlined there.  Answers are cached. */
 void symbols_resolve(struct symbols *symbols, const struct frame *place, struct call_stack *stack);
 
-/* The demangled, interned name of the variable or function that covers `place`, or NULL.  `*distance` is
- * how far into it `place` lies. */
-const char *symbols_name_at(struct symbols *symbols, const struct frame *place, uint64_t *distance);
-
-/* The file that stands for the module of `place`, or NULL. */
-const char *symbols_file(struct symbols *symbols, const struct frame *place);
+/* Opens the module of `place` now, in case its file goes before it is resolved. */
+void symbols_open(struct symbols *symbols, const struct frame *place);
 
 /* One sentence for each module so far that was missing or from another build, with the build ID wanted. */
 const GPtrArray *symbols_problems(const struct symbols *symbols);

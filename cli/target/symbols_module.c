@@ -1,5 +1,6 @@
 #include "cli/target/symbols_module.h"
 
+#include "cli/base/range.h"
 #include "cli/target/symbols.h"
 
 #include <dwarf.h>
@@ -8,18 +9,14 @@
 
 enum { DEEPEST_SCOPE = 200 };
 
-/* The first member of what the two sorted tables hold. */
-struct extent {
-    uint64_t start, end;
-};
-
+/* The entries of two sorted tables.  Unlike other ranges, they may overlap. */
 struct unit_entry {
-    struct extent extent;
+    struct range extent;
     Dwarf_Die unit;
 };
 
 struct symbol_entry {
-    struct extent extent;
+    struct range extent;
     const char *name;
 };
 
@@ -74,20 +71,14 @@ const char *module_file_build_id(const struct module_file *file)
     return frame_at(0, NULL, bytes, size > 0 ? (size_t)size : 0, 0).build_id;
 }
 
-static int compare_extents(const void *left, const void *right)
-{
-    const struct extent *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 /* The last entry that starts at or before `address`, if it covers it. */
 static void *find_extent(GArray *table, uint64_t address)
 {
     size_t entry_size = g_array_get_element_size(table), low = 0, high = table->len;
-    struct extent *found = NULL;
+    struct range *found = NULL;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        struct extent *extent = (struct extent *)(table->data + middle * entry_size);
+        struct range *extent = (struct range *)(table->data + middle * entry_size);
         if (extent->start <= address) {
             found = extent;
             low = middle + 1;
@@ -102,7 +93,7 @@ static void *find_extent(GArray *table, uint64_t address)
 static int compare_symbols(const void *left, const void *right)
 {
     const struct symbol_entry *a = left, *b = right;
-    int order = compare_extents(left, right);
+    int order = compare_starts(left, right);
     return order ? order : (int)strspn(b->name, "_") - (int)strspn(a->name, "_");
 }
 
@@ -125,15 +116,12 @@ static GArray *list_symbols(Dwfl_Module *module)
     return table;
 }
 
-const char *module_file_name_at(struct module_file *file, uint64_t offset, uint64_t *distance)
+static const char *symbol_at(struct module_file *file, uint64_t offset)
 {
     if (!file->symbols)
         file->symbols = list_symbols(file->module);
     const struct symbol_entry *entry = find_extent(file->symbols, offset);
-    if (!entry)
-        return NULL;
-    *distance = offset - entry->extent.start;
-    return demangle_symbol(entry->name);
+    return entry ? demangle_symbol(entry->name) : NULL;
 }
 
 static GArray *list_units(Dwarf *debug)
@@ -148,7 +136,7 @@ static GArray *list_units(Dwarf *debug)
             if (entry.extent.start != 0) /* code that the linker discarded is left at 0 */
                 g_array_append_val(table, entry);
     }
-    g_array_sort(table, compare_extents);
+    g_array_sort(table, compare_starts);
     return table;
 }
 
@@ -240,8 +228,7 @@ void module_file_resolve(struct module_file *file, const struct frame *place, st
 {
     if (!file->units)
         file->units = list_units(dwfl_module_getdwarf(file->module, &file->debug_bias));
-    uint64_t distance;
-    const char *symbol = module_file_name_at(file, place->offset, &distance);
+    const char *symbol = symbol_at(file, place->offset);
     struct frame frame = *place;
     frame.function = symbol;
 

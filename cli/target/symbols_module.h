@@ -13,8 +13,7 @@ void module_file_close(struct module_file *file);
 /* Interned, or NULL. */
 const char *module_file_build_id(const struct module_file *file);
 
-/* As symbols_resolve and symbols_name_at. */
+/* As symbols_resolve. */
 void module_file_resolve(struct module_file *file, const struct frame *place, struct call_stack *stack);
-const char *module_file_name_at(struct module_file *file, uint64_t offset, uint64_t *distance);
 
 #define DEBUG_FOLDER "/usr/lib/debug"

@@ -1,13 +1,13 @@
 /* Opens and closes a target. */
+#include "cli/base/file.h"
 #include "cli/target/binary.h"
 #include "cli/target/debug_session.h"
 #include "cli/target/snapshot.h"
-#include "cli/target/sparse_file.h"
 #include "cli/target/symbols.h"
 
 #include <unistd.h>
 
-enum { DEFAULT_PAGE_SIZE = 4096, STRING_CHUNK_SIZE = 4096 };
+enum { STRING_CHUNK_SIZE = 4096 };
 
 const char *core_keep(struct core *core, const char *text)
 {
@@ -31,7 +31,7 @@ static struct core *core_new(const char *name)
 {
     struct core *core = g_new(struct core, 1);
     *core = (struct core){
-        .target = {.page_size = DEFAULT_PAGE_SIZE, .command = ""},
+        .target = {.page_size = SMALLEST_PAGE, .command = ""},
         .segments = g_array_new(false, false, sizeof(struct segment)),
         .pieces = g_array_new(false, false, sizeof(struct piece)),
         .module_pieces = g_array_new(false, false, sizeof(struct piece)),
@@ -116,12 +116,12 @@ static struct target *target_or_close(struct core *core, bool loaded)
 static bool copy_process(struct core *core, pid_t pid, GError **error)
 {
     struct snapshot snapshot;
-    int fd = scratch_file_open(error);
-    if (fd < 0)
+    int descriptor = scratch_file_open(error);
+    if (descriptor < 0)
         return false;
-    bool copied =
-        snapshot_write(pid, fd, &snapshot, error) && core_file_map(&core->file, fd, core->target.name, error);
-    close(fd);
+    bool copied = snapshot_write(pid, descriptor, &snapshot, error) &&
+                  core_file_map(&core->file, descriptor, core->target.name, error);
+    close(descriptor);
     return copied;
 }
 

@@ -12,6 +12,8 @@
 
 enum machine { MACHINE_X86_64, MACHINE_AARCH64 };
 
+enum { SMALLEST_PAGE = 4096 }; /* of either machine */
+
 enum permission { PERMIT_READ = 1 << 0, PERMIT_WRITE = 1 << 1, PERMIT_EXECUTE = 1 << 2 };
 
 /* One mapping.  Of its bytes, the first `present` are in the core and the next `missing` were cut off.  The

@@ -1,9 +1,9 @@
 #include "cli/target/unpack.h"
 
+#include "cli/base/file.h"
 #include "cli/base/progress.h"
 #include "cli/base/units.h"
 #include "cli/target/decoder.h"
-#include "cli/target/sparse_file.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "cli/trace/chunks.h"
 
-#include "cli/target/sparse_file.h"
+#include "cli/base/file.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -13,19 +13,6 @@ enum {
     SEARCH_BYTES = 16 * 1024,
     PADDING = TRACE_LONGEST_EVENT + 2 * sizeof(uint64_t),
 };
-
-size_t read_at(int descriptor, void *bytes, size_t size, uint64_t offset)
-{
-    size_t done = 0;
-    while (done < size) {
-        ssize_t count = pread(descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
-        if (count > 0)
-            done += (size_t)count;
-        else if (count == 0 || errno != EINTR)
-            break;
-    }
-    return done;
-}
 
 static bool has_magic(const struct trace_chunk *header)
 {

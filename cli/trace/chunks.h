@@ -46,6 +46,3 @@ GArray *chunks_find(struct chunk_file *file);
 void chunk_load(struct chunk_file *file, const struct chunk_place *place, struct chunk_bytes *bytes);
 
 void chunk_file_close(struct chunk_file *file);
-
-/* Reads until `size` bytes or the end of the file, and returns how many. */
-size_t read_at(int descriptor, void *bytes, size_t size, uint64_t offset);

@@ -1,6 +1,6 @@
 #include "cli/trace/collector.h"
 
-#include "cli/target/sparse_file.h"
+#include "cli/base/file.h"
 #include "cli/trace/chunks.h"
 #include "cli/trace/packer.h"
 

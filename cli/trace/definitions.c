@@ -1,5 +1,6 @@
 #include "cli/trace/definitions.h"
 
+#include "cli/base/order.h"
 #include "libmcheck/rt/stack_layout.h"
 
 #include <stdlib.h>
@@ -48,7 +49,7 @@ static size_t read_frame(struct definitions *definitions, const uint8_t *at, siz
 static int by_number(const void *left, const void *right)
 {
     const struct defined_frame *a = left, *b = right;
-    return (a->number > b->number) - (a->number < b->number);
+    return COMPARE(a->number, b->number);
 }
 
 static const struct defined_frame *find_frame(const struct definitions *definitions, uint32_t number)

@@ -1,5 +1,7 @@
 #include "cli/trace/packer.h"
 
+#include "cli/base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -69,16 +71,8 @@ static void write_chunk(struct packer *packer, const struct trace_chunk *chunk)
                                   .size = sizeof *label - offsetof(struct trace_label, frame_size),
                                   .frame_size = (uint32_t)size,
                                   .chunk = *chunk};
-    size += sizeof *label;
-    for (const char *next = (const char *)label; size > 0 && !packer->failure;) {
-        ssize_t count = write(packer->descriptor, next, size);
-        if (count >= 0) {
-            next += count;
-            size -= (size_t)count;
-        } else if (errno != EINTR) {
-            packer->failure = errno;
-        }
-    }
+    if (!write_all(packer->descriptor, label, sizeof *label + size))
+        packer->failure = errno;
 }
 
 static void write_mark(struct packer *packer, enum trace_chunk_kind kind)

@@ -1,6 +1,6 @@
 #include "cli/trace/plan.h"
 
-#include "cli/target/sparse_file.h"
+#include "cli/base/file.h"
 #include "cli/trace/events.h"
 #include "cli/trace/plan_format.h"
 

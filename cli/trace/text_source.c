@@ -1,5 +1,6 @@
 #include "cli/trace/text_source.h"
 
+#include "cli/base/file.h"
 #include "cli/base/units.h"
 #include "cli/target/symbols.h"
 #include "libmcheck/rt/stack_layout.h"

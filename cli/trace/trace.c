@@ -1,5 +1,7 @@
 #include "cli/trace/trace.h"
 
+#include "cli/base/file.h"
+#include "cli/base/order.h"
 #include "cli/base/path.h"
 #include "cli/base/shell.h"
 #include "cli/base/units.h"
@@ -33,13 +35,9 @@ static struct process_image *add_image(struct trace *trace)
 
 static void name_image(struct process_image *image, const char *arguments, size_t size)
 {
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    for (size_t at = 0; at < size; at += strnlen(arguments + at, size - at) + 1)
-        g_ptr_array_add(words, g_strndup(arguments + at, strnlen(arguments + at, size - at)));
-    bool known = words->len > 0;
-    g_ptr_array_add(words, NULL);
-    image->name = g_strdup(known ? path_last_part(words->pdata[0]) : "unknown");
-    image->command = known ? shell_join((const char *const *)words->pdata) : g_strdup("(unknown command)");
+    g_autofree char *program = size ? g_strndup(arguments, size) : g_strdup("unknown");
+    image->name = g_strdup(path_last_part(program));
+    image->command = size ? shell_join_packed(arguments, size) : g_strdup("(unknown command)");
 }
 
 static void describe_image(struct trace *trace, struct process_image *image, const struct chunk_place *place)
@@ -55,8 +53,6 @@ static void describe_image(struct trace *trace, struct process_image *image, con
     }
     g_free(bytes.buffer);
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_streams(const struct trace_chunk *a, const struct trace_chunk *b)
 {

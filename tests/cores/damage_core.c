@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/heaps/heap.h"
+#include "cli/heaps/resolve.h"
 #include "cli/target/target.h"
 
 enum { MOST_CHANGES = 24, STACKS_TRIED = 8 };
@@ -26,11 +26,11 @@ static void check_model(const struct heap_model *heap)
         g_assert_true(region->start <= region->end && (i == 0 || region[-1].end <= region->start));
     }
     for (guint i = 1; i < heap->owned->len; i++)
-        g_assert_true(g_array_index(heap->owned, struct heap_range, i - 1).end <
-                      g_array_index(heap->owned, struct heap_range, i).start);
-    size_t depth;
+        g_assert_true(g_array_index(heap->owned, struct range, i - 1).end <
+                      g_array_index(heap->owned, struct range, i).start);
+    AUTO_CALL_STACK stack = {0};
     for (uint32_t i = 0; i < MIN(blocks->count, STACKS_TRIED); i++)
-        heap_stack(heap, blocks_site(blocks, i), &depth);
+        heap_resolve_stack(heap, blocks_site(blocks, i), &stack);
     g_assert_true(heap->complete == (heap->gaps->len == 0));
 }
 

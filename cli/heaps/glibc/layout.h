@@ -19,7 +19,6 @@ enum {
     NON_MAIN_ARENA = 4,
     CHUNK_FLAGS = 7,
 
-    SMALLEST_PAGE = 4096,
     SAFE_LINK_SHIFT = 12,
 };
 

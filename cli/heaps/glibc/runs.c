@@ -5,15 +5,9 @@
 
 #include "cli/heaps/glibc/state.h"
 
-static int by_start(const void *left, const void *right)
-{
-    const struct run *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 void glibc_sort_runs(struct glibc *glibc)
 {
-    g_array_sort(glibc->runs, by_start);
+    g_array_sort(glibc->runs, compare_starts);
     guint kept = 0;
     for (guint i = 0; i < glibc->runs->len; i++) {
         const struct run *run = run_number(glibc, i);

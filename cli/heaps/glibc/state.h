@@ -45,10 +45,10 @@ struct owner {
 struct suspicion {
     struct finding record;
     char *detail;
-    struct arena *arena;     /* excused if this is busy; may be NULL */
-    bool breaks_walk;        /* a chunk's header is lost */
-    struct heap_range hides; /* if so, the chunks that went with it */
-    uint64_t involves[2];    /* chunks whose loss would explain this; or 0 */
+    struct arena *arena;  /* excused if this is busy; may be NULL */
+    bool breaks_walk;     /* a chunk's header is lost */
+    struct range hides;   /* if so, the chunks that went with it */
+    uint64_t involves[2]; /* chunks whose loss would explain this; or 0 */
 };
 
 struct glibc {
@@ -67,7 +67,7 @@ struct glibc {
     GArray *suspicions;
     uint64_t suspicions_omitted;
 
-    struct heap_range malloc_code; /* empty if unknown */
+    struct range malloc_code; /* empty if unknown */
     bool died_in_malloc;
     size_t threads_outside; /* this many, from the first, are known not to be in malloc */
 };

@@ -101,12 +101,12 @@ void glibc_find_owners(struct glibc *glibc)
     adopt_first_chunks(glibc, arena_offset == 0 || !glibc->target->complete);
 }
 
-static struct heap_range find_malloc_code(const struct glibc *glibc)
+static struct range find_malloc_code(const struct glibc *glibc)
 {
     static const char *const names[] = {"malloc",   "free",           "realloc",     "calloc",
                                         "memalign", "posix_memalign", "malloc_trim", "mallopt"};
     const struct target_module *module = glibc_module(glibc);
-    struct heap_range code = {UINT64_MAX, 0};
+    struct range code = {UINT64_MAX, 0};
     for (size_t i = 0; module && i < COUNT_OF(names); i++) {
         struct global function;
         if (target_find_global(glibc->target, module, names[i], &function)) {
@@ -114,7 +114,7 @@ static struct heap_range find_malloc_code(const struct glibc *glibc)
             code.end = MAX(code.end, function.address + function.size);
         }
     }
-    return code.start < code.end && code.end - code.start < MALLOC_CODE_LIMIT ? code : (struct heap_range){0};
+    return code.start < code.end && code.end - code.start < MALLOC_CODE_LIMIT ? code : (struct range){0};
 }
 
 static bool is_in_system_call(const struct glibc *glibc, const struct thread *thread)

@@ -3,8 +3,6 @@
 
 #include "cli/heaps/mcheck/state.h"
 
-enum { SMALLEST_PAGE = 4096 };
-
 typedef uint64_t visitor(struct mcheck *mcheck, uint64_t address);
 
 /* Calls `visit` for each multiple of `step` in the range that holds `magic`.  It returns how far to skip. */
@@ -153,12 +151,6 @@ static void follow_mapped(struct mcheck *mcheck)
     }
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const struct extent *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 void mcheck_locate(struct mcheck *mcheck)
 {
     const struct target *target = mcheck->target;
@@ -171,5 +163,5 @@ void mcheck_locate(struct mcheck *mcheck)
             search_heaps(mcheck);
         follow_mapped(mcheck);
     }
-    g_array_sort(mcheck->extents, by_start);
+    g_array_sort(mcheck->extents, compare_starts);
 }

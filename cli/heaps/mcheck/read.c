@@ -1,6 +1,7 @@
 /* The libmcheck reader's steps, in order, and what it takes from the root record. */
 #include <string.h>
 
+#include "cli/base/order.h"
 #include "cli/heaps/mcheck/state.h"
 #include "libmcheck/rt/os.h"
 
@@ -144,7 +145,7 @@ static void list_arenas(const struct mcheck *mcheck)
 
 static int by_key(const void *left, const void *right)
 {
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 static void list_classes_and_contexts(const struct mcheck *mcheck)

@@ -2,6 +2,7 @@
 #include "cli/output/page/markup.h"
 
 #include "cli/base/array.h"
+#include "cli/base/order.h"
 #include "cli/base/units.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@ enum { MOST_FLAMES = 3000, MOST_POINTS = 1000 };
 static int largest_first(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 /* The least total that a frame needs, if there are to be no more than MOST_FLAMES. */

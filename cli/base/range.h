@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "cli/base/order.h"
+
 struct range {
     uint64_t start, end;
 };
@@ -43,8 +45,9 @@ static inline void *range_overlapping(const GArray *array, size_t element_size, 
 #define RANGE_AT(array, type, address) \
     ((type *)range_overlapping(array, sizeof(type), address, (address) + 1))
 
+/* Orders any structs that open with a 64-bit start. */
 static inline int compare_starts(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
