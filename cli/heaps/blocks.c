@@ -70,7 +70,7 @@ static bool follows_last(const struct blocks *blocks, uint64_t address)
     if (blocks->count == 0)
         return true;
     uint64_t last = blocks->addresses[blocks->count - 1];
-    return address >> BLOCK_GRANULE_SHIFT > last >> BLOCK_GRANULE_SHIFT &&
+    return address >> BLOCK_STEP_SHIFT > last >> BLOCK_STEP_SHIFT &&
            address - last >= blocks_size(blocks, blocks->count - 1);
 }
 
@@ -147,7 +147,7 @@ void blocks_index(struct blocks *blocks)
         for (uint64_t number = 0; number < zone->cell_count; number++) {
             struct block_cell cell = {.before = next};
             while (next <= last && (blocks->addresses[next] - zone->base) >> BLOCK_CELL_SHIFT == number)
-                cell.starts |= UINT64_C(1) << ((blocks->addresses[next++] >> BLOCK_GRANULE_SHIFT) & 63);
+                cell.starts |= UINT64_C(1) << ((blocks->addresses[next++] >> BLOCK_STEP_SHIFT) & 63);
             blocks->cells[zone->first_cell + number] = cell;
         }
     }

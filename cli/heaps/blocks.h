@@ -33,8 +33,8 @@ struct heap_block {
 };
 
 enum {
-    BLOCK_GRANULE_SHIFT = 4,
-    BLOCK_CELL_SHIFT = BLOCK_GRANULE_SHIFT + 6, /* a cell has a bit for each of 64 granules */
+    BLOCK_STEP_SHIFT = 4,
+    BLOCK_CELL_SHIFT = BLOCK_STEP_SHIFT + 6, /* a cell has a bit for each of 64 steps of 16 bytes */
     BLOCK_PLACE_MASK = 0x0f,
     BLOCK_FAMILY_SHIFT = 4,
 };
@@ -42,7 +42,7 @@ enum {
 #define BLOCK_SIZE_HUGE UINT32_MAX
 
 struct block_cell {
-    uint64_t starts; /* the granules in which a block starts */
+    uint64_t starts; /* the steps in which a block starts */
     uint32_t before; /* how many blocks start below this cell */
 } __attribute__((packed, aligned(4)));
 
@@ -107,13 +107,13 @@ static inline uint32_t blocks_at_or_below(const struct blocks *blocks, uint64_t 
         zone += zone[left / 2].base <= address ? left / 2 : 0;
 
     uint64_t number = (address - zone->base) >> BLOCK_CELL_SHIFT;
-    unsigned granules_above = 63 - (unsigned)((address >> BLOCK_GRANULE_SHIFT) & 63);
+    unsigned steps_above = 63 - (unsigned)((address >> BLOCK_STEP_SHIFT) & 63);
     if (number >= zone->cell_count) {
         number = zone->cell_count - 1;
-        granules_above = 0;
+        steps_above = 0;
     }
     const struct block_cell *cell = &blocks->cells[zone->first_cell + number];
-    uint32_t index = cell->before + blocks_count_bits(cell->starts << granules_above) - 1;
+    uint32_t index = cell->before + blocks_count_bits(cell->starts << steps_above) - 1;
     return G_LIKELY(blocks->addresses[index] <= address) ? index : index - 1;
 }
 

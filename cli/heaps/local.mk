@@ -23,5 +23,6 @@ cli_libcli_a_SOURCES += \
 	cli/heaps/mcheck/read.c \
 	cli/heaps/mcheck/stacks.c \
 	cli/heaps/mcheck/state.h \
-	cli/heaps/reader.h \
+	cli/heaps/read.c \
+	cli/heaps/reader.c cli/heaps/reader.h \
 	cli/heaps/resolve.c cli/heaps/resolve.h

@@ -31,9 +31,6 @@ void heap_add_finding(struct heap_model *heap, const struct finding *record, boo
 void heap_add_block(struct heap_model *heap, const struct heap_block *block);
 void heap_add_owned(struct heap_model *heap, uint64_t start, uint64_t end);
 
-/* Whether the core says which mappings are of files; qemu's do not, nor does a gcore that is cut short. */
-bool core_names_files(const struct target *target);
-
 void heap_accounts_add(struct heap_accounts *sum, const struct heap_accounts *part);
 
 /* Books the unused range as free or as released, according to which of its pages are resident.  Returns

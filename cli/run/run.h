@@ -4,6 +4,8 @@
 #include "cli/base/error.h"
 #include "cli/model/finding.h"
 
+#define OPTIONS_VARIABLE "MCHECK_OPTIONS"
+
 typedef struct run_result {
     char *command;          /* quoted for a shell */
     int exit_status;        /* the command's, or -1 while it runs */
@@ -37,6 +39,3 @@ struct run_result *run_command(const struct run_settings *settings, GError **err
 
 void run_result_free(struct run_result *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunResult, run_result_free)
-
-/* The file that MCHECK_OPTIONS names as `suppressions`, for g_free, or NULL. */
-char *suppressions_from_environment(void);

@@ -3,17 +3,6 @@
 #include "cli/base/preload.h"
 #include "cli/run/suppressions.h"
 
-char *suppressions_from_environment(void)
-{
-    const char *options = g_getenv(OPTIONS_VARIABLE);
-    g_autoptr(GRegex) last = g_regex_new("^(?:.*[:,\\s])?suppressions=(?|\"([^\"]*)\"|'([^']*)'|([^:,\\s]*))",
-                                         G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *path =
-        options && g_regex_match(last, options, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
-    return path && *path ? g_steal_pointer(&path) : NULL;
-}
-
 /* A later option overrides an earlier one: our defaults, the user's variable, and then our flags. */
 static char *list_options(const struct run_settings *settings, const char *more)
 {

@@ -8,8 +8,6 @@
 #include "cli/run/run.h"
 #include "cli/target/symbols.h"
 
-#define OPTIONS_VARIABLE "MCHECK_OPTIONS"
-
 struct runner {
     const struct run_settings *settings;
     char *library;

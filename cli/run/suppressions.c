@@ -1,6 +1,7 @@
 #include "cli/run/suppressions.h"
 
 #include "cli/base/encoding.h"
+#include "cli/run/run.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -52,6 +53,17 @@ bool suppressions_load(GArray *list, const char *path, GError **error)
                                : suppressions_parse(list, path, bytes, size, error);
     fclose(file);
     return loaded;
+}
+
+char *suppressions_from_environment(void)
+{
+    const char *options = g_getenv(OPTIONS_VARIABLE);
+    g_autoptr(GRegex) last = g_regex_new("^(?:.*[:,\\s])?suppressions=(?|\"([^\"]*)\"|'([^']*)'|([^:,\\s]*))",
+                                         G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *path =
+        options && g_regex_match(last, options, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    return path && *path ? g_steal_pointer(&path) : NULL;
 }
 
 static bool matches_stack(const char *pattern, const struct call_stack *stack)

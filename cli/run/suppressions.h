@@ -22,6 +22,9 @@ GArray *suppressions_new(void);
 bool suppressions_load(GArray *list, const char *path, GError **error);
 bool suppressions_parse(GArray *list, const char *name, const char *bytes, size_t size, GError **error);
 
+/* The file that MCHECK_OPTIONS names as `suppressions`, for g_free, or NULL. */
+char *suppressions_from_environment(void);
+
 /* Whether a line covers the finding; all that do are marked as used.  Fingerprints count only for a finding
  * that has been given its final one. */
 bool suppressions_cover(GArray *list, const struct resolved_finding *finding);

@@ -1,7 +1,7 @@
 #include "cli/target/crash_watch.h"
 
 #include "cli/target/core_output.h"
-#include "cli/target/dump.h"
+#include "cli/target/core_writer.h"
 #include "cli/target/proc.h"
 #include "cli/target/tracee.h"
 
@@ -64,7 +64,7 @@ static bool dump_dying(struct crash_watch *watch, pid_t thread, GError **error)
         }
     }
     g_array_prepend_val(threads, thread);
-    if (!dump_process(&(struct dump_request){pid, threads, &signal}, watch->output.descriptor, error) ||
+    if (!core_write(&(struct stopped_process){pid, threads, &signal}, watch->output.descriptor, error) ||
         !core_output_commit(&watch->output, error))
         return false;
     watch->dumped = pid;

@@ -5,11 +5,11 @@ cli_libcli_a_SOURCES += \
 	cli/target/core_file.c cli/target/core_file.h \
 	cli/target/core_format.c cli/target/core_format.h \
 	cli/target/core_output.c cli/target/core_output.h \
+	cli/target/core_writer.c cli/target/core_writer.h \
+	cli/target/core_writer_notes.c cli/target/core_writer_notes.h \
 	cli/target/crash_watch.c cli/target/crash_watch.h \
 	cli/target/debug_session.c cli/target/debug_session.h \
 	cli/target/decoder.c cli/target/decoder.h \
-	cli/target/dump.c cli/target/dump.h \
-	cli/target/dump_notes.c cli/target/dump_notes.h \
 	cli/target/elf_image.c cli/target/elf_image.h \
 	cli/target/frames.c cli/target/frames.h \
 	cli/target/globals.c \

@@ -196,6 +196,7 @@ static void name_files(struct core *core)
         const struct file_mapping *mapping =
             RANGE_AT(core->file_mappings, struct file_mapping, segment->start);
         if (mapping) {
+            core->target.names_files = true;
             segment->file = mapping->path;
             segment->file_offset = mapping->offset + (segment->start - mapping->start);
         }

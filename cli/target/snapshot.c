@@ -1,7 +1,7 @@
 #include "cli/target/snapshot.h"
 
 #include "cli/target/core_output.h"
-#include "cli/target/dump.h"
+#include "cli/target/core_writer.h"
 #include "cli/target/proc.h"
 #include "cli/target/tracee.h"
 
@@ -14,7 +14,7 @@ static bool stop_and_dump(pid_t pid, int descriptor, struct snapshot *snapshot, 
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(pid_t));
     int64_t start = g_get_monotonic_time();
     bool dumped = process_stop(pid, STUCK_FAILS, threads, error) &&
-                  dump_process(&(struct dump_request){.pid = pid, .threads = threads}, descriptor, error);
+                  core_write(&(struct stopped_process){.pid = pid, .threads = threads}, descriptor, error);
     for (size_t i = 0; i < threads->len; i++)
         thread_release(g_array_index(threads, pid_t, i));
     *snapshot = (struct snapshot){.threads = threads->len, .pause = g_get_monotonic_time() - start};

@@ -74,9 +74,10 @@ struct target {
     const struct target_module *modules; /* in address order */
     size_t module_count;
 
-    bool complete;               /* false if the core is cut short or damaged */
-    uint64_t missing_bytes;      /* of memory that the core should have held */
-    bool knows_residency;        /* untouched pages are holes, so target_resident_bytes() estimates the RSS */
+    bool complete;          /* false if the core is cut short or damaged */
+    uint64_t missing_bytes; /* of memory that the core should have held */
+    bool names_files;       /* it says which mappings are of files; qemu's do not, nor does a cut gcore */
+    bool knows_residency;   /* untouched pages are holes, so target_resident_bytes() estimates the RSS */
     const char *const *warnings; /* sentences on what is missing and what to do; NULL-terminated */
 };
 

@@ -11,12 +11,12 @@
 enum { ROUND_EVENTS = 32 * 1024, LEAST_DRIFT = 1 << 20, DRIFT_DIVISOR = 16 };
 
 struct lane {
-    uint64_t offset; /* where `block` goes */
+    uint64_t offset; /* where `page` goes */
     size_t used;
     uint32_t thread;
     bool has_thread, is_in_round;
     int64_t growth, most_growth; /* of live bytes, in this round */
-    struct plan_block block;
+    struct plan_page page;
 };
 
 struct planner {
@@ -25,26 +25,26 @@ struct planner {
     struct lane *lanes;
     uint64_t file_size;
     int failure;                                                         /* an errno value */
-    GArray *slot_of_block, *idle_slots, *emptied_slots, *lanes_in_round; /* of uint32_t */
+    GArray *cell_of_block, *idle_cells, *emptied_cells, *lanes_in_round; /* of uint32_t */
     uint64_t live_bytes, turns, round_events, drift;
 };
 
 static void flush(struct planner *planner, struct lane *lane)
 {
-    lane->block.next = planner->file_size;
+    lane->page.next = planner->file_size;
     if (!planner->failure &&
-        !write_at(planner->plan->descriptor, &lane->block, sizeof lane->block, lane->offset))
+        !write_at(planner->plan->descriptor, &lane->page, sizeof lane->page, lane->offset))
         planner->failure = errno;
     lane->offset = planner->file_size;
     lane->used = 0;
-    planner->file_size += sizeof lane->block;
+    planner->file_size += sizeof lane->page;
 }
 
 static void add_step(struct planner *planner, struct lane *lane, struct step step)
 {
-    if (lane->used == PLAN_BLOCK_STEPS)
+    if (lane->used == PLAN_PAGE_STEPS)
         flush(planner, lane);
-    lane->block.steps[lane->used++] = step;
+    lane->page.steps[lane->used++] = step;
 }
 
 static void end_round(struct planner *planner)
@@ -56,8 +56,8 @@ static void end_round(struct planner *planner)
         lane->growth = lane->most_growth = 0;
     }
     planner->turns += planner->lanes_in_round->len;
-    g_array_append_vals(planner->idle_slots, planner->emptied_slots->data, planner->emptied_slots->len);
-    g_array_set_size(planner->emptied_slots, 0);
+    g_array_append_vals(planner->idle_cells, planner->emptied_cells->data, planner->emptied_cells->len);
+    g_array_set_size(planner->emptied_cells, 0);
     g_array_set_size(planner->lanes_in_round, 0);
     planner->round_events = planner->drift = 0;
 }
@@ -80,21 +80,21 @@ static struct lane *enter_lane(struct planner *planner, const struct event *even
     return lane;
 }
 
-static uint32_t take_slot(struct planner *planner, uint32_t block)
+static uint32_t take_cell(struct planner *planner, uint32_t block)
 {
-    GArray *idle = planner->idle_slots;
-    uint32_t slot =
-        idle->len ? g_array_index(idle, uint32_t, idle->len - 1) : (uint32_t)planner->header.slots++;
+    GArray *idle = planner->idle_cells;
+    uint32_t cell =
+        idle->len ? g_array_index(idle, uint32_t, idle->len - 1) : (uint32_t)planner->header.cells++;
     if (idle->len)
         g_array_set_size(idle, idle->len - 1);
-    if (block >= planner->slot_of_block->len)
-        g_array_set_size(planner->slot_of_block, block + 1);
-    return g_array_index(planner->slot_of_block, uint32_t, block) = slot;
+    if (block >= planner->cell_of_block->len)
+        g_array_set_size(planner->cell_of_block, block + 1);
+    return g_array_index(planner->cell_of_block, uint32_t, block) = cell;
 }
 
 static void plan_allocation(struct planner *planner, struct lane *lane, const struct event *event)
 {
-    struct step step = {.kind = STEP_MALLOC, .slot = take_slot(planner, event->block), .amount = event->size};
+    struct step step = {.kind = STEP_MALLOC, .cell = take_cell(planner, event->block), .amount = event->size};
     if (event->how == TRACE_CALLOC || event->how == TRACE_REALLOC) {
         step.kind = event->how == TRACE_CALLOC ? STEP_CALLOC : STEP_REALLOC;
     } else if (event->alignment != 0) {
@@ -113,11 +113,11 @@ static void plan_allocation(struct planner *planner, struct lane *lane, const st
 
 static void plan_release(struct planner *planner, struct lane *lane, const struct event *event)
 {
-    uint32_t slot = g_array_index(planner->slot_of_block, uint32_t, event->block);
+    uint32_t cell = g_array_index(planner->cell_of_block, uint32_t, event->block);
     bool resizes = event->kind == CALL_RELEASE && event->how == TRACE_RESIZE;
     add_step(planner, lane,
-             (struct step){.kind = resizes ? STEP_TAKE : STEP_FREE, .slot = slot, .amount = event->size});
-    g_array_append_val(planner->emptied_slots, slot);
+             (struct step){.kind = resizes ? STEP_TAKE : STEP_FREE, .cell = cell, .amount = event->size});
+    g_array_append_val(planner->emptied_cells, cell);
     planner->live_bytes -= event->size;
     planner->plan->calls -= resizes; /* the two halves are one call */
     lane->growth -= (int64_t)MIN(event->size, UINT32_MAX);
@@ -167,12 +167,12 @@ bool plan_make(struct plan *plan, struct trace *trace, GError **error)
         return false;
     struct planner planner = {
         .plan = plan, .header.lanes = MAX(image->streams->len, 1), .file_size = sizeof planner.header};
-    GArray **arrays[] = {&planner.slot_of_block, &planner.idle_slots, &planner.emptied_slots,
+    GArray **arrays[] = {&planner.cell_of_block, &planner.idle_cells, &planner.emptied_cells,
                          &planner.lanes_in_round};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         *arrays[i] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     planner.lanes = g_new0(struct lane, planner.header.lanes);
-    for (size_t i = 0; i < planner.header.lanes; i++, planner.file_size += sizeof(struct plan_block))
+    for (size_t i = 0; i < planner.header.lanes; i++, planner.file_size += sizeof(struct plan_page))
         planner.lanes[i].offset = planner.file_size;
     plan_events(&planner, trace);
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)

@@ -1,22 +1,22 @@
 /* What `heapward replay` tells the replayer, and what it hears back.  The two are built together, and a plan
  * lives only in a scratch file, so this is no stored format.
  *
- * A plan is a header, then blocks of steps; each lane's blocks form a list.  A live block is in a slot.  The
- * trace's time is cut into rounds, which all lanes finish before any starts the next, and a slot is not
- * reused within a round.  So a thread that must free another's block just waits until the slot is full. */
+ * A plan is a header, then pages of steps; each lane's pages form a list.  A live block is in a cell.  The
+ * trace's time is cut into rounds, which all lanes finish before any starts the next, and a cell is not
+ * reused within a round.  So a thread that must free another's block just waits until the cell is full. */
 #pragma once
 
 #include <stdint.h>
 
-enum { PLAN_BLOCK_STEPS = 1023 };
+enum { PLAN_PAGE_STEPS = 1023 };
 
 enum step_kind {
     STEP_END,
-    STEP_MALLOC, /* these four put `amount` bytes in `slot` */
+    STEP_MALLOC, /* these four put `amount` bytes in `cell` */
     STEP_CALLOC,
     STEP_ALIGNED,
     STEP_REALLOC, /* of the block in hand, if any */
-    STEP_TAKE,    /* the block in `slot`, of `amount` bytes, into the hand */
+    STEP_TAKE,    /* the block in `cell`, of `amount` bytes, into the hand */
     STEP_FREE,
     STEP_ENTER,      /* waits until `amount` turns are done */
     STEP_LEAVE,      /* ends the lane's turn in a round */
@@ -25,18 +25,18 @@ enum step_kind {
 
 struct step {
     uint8_t kind, alignment_log2;
-    uint32_t slot;
+    uint32_t cell;
     uint64_t amount;
 };
 
-struct plan_block {
+struct plan_page {
     uint64_t next; /* its offset in the file */
-    struct step steps[PLAN_BLOCK_STEPS];
+    struct step steps[PLAN_PAGE_STEPS];
 };
 
-/* The first block of lane N is block N after the header. */
+/* The first page of lane N is page N after the header. */
 struct plan_header {
-    uint64_t lanes, slots;
+    uint64_t lanes, cells;
 };
 
 enum { ALLOCATOR_PATH_SIZE = 4096 };

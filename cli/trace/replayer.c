@@ -24,14 +24,14 @@ struct lane {
     size_t next_step;
     void *in_hand;
     size_t size_in_hand;
-    struct plan_block block;
+    struct plan_page page;
 };
 
 static int plan_file, report_file;
 static struct replay_report report;
 static pthread_attr_t thread_attributes;
 static pthread_barrier_t all_ready, all_started;
-static void **slots;
+static void **cells;
 
 /* Counts that threads wait for.  Whoever brings one to N rings bell N, so that only its waiters wake. */
 static uint64_t turns_done, lanes_done;
@@ -69,19 +69,19 @@ static void wait_for(const uint64_t *count, uint64_t wanted)
     }
 }
 
-static void *empty_slot(uint32_t slot)
+static void *empty_cell(uint32_t cell)
 {
     void *block;
-    /* Acquire: pairs with the release in fill_slot. */
-    for (unsigned spins = 0; !(block = __atomic_load_n(&slots[slot], __ATOMIC_ACQUIRE)); spins++)
+    /* Acquire: pairs with the release in fill_cell. */
+    for (unsigned spins = 0; !(block = __atomic_load_n(&cells[cell], __ATOMIC_ACQUIRE)); spins++)
         if (spins >= SPINS)
             sched_yield();
-    __atomic_store_n(&slots[slot], NULL, __ATOMIC_RELAXED);
+    __atomic_store_n(&cells[cell], NULL, __ATOMIC_RELAXED);
     return block;
 }
 
 /* Writes to each page of the block from `written` on, as the program presumably did. */
-static void fill_slot(const struct step *step, void *block, size_t written)
+static void fill_cell(const struct step *step, void *block, size_t written)
 {
     if (!block && step->amount == 0)
         block = malloc(1);
@@ -94,7 +94,7 @@ static void fill_slot(const struct step *step, void *block, size_t written)
         bytes[at] = 1;
     if (written < step->amount)
         bytes[step->amount - 1] = 1;
-    __atomic_store_n(&slots[step->slot], block, __ATOMIC_RELEASE);
+    __atomic_store_n(&cells[step->cell], block, __ATOMIC_RELEASE);
 }
 
 static void *allocate_aligned(const struct step *step)
@@ -103,10 +103,10 @@ static void *allocate_aligned(const struct step *step)
     return posix_memalign(&block, (size_t)1 << step->alignment_log2, step->amount) == 0 ? block : NULL;
 }
 
-static void load_block(struct lane *lane, uint64_t offset)
+static void load_page(struct lane *lane, uint64_t offset)
 {
     errno = 0;
-    bool loaded = pread(plan_file, &lane->block, sizeof lane->block, (off_t)offset) == sizeof lane->block;
+    bool loaded = pread(plan_file, &lane->page, sizeof lane->page, (off_t)offset) == sizeof lane->page;
     require(loaded, errno);
     lane->next_step = 0;
 }
@@ -121,30 +121,30 @@ static void start_thread(void *(*function)(void *), struct lane *lane)
 static void *run_lane(void *argument)
 {
     for (struct lane *lane = argument;;) {
-        if (lane->next_step == PLAN_BLOCK_STEPS)
-            load_block(lane, lane->block.next);
-        const struct step *step = &lane->block.steps[lane->next_step++];
+        if (lane->next_step == PLAN_PAGE_STEPS)
+            load_page(lane, lane->page.next);
+        const struct step *step = &lane->page.steps[lane->next_step++];
         switch (step->kind) {
         case STEP_MALLOC:
-            fill_slot(step, malloc(step->amount), 0);
+            fill_cell(step, malloc(step->amount), 0);
             break;
         case STEP_CALLOC:
-            fill_slot(step, calloc(1, step->amount), 0);
+            fill_cell(step, calloc(1, step->amount), 0);
             break;
         case STEP_ALIGNED:
-            fill_slot(step, allocate_aligned(step), 0);
+            fill_cell(step, allocate_aligned(step), 0);
             break;
         case STEP_REALLOC:
-            fill_slot(step, realloc(lane->in_hand, step->amount), lane->size_in_hand);
+            fill_cell(step, realloc(lane->in_hand, step->amount), lane->size_in_hand);
             lane->in_hand = NULL;
             lane->size_in_hand = 0;
             break;
         case STEP_TAKE:
-            lane->in_hand = empty_slot(step->slot);
+            lane->in_hand = empty_cell(step->cell);
             lane->size_in_hand = step->amount;
             break;
         case STEP_FREE:
-            free(empty_slot(step->slot));
+            free(empty_cell(step->cell));
             break;
         case STEP_ENTER:
             wait_for(&turns_done, step->amount);
@@ -216,7 +216,7 @@ int main(int argc, char **argv)
     report_file = (int)strtol(argv[2], NULL, DECIMAL);
     require(pread(plan_file, &header, sizeof header, 0) == sizeof header, EIO);
     name_allocator();
-    slots = map_resident(header.slots * sizeof *slots);
+    cells = map_resident(header.cells * sizeof *cells);
     struct lane *lanes = map_resident(header.lanes * sizeof *lanes);
     pthread_attr_init(&thread_attributes);
     pthread_attr_setstacksize(&thread_attributes, STACK_BYTES);
@@ -224,7 +224,7 @@ int main(int argc, char **argv)
     pthread_barrier_init(&all_ready, NULL, (unsigned)header.lanes);
     pthread_barrier_init(&all_started, NULL, (unsigned)header.lanes);
     for (size_t i = 0; i < header.lanes; i++) {
-        load_block(&lanes[i], sizeof header + i * sizeof(struct plan_block));
+        load_page(&lanes[i], sizeof header + i * sizeof(struct plan_page));
         if (i > 0)
             start_thread(wait_and_run_lane, &lanes[i]);
     }

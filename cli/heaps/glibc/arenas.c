@@ -221,13 +221,13 @@ void glibc_find_arenas(struct glibc *glibc)
 {
     /* A main arena is in the data of glibc or of a static program, if the core says which memory that is. */
     const struct target *target = glibc->target;
-    bool names_files = core_names_files(target);
+
     unsigned found = 0;
     for (size_t i = 0; i < target->segment_count; i++) {
         const struct segment *segment = &target->segments[i];
         bool is_data =
             segment->file && (target->module_count == 0 || target_module_at(target, segment->start));
-        if ((segment->permissions & PERMIT_WRITE) && (is_data || !names_files))
+        if ((segment->permissions & PERMIT_WRITE) && (is_data || !target->names_files))
             scan_segment(glibc, segment, &found);
     }
 }

@@ -91,7 +91,8 @@ static void suspect_link(struct glibc *glibc, const struct list *list, struct pl
             list_name(list), list->bin, problem);
 }
 
-static void suspect_repeat(struct glibc *glibc, const struct list *list, struct place place, enum mark mark)
+static void suspect_repeat(struct glibc *glibc, const struct list *list, struct place place,
+                           enum chunk_mark mark)
 {
     struct suspicion suspicion = written_after_free(glibc, place, 0);
     suspicion.record.kind = FINDING_DOUBLE_FREE;
@@ -161,7 +162,7 @@ static void follow(struct glibc *glibc, const struct list *list)
                 suspect_link(glibc, list, last, link, "leads to no chunk of that size");
             return;
         }
-        enum mark mark =
+        enum chunk_mark mark =
             marks_claim(&glibc->marks, place.chunk, list->owner ? MARK_IN_TCACHE : MARK_IN_FASTBIN);
         if (mark != MARK_NONE) {
             suspect_repeat(glibc, list, place, mark);

@@ -71,7 +71,7 @@ void walk_book_free(struct walk *walk, uint64_t chunk, uint64_t size)
 static void check_free(struct walk *walk, uint64_t chunk, uint64_t size)
 {
     struct glibc *glibc = walk->glibc;
-    enum mark mark = marks_get(&glibc->marks, chunk);
+    enum chunk_mark mark = marks_get(&glibc->marks, chunk);
     if (mark == MARK_NONE) {
         if (glibc->parts & HEAP_FINDINGS)
             glibc_check_links(glibc, walk->run, chunk, size);
@@ -102,7 +102,7 @@ static bool has_tcache_key(const struct glibc *glibc, uint64_t chunk)
 HOT_INLINE void book_used(struct walk *walk, uint64_t chunk, uint64_t size)
 {
     struct glibc *glibc = walk->glibc;
-    enum mark mark = marks_get(&glibc->marks, chunk);
+    enum chunk_mark mark = marks_get(&glibc->marks, chunk);
     if (unlikely(glibc->lost_entries) && mark == MARK_NONE && has_tcache_key(glibc, chunk))
         mark = MARK_IN_TCACHE;
     if (likely(mark == MARK_NONE)) {

@@ -155,7 +155,7 @@ void mcheck_locate(struct mcheck *mcheck)
 {
     const struct target *target = mcheck->target;
     bool has_library = search_modules(mcheck);
-    bool searched = !mcheck->root && (has_library || !target->complete || !core_names_files(target));
+    bool searched = !mcheck->root && (has_library || !target->complete || !target->names_files);
     if (searched)
         search_heaps(mcheck);
     if (mcheck->root) {

@@ -6,11 +6,11 @@
 
 #include <signal.h>
 
-struct dump_request {
+struct stopped_process {
     pid_t pid;
     const GArray *threads;   /* of pid_t, all stopped */
     const siginfo_t *signal; /* what the first of them is dying of, or NULL */
 };
 
 /* `descriptor` is an empty regular file. */
-bool dump_process(const struct dump_request *request, int descriptor, GError **error);
+bool core_write(const struct stopped_process *process, int descriptor, GError **error);

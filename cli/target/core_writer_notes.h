@@ -1,10 +1,10 @@
 /* The notes of a core that we write, as the kernel would have written them. */
 #pragma once
 
-#include "cli/target/dump.h"
+#include "cli/target/core_writer.h"
 
 /* `mappings` is as from proc_mappings(). */
-GByteArray *dump_notes(const struct dump_request *request, const GArray *mappings, GError **error);
+GByteArray *core_make_notes(const struct stopped_process *process, const GArray *mappings, GError **error);
 
 #if defined(__x86_64__)
 #define HOST_ELF_MACHINE EM_X86_64

@@ -1,8 +1,8 @@
-#include "cli/target/dump.h"
+#include "cli/target/core_writer.h"
 
 #include "cli/base/file.h"
 #include "cli/base/progress.h"
-#include "cli/target/dump_notes.h"
+#include "cli/target/core_writer_notes.h"
 #include "cli/target/proc.h"
 #include "cli/target/target.h"
 
@@ -30,7 +30,7 @@ enum page_use {
     PAGE_SHARED, /* with a file or another process; or the kernel's page of zeros, which is to be a hole */
 };
 
-struct dumper {
+struct writer {
     pid_t thread;
     int output, memory, page_map;
     uint64_t page_size;
@@ -41,17 +41,17 @@ struct dumper {
 };
 
 /* Returns how much it could read.  The slower way also reads PROT_NONE pages. */
-static size_t read_memory(struct dumper *dumper, uint64_t address, size_t size)
+static size_t read_memory(struct writer *writer, uint64_t address, size_t size)
 {
-    struct iovec local = {dumper->buffer, size}, remote = {(void *)address, size};
-    ssize_t count = process_vm_readv(dumper->thread, &local, 1, &remote, 1, 0);
+    struct iovec local = {writer->buffer, size}, remote = {(void *)address, size};
+    ssize_t count = process_vm_readv(writer->thread, &local, 1, &remote, 1, 0);
     if (count <= 0)
-        count = pread(dumper->memory, dumper->buffer, size, (off_t)address);
+        count = pread(writer->memory, writer->buffer, size, (off_t)address);
     return count > 0 ? (size_t)count : 0;
 }
 
 /* The kernel's default choice (see core(5)), except that untouched memory reads as the zeros that it is. */
-static uint64_t size_to_dump(struct dumper *dumper, const struct mapping *mapping)
+static uint64_t size_to_dump(struct writer *writer, const struct mapping *mapping)
 {
     uint64_t size = mapping->end - mapping->start;
     if (g_str_equal(mapping->name, "[vdso]"))
@@ -67,24 +67,24 @@ static uint64_t size_to_dump(struct dumper *dumper, const struct mapping *mappin
     if (mapping->is_modified)
         return size;
     bool is_module = mapping->offset == 0 && (mapping->permissions & PERMIT_READ) &&
-                     read_memory(dumper, mapping->start, SELFMAG) == SELFMAG &&
-                     memcmp(dumper->buffer, ELFMAG, SELFMAG) == 0;
-    return is_module ? dumper->page_size : 0;
+                     read_memory(writer, mapping->start, SELFMAG) == SELFMAG &&
+                     memcmp(writer->buffer, ELFMAG, SELFMAG) == 0;
+    return is_module ? writer->page_size : 0;
 }
 
 /* A page that cannot be read (a guard, or past the end of its file) stays a hole, as in the kernel's cores.
  */
-static bool copy_run(struct dumper *dumper, const Elf64_Phdr *load, uint64_t start, uint64_t end,
+static bool copy_run(struct writer *writer, const Elf64_Phdr *load, uint64_t start, uint64_t end,
                      enum page_use use)
 {
     while (start < end) {
-        size_t count = read_memory(dumper, start, MIN(end - start, COPY_SIZE));
+        size_t count = read_memory(writer, start, MIN(end - start, COPY_SIZE));
         uint64_t offset = load->p_offset + (start - load->p_vaddr);
-        if (!(use == PAGE_OWN ? write_at : write_sparse_at)(dumper->output, dumper->buffer, count, offset))
+        if (!(use == PAGE_OWN ? write_at : write_sparse_at)(writer->output, writer->buffer, count, offset))
             return false;
-        start += count ? count : dumper->page_size;
-        dumper->copied += count;
-        progress_update(&dumper->progress, dumper->copied);
+        start += count ? count : writer->page_size;
+        writer->copied += count;
+        progress_update(&writer->progress, writer->copied);
     }
     return true;
 }
@@ -96,31 +96,31 @@ static enum page_use page_use(uint64_t entry)
     return entry & PAGE_EXCLUSIVE ? PAGE_OWN : PAGE_SHARED;
 }
 
-static bool copy_used_pages(struct dumper *dumper, const Elf64_Phdr *load, uint64_t start, size_t pages)
+static bool copy_used_pages(struct writer *writer, const Elf64_Phdr *load, uint64_t start, size_t pages)
 {
-    uint64_t page_size = dumper->page_size;
+    uint64_t page_size = writer->page_size;
     size_t size = pages * sizeof(uint64_t);
     off_t position = (off_t)(start / page_size * sizeof(uint64_t));
-    if (pread(dumper->page_map, dumper->entries, size, position) != (ssize_t)size)
-        return copy_run(dumper, load, start, start + pages * page_size, PAGE_SHARED);
+    if (pread(writer->page_map, writer->entries, size, position) != (ssize_t)size)
+        return copy_run(writer, load, start, start + pages * page_size, PAGE_SHARED);
     for (size_t first = 0, last = 0; first < pages; first = last) {
-        enum page_use use = page_use(dumper->entries[first]);
-        while (last < pages && page_use(dumper->entries[last]) == use)
+        enum page_use use = page_use(writer->entries[first]);
+        while (last < pages && page_use(writer->entries[last]) == use)
             last++;
         if (use != PAGE_UNUSED &&
-            !copy_run(dumper, load, start + first * page_size, start + last * page_size, use))
+            !copy_run(writer, load, start + first * page_size, start + last * page_size, use))
             return false;
     }
     return true;
 }
 
-static bool copy_mapping(struct dumper *dumper, const struct mapping *mapping, const Elf64_Phdr *load)
+static bool copy_mapping(struct writer *writer, const struct mapping *mapping, const Elf64_Phdr *load)
 {
     uint64_t end = load->p_vaddr + load->p_filesz;
     if ((mapping->has_file && !mapping->is_shared) || g_str_equal(mapping->name, "[vdso]"))
-        return copy_run(dumper, load, load->p_vaddr, end, PAGE_SHARED);
-    for (uint64_t at = load->p_vaddr; mapping->is_touched && at < end; at += PAGES_A_LOOK * dumper->page_size)
-        if (!copy_used_pages(dumper, load, at, MIN((end - at) / dumper->page_size, PAGES_A_LOOK)))
+        return copy_run(writer, load, load->p_vaddr, end, PAGE_SHARED);
+    for (uint64_t at = load->p_vaddr; mapping->is_touched && at < end; at += PAGES_A_LOOK * writer->page_size)
+        if (!copy_used_pages(writer, load, at, MIN((end - at) / writer->page_size, PAGES_A_LOOK)))
             return false;
     return true;
 }
@@ -151,14 +151,14 @@ static bool write_headers(int descriptor, const Elf64_Phdr *table, size_t count)
 }
 
 /* `table` has room for a program header for the notes, and one for each mapping. */
-static bool write_core(struct dumper *dumper, const GArray *mappings, const GByteArray *notes,
+static bool write_core(struct writer *writer, const GArray *mappings, const GByteArray *notes,
                        Elf64_Phdr *table)
 {
     size_t count = (size_t)mappings->len + 1;
     uint64_t offset = sizeof(Elf64_Ehdr) + count * sizeof *table + sizeof(Elf64_Shdr);
     table[0] = (Elf64_Phdr){.p_type = PT_NOTE, .p_offset = offset, .p_filesz = notes->len, .p_align = 4};
     offset += notes->len;
-    offset += -offset % dumper->page_size;
+    offset += -offset % writer->page_size;
     for (size_t i = 1; i < count; i++) {
         const struct mapping *mapping = &g_array_index(mappings, struct mapping, i - 1);
         unsigned permissions = mapping->permissions;
@@ -168,53 +168,53 @@ static bool write_core(struct dumper *dumper, const GArray *mappings, const GByt
                        (permissions & PERMIT_EXECUTE ? PF_X : 0U),
             .p_offset = offset,
             .p_vaddr = mapping->start,
-            .p_filesz = size_to_dump(dumper, mapping),
+            .p_filesz = size_to_dump(writer, mapping),
             .p_memsz = mapping->end - mapping->start,
-            .p_align = dumper->page_size,
+            .p_align = writer->page_size,
         };
         offset += table[i].p_filesz;
     }
-    if (!write_headers(dumper->output, table, count) ||
-        !write_at(dumper->output, notes->data, notes->len, table[0].p_offset))
+    if (!write_headers(writer->output, table, count) ||
+        !write_at(writer->output, notes->data, notes->len, table[0].p_offset))
         return false;
     for (size_t i = 1; i < count; i++)
-        if (!copy_mapping(dumper, &g_array_index(mappings, struct mapping, i - 1), &table[i]))
+        if (!copy_mapping(writer, &g_array_index(mappings, struct mapping, i - 1), &table[i]))
             return false;
-    return ftruncate(dumper->output, (off_t)offset) == 0;
+    return ftruncate(writer->output, (off_t)offset) == 0;
 }
 
-bool dump_process(const struct dump_request *request, int descriptor, GError **error)
+bool core_write(const struct stopped_process *process, int descriptor, GError **error)
 {
-    pid_t thread = g_array_index(request->threads, pid_t, 0);
+    pid_t thread = g_array_index(process->threads, pid_t, 0);
     g_autoptr(GArray) mappings = proc_mappings(thread, error);
-    g_autoptr(GByteArray) notes = mappings ? dump_notes(request, mappings, error) : NULL;
+    g_autoptr(GByteArray) notes = mappings ? core_make_notes(process, mappings, error) : NULL;
     if (!notes)
         return false;
     int memory = proc_open(thread, "mem");
     if (memory < 0)
-        return fail_errno(error, "cannot read the memory of process %d", request->pid);
+        return fail_errno(error, "cannot read the memory of process %d", process->pid);
     Elf64_Phdr *table = g_new(Elf64_Phdr, (size_t)mappings->len + 1);
-    struct dumper *dumper = g_new0(struct dumper, 1);
-    dumper->memory = memory;
-    dumper->page_map = proc_open(thread, "pagemap");
-    dumper->thread = thread;
-    dumper->output = descriptor;
-    dumper->page_size = (uint64_t)getpagesize();
-    dumper->progress =
+    struct writer *writer = g_new0(struct writer, 1);
+    writer->memory = memory;
+    writer->page_map = proc_open(thread, "pagemap");
+    writer->thread = thread;
+    writer->output = descriptor;
+    writer->page_size = (uint64_t)getpagesize();
+    writer->progress =
         progress_start("Copying the process", proc_status_number(thread, "VmRSS", DECIMAL) << 10);
 
     sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN); /* so that it is an error like any other */
-    bool written = write_core(dumper, mappings, notes, table) ||
-                   fail_errno(error, "cannot write the core of process %d", request->pid);
+    bool written = write_core(writer, mappings, notes, table) ||
+                   fail_errno(error, "cannot write the core of process %d", process->pid);
     signal(SIGXFSZ, on_size_limit);
     /* Had it been killed meanwhile, its memory would have passed for unreadable pages. */
     if (written && !proc_status_number(thread, "VmSize", DECIMAL))
-        written = fail(error, "process %d was killed while it was being read", request->pid);
-    progress_finish(&dumper->progress);
-    close(dumper->memory);
-    if (dumper->page_map >= 0)
-        close(dumper->page_map);
-    g_free(dumper);
+        written = fail(error, "process %d was killed while it was being read", process->pid);
+    progress_finish(&writer->progress);
+    close(writer->memory);
+    if (writer->page_map >= 0)
+        close(writer->page_map);
+    g_free(writer);
     g_free(table);
     return written;
 }

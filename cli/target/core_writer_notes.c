@@ -1,4 +1,4 @@
-#include "cli/target/dump_notes.h"
+#include "cli/target/core_writer_notes.h"
 
 #include "cli/target/core_format.h"
 #include "cli/target/elf_image.h"
@@ -38,19 +38,19 @@ static size_t read_registers(pid_t thread, uint32_t type, uint64_t *words)
     return ptrace(PTRACE_GETREGSET, thread, (long)type, &set) == 0 ? set.iov_len : 0;
 }
 
-static bool add_status(GByteArray *notes, const struct dump_request *request, pid_t thread, GError **error)
+static bool add_status(GByteArray *notes, const struct stopped_process *process, pid_t thread, GError **error)
 {
     const struct architecture *architecture = architecture_of(HOST_ELF_MACHINE);
-    int signal = request->signal ? request->signal->si_signo : 0;
+    int signal = process->signal ? process->signal->si_signo : 0;
     struct {
         struct status_note status;
         uint64_t registers[MAX_REGISTER_SET_WORDS];
     } note = {.status = {.signal_number = signal, .current_signal = (int16_t)signal, .thread = thread}};
     size_t size = read_registers(thread, NT_PRSTATUS, note.registers);
     if (!size)
-        return fail(error, "process %d was killed while it was being read", request->pid);
+        return fail(error, "process %d was killed while it was being read", process->pid);
     if (!architecture || size != architecture->register_count * sizeof(uint64_t))
-        return fail(error, "process %d is not a 64-bit x86-64 or aarch64 program", request->pid);
+        return fail(error, "process %d is not a 64-bit x86-64 or aarch64 program", process->pid);
     note.registers[architecture->register_count] = true; /* floating-point registers follow */
     add_note(notes, "CORE", NT_PRSTATUS, &note, sizeof note.status + size + sizeof(uint64_t));
     return true;
@@ -69,7 +69,7 @@ static void add_other_registers(GByteArray *notes, pid_t thread)
 
 static void add_process(GByteArray *notes, pid_t pid, pid_t thread)
 {
-    struct process_note process = {
+    struct process_note note = {
         .state_letter = 'R',
         .user = (uint32_t)proc_status_number(thread, "Uid", DECIMAL),
         .user_group = (uint32_t)proc_status_number(thread, "Gid", DECIMAL),
@@ -77,12 +77,12 @@ static void add_process(GByteArray *notes, pid_t pid, pid_t thread)
         .parent = (int32_t)proc_status_number(thread, "PPid", DECIMAL),
     };
     g_autofree char *name = proc_read(pid, "comm", NULL);
-    g_strlcpy(process.name, name ? g_strchomp(name) : "", sizeof process.name);
+    g_strlcpy(note.name, name ? g_strchomp(name) : "", sizeof note.name);
     size_t size = 0;
     g_autofree char *words = proc_read(thread, "cmdline", &size);
-    for (size_t i = 0; words && i < MIN(size, sizeof process.command - 1); i++)
-        process.command[i] = (char)(words[i] ? words[i] : ' ');
-    add_note(notes, "CORE", NT_PRPSINFO, &process, sizeof process);
+    for (size_t i = 0; words && i < MIN(size, sizeof note.command - 1); i++)
+        note.command[i] = (char)(words[i] ? words[i] : ' ');
+    add_note(notes, "CORE", NT_PRPSINFO, &note, sizeof note);
 
     g_autofree char *startup = proc_read(thread, "auxv", &size);
     if (startup)
@@ -108,17 +108,17 @@ static void add_files(GByteArray *notes, const GArray *mappings)
     add_note(notes, "CORE", NT_FILE, body->data, body->len);
 }
 
-GByteArray *dump_notes(const struct dump_request *request, const GArray *mappings, GError **error)
+GByteArray *core_make_notes(const struct stopped_process *process, const GArray *mappings, GError **error)
 {
     g_autoptr(GByteArray) notes = g_byte_array_new();
-    for (size_t i = 0; i < request->threads->len; i++) {
-        pid_t thread = g_array_index(request->threads, pid_t, i);
-        if (!add_status(notes, request, thread, error))
+    for (size_t i = 0; i < process->threads->len; i++) {
+        pid_t thread = g_array_index(process->threads, pid_t, i);
+        if (!add_status(notes, process, thread, error))
             return NULL;
         if (i == 0) {
-            add_process(notes, request->pid, thread);
-            if (request->signal)
-                add_note(notes, "CORE", NT_SIGINFO, request->signal, sizeof *request->signal);
+            add_process(notes, process->pid, thread);
+            if (process->signal)
+                add_note(notes, "CORE", NT_SIGINFO, process->signal, sizeof *process->signal);
             add_files(notes, mappings);
         }
         add_other_registers(notes, thread);
