@@ -45,7 +45,7 @@ static char *render_place(const struct call_stack *stack)
 static char *render_json(const struct call_stack *stack)
 {
     json_t *frames = json_stack(stack);
-    char *text = json_dumps(frames, JSON_COMPACT);
+    char *text = json_dumps(frames, JSON_COMPACT | JSON_HARMLESS);
     json_decref(frames);
     return text;
 }
@@ -119,7 +119,7 @@ void print_block_list_json(FILE *out, const struct heap_model *heap, const struc
     json_t *document = heap_json_document(heap);
     json_object_set_new(document, "matched", json_totals(selection->blocks, selection->bytes));
     fputc('{', out);
-    json_dumpf(document, out, JSON_COMPACT | JSON_EMBED);
+    json_dumpf(document, out, JSON_COMPACT | JSON_EMBED | JSON_HARMLESS);
     json_decref(document);
 
     g_autoptr(GHashTable) texts = g_hash_table_new_full(NULL, NULL, NULL, free);

@@ -11,8 +11,8 @@ json_t *json_document(bool complete)
 
 void json_print(FILE *out, json_t *document)
 {
-    /* As ASCII, so that no control character of a program's reaches a terminal. */
-    json_dumpf(document, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+
+    json_dumpf(document, out, JSON_INDENT(2) | JSON_HARMLESS);
     fputc('\n', out);
     json_decref(document);
 }

@@ -10,6 +10,9 @@
 /* {"schema": 1, "complete": ...}, for a command to add its keys to. */
 json_t *json_document(bool complete);
 
+/* For jansson's writers: as ASCII, so that no control character of a program's reaches a terminal. */
+#define JSON_HARMLESS JSON_ENSURE_ASCII
+
 /* Writes `document` with a final newline, and releases it. */
 void json_print(FILE *out, json_t *document);
 

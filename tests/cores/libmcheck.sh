@@ -77,6 +77,19 @@ C
     expect_json out '[.blocks[].size] == [100000]'
 }
 
+# U+009B starts a control sequence, as ESC [ does.
+json_is_ascii() {
+    local program=$'scenes\xc2\x9b2J'
+    cp "$SCENES" "$program"
+    SCENES=./$program play level=fast plain 1
+    expect_status 0 "$HEAPWARD" blocks core --format json
+    expect_match out 'scenes\\u009B2J'
+    rm "$program"
+    expect_status 0 "$HEAPWARD" blocks core --format json
+    expect_json out 'any(.warnings[]; test("scenes"))'
+    expect_equal "$(tr -d '\n -~' <out)" ""
+}
+
 reads_a_heap_without_its_root() {
     play level=fast plain 90000
     truncate -s $(($(stat -c %s core) / 2)) core
@@ -159,4 +172,5 @@ check "snapshots of busy threads on glibc" busy_threads_are_not_damage
 check "damage anywhere" survives_damage_anywhere
 check "the sample of version 1" reads_version_1
 check "libmcheck-heap(5) gives the true offsets" page_matches_the_layout
+check "the list of blocks escapes a program's name in JSON" json_is_ascii
 finish
