@@ -1,7 +1,5 @@
 /* Makes a heap's model: tries each allocator's reader, then sorts, sums and indexes what that found. */
 
-#include <stdlib.h>
-
 #include "cli/heaps/libc.h"
 #include "cli/heaps/reader.h"
 

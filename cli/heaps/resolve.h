@@ -4,8 +4,7 @@
 #include "cli/heaps/heap.h"
 #include "cli/model/finding.h"
 
-/* Appends the frames of the `most` innermost calls.  There are none if `number` is 0 or the stack is missing.
- */
+/* Appends the frames of the `most` innermost calls: none if `number` is 0 or the stack is missing. */
 void heap_resolve_calls(const struct heap_model *heap, uint32_t number, size_t most,
                         struct call_stack *stack);
 /* The same for all of them. */

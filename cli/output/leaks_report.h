@@ -9,7 +9,6 @@
 void print_leaks(FILE *out, const struct target_source *source, const struct leaks *leaks, size_t limit);
 json_t *json_leaks(const struct leaks *leaks, size_t limit);
 
-/* These are for g_free.  One sentence on the whole; and a group's sample, as quoted text or in hexadecimal.
- */
+/* For g_free: one sentence on the whole; and a group's sample, as quoted text or in hexadecimal. */
 char *leaks_verdict(const struct leaks *leaks);
 char *leak_contents(const struct leak *leak);

@@ -72,8 +72,7 @@ static uint64_t size_to_dump(struct writer *writer, const struct mapping *mappin
     return is_module ? writer->page_size : 0;
 }
 
-/* A page that cannot be read (a guard, or past the end of its file) stays a hole, as in the kernel's cores.
- */
+/* An unreadable page (a guard, or past the end of its file) stays a hole, as in the kernel's cores. */
 static bool copy_run(struct writer *writer, const Elf64_Phdr *load, uint64_t start, uint64_t end,
                      enum page_use use)
 {

@@ -10,7 +10,6 @@ void target_resolve(const struct target *target, uint64_t address, struct call_s
 
 void target_resolve_thread(const struct target *target, const struct thread *thread,
                            struct call_stack *stack);
-/* The same, and returns the frame whose part of the thread's stack holds `address`, or else `stack->count`.
- */
+/* The same.  Returns the frame whose part of the stack holds `address`, or else `stack->count`. */
 size_t target_resolve_thread_at(const struct target *target, const struct thread *thread, uint64_t address,
                                 struct call_stack *stack);

@@ -1,5 +1,4 @@
-/* Where the user says that a program's files are now: --exe and --sysroot, for cores, traces and logs alike.
- */
+/* Where a program's files are now, by --exe and --sysroot: for cores, traces and logs alike. */
 #pragma once
 
 #include "cli/base/error.h"

@@ -8,8 +8,7 @@
 
 typedef struct collector Collector;
 
-/* Makes the folder for the raw files.  An existing `output` is left alone until there is something to write.
- */
+/* Makes the folder for the raw files.  An existing `output` stays until there is something to write. */
 struct collector *collector_new(const char *output, GError **error);
 
 /* Removes the folder, and an output that was created but never written. */

@@ -1,7 +1,6 @@
 /* Finds the heaps that records describe: the main arena's, which ends with its top, and the other arenas',
  * which are aligned and open with a header.  Those are found by looking, not by following pointers, so
  * that a core which has lost an arena still gives up the arena's heaps. */
-#include <stdlib.h>
 
 #include "cli/heaps/glibc/state.h"
 

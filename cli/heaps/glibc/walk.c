@@ -47,8 +47,7 @@ static void book_cached(struct walk *walk, uint64_t chunk, uint64_t size, enum b
     list_block(walk, chunk, size, place);
 }
 
-/* Counts the live blocks since the last hole among the pinning ones, or starts afresh if they are too many.
- */
+/* Counts the live blocks since the last hole as pinning ones, or starts afresh if they are too many. */
 static void update_pinning(struct walk *walk)
 {
     uint64_t live = walk->region.accounts.live_blocks;
