@@ -1,8 +1,9 @@
 # libmcheck's sources, one list a layer from the lowest up.  link.mk makes the installed libraries of them.
 
 # Code that runs inside another program: it may not allocate, and exports only what is marked.
+# Vectorising its small structs makes wide loads of narrow stores, which stall.
 PRELOAD_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
-	-fasynchronous-unwind-tables -U_FORTIFY_SOURCE
+	-fasynchronous-unwind-tables -U_FORTIFY_SOURCE -fno-tree-slp-vectorize
 PRELOAD_LINK = -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete
 
 # rt/ serves both preloaded libraries.
@@ -75,6 +76,7 @@ HEAP_SOURCES = \
 	libmcheck/heap/guarded.c libmcheck/heap/guarded.h \
 	libmcheck/heap/heap.c libmcheck/heap/heap.h \
 	libmcheck/heap/hot.c libmcheck/heap/hot.h \
+	libmcheck/heap/large.c libmcheck/heap/large.h \
 	libmcheck/heap/locate.c libmcheck/heap/locate.h \
 	libmcheck/heap/magazine.c libmcheck/heap/magazine.h \
 	libmcheck/heap/mapped.c libmcheck/heap/mapped.h \

@@ -134,7 +134,7 @@ static bool advice_discards(long advice)
 static bool advice_is_unseen(long advice)
 {
     return advice == MADV_DONTDUMP || advice == MADV_DODUMP || advice == MADV_HUGEPAGE ||
-           advice == MADV_NOHUGEPAGE;
+           advice == MADV_NOHUGEPAGE || advice == MADV_COLLAPSE;
 }
 
 long space_call(long number, long a, long b, long c, long d, long e, long f)

@@ -45,20 +45,20 @@ static NOINLINE void *allocate_slowly(mcheck_context *handle, struct request req
     return request_allocation(&request, &caller);
 }
 
-#define ALLOCATE_IN(handle, bytes)                                          \
-    (context_hot_allocate((struct context *)(handle), (bytes), CALLER().ip) \
-         ?: allocate_slowly(handle, (struct request){.size = (bytes)}, CALLER()))
+static NOINLINE void *allocate_from(mcheck_context *handle, size_t size, struct return_point point)
+{
+    return allocate_slowly(handle, (struct request){.size = size}, CALLER_AT(point));
+}
 
 void *mcheck_context_alloc(mcheck_context *context, size_t size)
 {
-    return ALLOCATE_IN(context, size);
+    return context_hot_allocate((struct context *)context, size, RETURN_POINT().ip)
+               ?: allocate_from(context, size, RETURN_POINT());
 }
 
 void *mcheck_context_calloc(mcheck_context *context, size_t count, size_t size)
 {
-    size_t total;
-    if (__builtin_mul_overflow(count, size, &total))
-        total = SIZE_MAX;
+    size_t total = saturating_product(count, size);
     void *block = context_hot_allocate((struct context *)context, total, CALLER().ip);
     if (block)
         return memset(block, 0, total);
@@ -77,7 +77,8 @@ void *mcheck_context_aligned_alloc(mcheck_context *context, size_t alignment, si
 char *mcheck_context_strdup(mcheck_context *context, const char *string)
 {
     size_t size = strlen(string) + 1;
-    char *copy = ALLOCATE_IN(context, size);
+    char *copy = context_hot_allocate((struct context *)context, size, CALLER().ip)
+                     ?: allocate_slowly(context, (struct request){.size = size}, CALLER());
     return copy ? memcpy(copy, string, size) : NULL;
 }
 

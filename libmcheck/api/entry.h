@@ -1,28 +1,39 @@
-/* The bodies that the exported functions share.  They are macros because the caller is known only in the
- * exported function itself, and should be worked out only if the hot path declines. */
+/* The order in which a call tries its ways: the hot path in the exported function itself; then the hot path
+ * that walks the stack, or the full level's; then the general path.  The first step is a macro because only
+ * the exported function knows its caller. */
 #pragma once
 
 #include "libmcheck/heap/hot.h"
+#include "libmcheck/heap/thorough.h"
 #include "libmcheck/process/requests.h"
 
-/* In registers, rather than as a struct caller, so that the call is a jump. */
-void *allocate_for(size_t size, enum family family, uintptr_t ip, uintptr_t sp, uintptr_t bp);
-void release_for(void *pointer, enum family family, size_t given_size, uintptr_t ip, uintptr_t sp,
-                 uintptr_t bp);
-
-#define CALLER_IN_REGISTERS() CALLER().ip, CALLER().sp, CALLER().bp
-
 #define ALLOCATE(size, family) \
-    (hot_allocate(size, family, CALLER().ip) ?: allocate_for(size, family, CALLER_IN_REGISTERS()))
+    (hot_allocate(size, family, RETURN_POINT().ip) ?: allocate_from(size, family, RETURN_POINT()))
 
-#define RELEASE(pointer, family, given_size)                                 \
-    do {                                                                     \
-        if (likely(pointer) && unlikely(!hot_free(pointer, CALLER().ip)))    \
-            release_for(pointer, family, given_size, CALLER_IN_REGISTERS()); \
+#define RELEASE(pointer, family, given_size)                                    \
+    do {                                                                        \
+        if (likely(pointer) && unlikely(!hot_free(pointer, RETURN_POINT().ip))) \
+            release_from(pointer, family, given_size, RETURN_POINT());          \
     } while (0)
+
+/* The later steps.  An exported function ends with one of these, or with a function that does. */
+void *allocate_from(size_t size, enum family family, struct return_point point);
+void *allocate_zeroed_from(size_t size, struct return_point point);
+void release_from(void *pointer, enum family family, size_t given_size, struct return_point point);
+
+/* `pointer` is not NULL. */
+void *reallocate_from(void *pointer, size_t size, struct return_point point);
 
 /* `alignment` is a power of two. */
 void *allocate_aligned(size_t size, size_t alignment, enum family family, struct caller caller);
+
+/* The second step alone. */
+HOT_INLINE void *allocate_quickly(size_t size, enum family family, struct caller caller)
+{
+    return settings.thorough
+               ? thorough_allocate(size, family, &(struct caller){caller.ip, caller.sp, caller.bp})
+               : hot_allocate_walking(size, family, caller);
+}
 
 /* Whether the program's malloc is ours, and not one that it has brought along. */
 bool malloc_is_ours(void);

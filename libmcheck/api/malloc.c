@@ -8,9 +8,6 @@
 
 #include <errno.h>
 
-/* Larger requests take the general path, which knows when memory is zero already. */
-#define HOT_CALLOC_LIMIT (16 * KIB)
-
 void *mcheck_malloc(size_t size)
 {
     return ALLOCATE(size, FAMILY_MALLOC);
@@ -21,45 +18,21 @@ void mcheck_free(void *pointer)
     RELEASE(pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN);
 }
 
-/* SIZE_MAX, which is always refused, stands for a product that is too large. */
-static size_t product(size_t count, size_t size)
-{
-    size_t total;
-    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
-}
-
 void *mcheck_calloc(size_t count, size_t size)
 {
-    if (rival_serves())
-        return rival.calloc(count, size);
-    size_t total = product(count, size);
-    struct caller caller = CALLER();
-    void *block = NULL;
-    if (likely(total <= HOT_CALLOC_LIMIT))
-        block = hot_allocate(total, FAMILY_MALLOC, caller.ip)
-                    ?: hot_allocate_walking(total, FAMILY_MALLOC, caller);
-    if (likely(block))
-        return memset(block, 0, total);
-    return request_allocation(&(struct request){.size = total, .zeroed = true}, &caller);
+    return allocate_zeroed_from(saturating_product(count, size), RETURN_POINT());
 }
 
-HOT_INLINE void *reallocate(void *pointer, size_t size, struct caller caller)
+HOT_INLINE void *reallocate(void *pointer, size_t size, struct return_point point)
 {
     if (!pointer)
-        return hot_allocate(size, FAMILY_MALLOC, caller.ip)
-                   ?: allocate_for(size, FAMILY_MALLOC, caller.ip, caller.sp, caller.bp);
-    if (size > 0)
-        return hot_reallocate(pointer, size, &caller) ?: request_reallocation(pointer, size, &caller);
-    if (!hot_free(pointer, caller.ip))
-        request_release(pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN, &caller);
-    return NULL;
+        return hot_allocate(size, FAMILY_MALLOC, point.ip) ?: allocate_from(size, FAMILY_MALLOC, point);
+    return reallocate_from(pointer, size, point);
 }
 
 void *mcheck_realloc(void *pointer, size_t size)
 {
-    if (rival_serves())
-        return rival.realloc(pointer, size);
-    return reallocate(pointer, size, CALLER());
+    return reallocate(pointer, size, RETURN_POINT());
 }
 
 bool malloc_is_ours(void)
@@ -80,8 +53,8 @@ bool malloc_is_ours(void)
 void *mcheck_reallocarray(void *pointer, size_t count, size_t size)
 {
     if (unlikely(!malloc_is_ours()))
-        return programs_realloc(pointer, product(count, size));
-    return reallocate(pointer, product(count, size), CALLER());
+        return programs_realloc(pointer, saturating_product(count, size));
+    return reallocate(pointer, saturating_product(count, size), RETURN_POINT());
 }
 
 void mcheck_free_sized(void *pointer, size_t size)

@@ -4,31 +4,41 @@
 
 #include "libmcheck/api/entry.h"
 
-static NOINLINE void *new_slowly(size_t size, struct new_form form, struct caller caller)
+/* The arguments of these two fit in registers, so that the operators can jump to them. */
+
+static NOINLINE void *new_from(size_t size, enum family family, size_t alignment, const void *nothrow,
+                               struct return_point point)
 {
+    struct caller caller = CALLER_AT(point);
+    struct new_form form = {family, alignment, nothrow};
     if (!operators_are_direct())
         return forward_new(size, form);
-    for (;;) {
-        void *block = NULL;
-        if (form.alignment == 0)
-            block = allocate_for(size, form.family, caller.ip, caller.sp, caller.bp);
-        else if (is_power_of_two(form.alignment))
-            block = allocate_aligned(size, form.alignment, form.family, caller);
-        if (likely(block))
-            return block;
-        if (form.nothrow)
+    void *block = alignment == 0 ? allocate_quickly(size, family, caller) : NULL;
+    while (unlikely(!block)) {
+        if (alignment == 0 || is_power_of_two(alignment))
+            block = allocate_aligned(size, alignment ?: MIN_ALIGNMENT, family, caller);
+        if (block)
+            break;
+        if (nothrow)
             return new_again_without_throwing(size, form);
         new_handler_or_throw();
     }
+    return block;
 }
 
-static NOINLINE void delete_slowly(void *pointer, enum family family, size_t size, size_t alignment,
-                                   bool simplest, struct caller caller)
+struct delete_form {
+    enum family family;
+    bool simplest;
+    size_t alignment;
+};
+
+static NOINLINE void delete_from(void *pointer, size_t size, struct delete_form form,
+                                 struct return_point point)
 {
     if (!operators_are_direct())
-        forward_delete(pointer, family, alignment, simplest);
+        forward_delete(pointer, form.family, form.alignment, form.simplest);
     else if (pointer)
-        request_release(pointer, family, size, &caller);
+        release_from(pointer, form.family, size, point);
 }
 
 HOT_INLINE bool known_to_be_direct(void)
@@ -36,22 +46,23 @@ HOT_INLINE bool known_to_be_direct(void)
     return likely(__atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_DIRECT);
 }
 
-#define NEW(name, symbol, parameters, family, alignment, nothrow)                                         \
-    EXPORT void *name parameters __asm__(symbol);                                                         \
-    void *name parameters                                                                                 \
-    {                                                                                                     \
-        void *block =                                                                                     \
-            (alignment) == 0 && known_to_be_direct() ? hot_allocate(size, family, CALLER().ip) : NULL;    \
-        return likely(block) ? block                                                                      \
-                             : new_slowly(size, (struct new_form){family, alignment, nothrow}, CALLER()); \
+#define NEW(name, symbol, parameters, family, alignment, nothrow)                                            \
+    EXPORT void *name parameters __asm__(symbol);                                                            \
+    void *name parameters                                                                                    \
+    {                                                                                                        \
+        void *block =                                                                                        \
+            (alignment) == 0 && known_to_be_direct() ? hot_allocate(size, family, RETURN_POINT().ip) : NULL; \
+        return likely(block) ? block : new_from(size, family, alignment, nothrow, RETURN_POINT());           \
     }
 
-#define DELETE(name, symbol, parameters, family, size, alignment, simplest)      \
-    EXPORT void name parameters __asm__(symbol);                                 \
-    void name parameters                                                         \
-    {                                                                            \
-        if (!known_to_be_direct() || unlikely(!hot_free(pointer, CALLER().ip)))  \
-            delete_slowly(pointer, family, size, alignment, simplest, CALLER()); \
+#define DELETE(name, symbol, parameters, family, size, alignment, simplest)                                \
+    EXPORT void name parameters __asm__(symbol);                                                           \
+    void name parameters                                                                                   \
+    {                                                                                                      \
+        if (known_to_be_direct())                                                                          \
+            RELEASE(pointer, family, size);                                                                \
+        else                                                                                               \
+            delete_from(pointer, size, (struct delete_form){family, simplest, alignment}, RETURN_POINT()); \
     }
 
 #define TAG const void *tag __attribute__((unused))

@@ -5,7 +5,7 @@
 
 #define THIS_CALL(name) (&(const struct string_call){name, CALLER()})
 
-static COLD void explain_copy(const struct string_call *call, void *to, const void *from, size_t size)
+static void check_copy(const struct string_call *call, void *to, const void *from, size_t size)
 {
     bounds_check(call, from, size, ACCESS_READ);
     bounds_check(call, to, size, ACCESS_WRITE);
@@ -68,57 +68,66 @@ static void check_search(const struct string_call *call, const char *string, con
         checked_length(call, string, SIZE_MAX);
 }
 
-/* These are the commonest calls by far, so they work out who is calling only once something is wrong. */
-#define CHECK_COPY(to, from, size)                                        \
-    if (unlikely((size) > access_room(from) || (size) > access_room(to))) \
-    explain_copy(THIS_CALL(function), to, from, size)
-#define CHECK_FILL(to, size)                \
-    if (unlikely((size) > access_room(to))) \
-    bounds_check(THIS_CALL(function), to, size, ACCESS_WRITE)
-
-/* A function and its fortified twin, which libc then holds to the size that the compiler knew. */
-#define WITH_TWIN(type, name, parameters, arguments, check)                       \
-    static type checked_##name parameters                                         \
-    {                                                                             \
-        const char *function = #name;                                             \
-        check;                                                                    \
-        return libc.name arguments;                                               \
-    }                                                                             \
-    static type checked___##name##_chk(WITHOUT_BRACKETS parameters, size_t known) \
-    {                                                                             \
-        const char *function = #name;                                             \
-        check;                                                                    \
-        return libc.__##name##_chk(WITHOUT_BRACKETS arguments, known);            \
-    }
 #define WITHOUT_BRACKETS(...) __VA_ARGS__
 
-WITH_TWIN(void *, memcpy, (void *to, const void *from, size_t n), (to, from, n), CHECK_COPY(to, from, n))
-WITH_TWIN(void *, memmove, (void *to, const void *from, size_t n), (to, from, n), CHECK_COPY(to, from, n))
-WITH_TWIN(void *, mempcpy, (void *to, const void *from, size_t n), (to, from, n), CHECK_COPY(to, from, n))
-WITH_TWIN(void *, memset, (void *to, int c, size_t n), (to, c, n), CHECK_FILL(to, n))
-WITH_TWIN(char *, strcpy, (char *to, const char *from), (to, from),
-          check_string_copy(THIS_CALL(function), to, from))
-WITH_TWIN(char *, stpcpy, (char *to, const char *from), (to, from),
-          check_string_copy(THIS_CALL(function), to, from))
-WITH_TWIN(char *, strncpy, (char *to, const char *from, size_t n), (to, from, n),
-          check_padded_copy(THIS_CALL(function), to, from, n))
-WITH_TWIN(char *, stpncpy, (char *to, const char *from, size_t n), (to, from, n),
-          check_padded_copy(THIS_CALL(function), to, from, n))
-WITH_TWIN(char *, strcat, (char *to, const char *from), (to, from),
-          check_append(THIS_CALL(function), to, from, SIZE_MAX))
-WITH_TWIN(char *, strncat, (char *to, const char *from, size_t n), (to, from, n),
-          check_append(THIS_CALL(function), to, from, n))
+/* While `sound` holds, the function needs no frame and does not work out who is calling. */
+#define CHECKED(type, name, shown_as, parameters, arguments, sound, check)                        \
+    static NOINLINE type examine_##name(WITHOUT_BRACKETS parameters, struct return_point point)   \
+    {                                                                                             \
+        const struct string_call *call = &(const struct string_call){shown_as, CALLER_AT(point)}; \
+        check;                                                                                    \
+        return libc.name arguments;                                                               \
+    }                                                                                             \
+    static type checked_##name parameters                                                         \
+    {                                                                                             \
+        return likely(sound) ? libc.name arguments                                                \
+                             : examine_##name(WITHOUT_BRACKETS arguments, RETURN_POINT());        \
+    }
+
+/* A function and its fortified twin, which libc then holds to the size that the compiler knew. */
+#define WITH_TWIN(type, name, parameters, arguments, sound, check)                    \
+    CHECKED(type, name, #name, parameters, arguments, sound, check)                   \
+    CHECKED(type, __##name##_chk, #name, (WITHOUT_BRACKETS parameters, size_t known), \
+            (WITHOUT_BRACKETS arguments, known), sound, check)
+
+HOT_INLINE bool both_hold(const void *a, const void *b, size_t size)
+{
+    return likely(size <= access_room(a)) && likely(size <= access_room(b));
+}
+
+WITH_TWIN(void *, memcpy, (void *to, const void *from, size_t n), (to, from, n), both_hold(to, from, n),
+          check_copy(call, to, from, n))
+WITH_TWIN(void *, memmove, (void *to, const void *from, size_t n), (to, from, n), both_hold(to, from, n),
+          check_copy(call, to, from, n))
+WITH_TWIN(void *, mempcpy, (void *to, const void *from, size_t n), (to, from, n), both_hold(to, from, n),
+          check_copy(call, to, from, n))
+WITH_TWIN(void *, memset, (void *to, int c, size_t n), (to, c, n), n <= access_room(to),
+          bounds_check(call, to, n, ACCESS_WRITE))
+WITH_TWIN(char *, strcpy, (char *to, const char *from), (to, from), false, check_string_copy(call, to, from))
+WITH_TWIN(char *, stpcpy, (char *to, const char *from), (to, from), false, check_string_copy(call, to, from))
+WITH_TWIN(char *, strncpy, (char *to, const char *from, size_t n), (to, from, n), false,
+          check_padded_copy(call, to, from, n))
+WITH_TWIN(char *, stpncpy, (char *to, const char *from, size_t n), (to, from, n), false,
+          check_padded_copy(call, to, from, n))
+WITH_TWIN(char *, strcat, (char *to, const char *from), (to, from), false,
+          check_append(call, to, from, SIZE_MAX))
+WITH_TWIN(char *, strncat, (char *to, const char *from, size_t n), (to, from, n), false,
+          check_append(call, to, from, n))
 
 static int compare_memory(const char *a, const char *b, size_t size)
 {
     return libc.memcmp(a, b, size);
 }
 
+static NOINLINE int examine_memcmp(const void *a, const void *b, size_t size, struct return_point point)
+{
+    return checked_comparison(&(struct string_call){"memcmp", CALLER_AT(point)}, compare_memory, false, a, b,
+                              size);
+}
+
 static int checked_memcmp(const void *a, const void *b, size_t size)
 {
-    if (likely(size <= access_room(a) && size <= access_room(b)))
-        return libc.memcmp(a, b, size);
-    return checked_comparison(THIS_CALL("memcmp"), compare_memory, false, a, b, size);
+    return both_hold(a, b, size) ? libc.memcmp(a, b, size) : examine_memcmp(a, b, size, RETURN_POINT());
 }
 
 static int checked_strcmp(const char *a, const char *b)

@@ -52,9 +52,9 @@ struct span {
     /* What every free reads.  It does not change while the span holds a live block. */
     char *base; /* the first slot */
     uint64_t slot_size;
-    uint32_t reciprocal;  /* of slot_size, scaled by 2^32 */
-    uint32_t plain_slots; /* slot_count if the hot path may free them, else 0 */
-    uint32_t slot_count;
+    uint64_t reciprocal;  /* of slot_size, scaled by 2^64 and rounded up; 0 unless SPAN_SLOTS */
+    uint16_t plain_slots; /* slot_count if the hot path may free them, else 0 */
+    uint16_t slot_count;
     uint8_t size_class;
     uint8_t kind;  /* enum span_kind */
     uint8_t lead;  /* canary bytes before the first slot */

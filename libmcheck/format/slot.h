@@ -72,6 +72,12 @@ static inline uint32_t word_site(uint32_t word)
     return word >> WORD_SITE_SHIFT;
 }
 
+/* `word`, which has no slack, with that of `other`. */
+static inline uint32_t word_with_slack_of(uint32_t word, uint32_t other)
+{
+    return word | (other & SLACK_WIDE << WORD_SLACK_SHIFT);
+}
+
 static inline bool word_is_free_as(uint32_t word, enum free_variant variant)
 {
     return word_state(word) == SLOT_FREE && word_variant(word) == variant;

@@ -1,9 +1,8 @@
 /* Judging an access that is about to happen, or has just faulted. */
 #pragma once
 
+#include "libmcheck/heap/block.h"
 #include "libmcheck/heap/call.h"
-#include "libmcheck/heap/page_map.h"
-#include "libmcheck/heap/span.h"
 
 /* How many bytes from `address` on may be touched: to the end of its live block; 0 in any other part of a
  * span; SIZE_MAX outside the heap.  It takes no lock. */
@@ -13,18 +12,15 @@ HOT_INLINE size_t access_room(const void *address)
     if (!span)
         return SIZE_MAX;
     size_t index = span_slot_index(span, address);
-    const char *slot = span_slot(span, index);
-    if (unlikely(slot > (const char *)address || index >= span->slot_count)) {
-        /* The last bytes of a big slot round up; and in the lead-in there is no slot. */
-        if (slot <= (const char *)address || --index >= span->slot_count)
-            return 0;
-        slot -= span->slot_size;
-    }
+    if (unlikely(index >= span->slot_count))
+        return 0;
     uint32_t word = word_load(&span->words[index]);
     if (unlikely(word_state(word) != SLOT_LIVE))
         return word_state(word) == SLOT_BUSY ? SIZE_MAX : 0;
-    size_t slack = unlikely(word_slack(word) == SLACK_WIDE) ? span->details[index].slack : word_slack(word);
-    return excess_over((uintptr_t)slot + span->slot_size - slack, (uintptr_t)address);
+    /* Before the one slot of a span, the offset wraps. */
+    size_t offset = (uintptr_t)address - (uintptr_t)span_slot(span, index);
+    size_t size = slot_block_size(span, index, word);
+    return likely(offset <= size) ? size - offset : 0;
 }
 
 /* Makes `call` fail with what an access to `address` has run out of or into.  False if it is in no span. */

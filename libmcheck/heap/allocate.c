@@ -3,6 +3,7 @@
 #include "libmcheck/heap/arenas.h"
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/guarded.h"
+#include "libmcheck/heap/large.h"
 #include "libmcheck/heap/mapped.h"
 #include "libmcheck/heap/probe.h"
 #include "libmcheck/heap/settings.h"
@@ -61,7 +62,7 @@ static struct span *take_sound_slot(struct call *call, struct magazine *magazine
         if (call->failed)
             break;
         struct cached_slot slot = magazine_peek(magazine);
-        magazine_drop_front(magazine);
+        magazine_drop_top(magazine);
         struct span *span = page_map_span_of(slot.address);
         *index = (size_t)(slot.word - span->words);
         if (likely(!heap_is_corrupt(span->heap))) {
@@ -117,7 +118,7 @@ static void *allocate_in(struct call *call, struct arena *arena, const struct re
         return allocate_slot(call, arena, size_class, request);
     if (arena->record.id == FALLBACK_ARENA)
         return allocate_mapped(call, room, request);
-    return hand_out_single(call, arena_take_large(arena, call, room, request->alignment), request);
+    return hand_out_single(call, large_take(arena, call, room, request->alignment), request);
 }
 
 /* Gives back all that is idle and tries again; then the other healthy arenas; then a mapping. */

@@ -7,6 +7,8 @@
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/heap/supply.h"
 
+enum { FIRST_SLOTS = 3 }; /* at least, in the first span of a class */
+
 void arena_add_empty(struct arena *arena, struct span *span)
 {
     span_queue_add(&arena->empty[span->heap->kind], span);
@@ -47,10 +49,10 @@ static struct span *new_span_of_class(struct arena *arena, struct call *call, un
         .flags = span_flags_for(SPAN_SLOTS),
         .length = (size_t)shape->granules * GRANULE,
     };
-    /* Most processes are short and never fill one, and a short span's record shares its page with others. */
-    if (!arena->classes[size_class].has_had_a_span && !arena->serves_contexts &&
-        shape->slot_size <= GRANULE / 16)
-        plan.length = span_step();
+    /* Most classes never fill one, and a short span's record shares its page with others. */
+    if (!arena->classes[size_class].has_had_a_span && !arena->serves_contexts)
+        plan.length = min_size(
+            plan.length, align_up(shape->lead_in + FIRST_SLOTS * (size_t)shape->slot_size, span_step()));
     arena->classes[size_class].has_had_a_span = true;
     struct span_room room;
     return supply_room(arena, call, shape->heap_kind, &plan, &room) ? supply_span(&room, &plan) : NULL;
@@ -141,30 +143,6 @@ void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t
     }
 }
 
-struct span *arena_take_large(struct arena *arena, struct call *call, size_t room, size_t alignment)
-{
-    size_t lead_in = max_size(alignment, SINGLE_LEAD_IN);
-    struct span_plan plan = {
-        .kind = SPAN_LARGE,
-        .flags = span_flags_for(SPAN_LARGE),
-        .length = align_up(lead_in + room, span_step()),
-        .lead = SINGLE_LEAD_IN,
-    };
-    struct span_room place;
-    arena_lock(arena);
-    struct span *span = NULL;
-    if (supply_room(arena, call, HEAP_SPARSE, &plan, &place)) {
-        plan.base = (char *)align_up((uintptr_t)plan.start + SINGLE_LEAD_IN, lead_in);
-        plan.slot_size = (size_t)(plan.start + plan.length - plan.base);
-        span = supply_span(&place, &plan);
-        span_take_single(span);
-        arena->issued_bytes += span->slot_size;
-        purge_after_growth(arena, call);
-    }
-    arena_unlock(arena);
-    return span;
-}
-
 bool arena_quarantines(const struct arena *arena, const struct span *span)
 {
     bool cache_has_room = arena_idle_bytes(arena) < settings.context_cache / 2;
@@ -202,7 +180,7 @@ struct span *arena_take_whole_span(struct arena *arena, struct call *call, unsig
     if (!span && !call->failed)
         span = new_span_of_class(arena, call, size_class);
     if (span) {
-        span->plain_slots = span->free_count = 0;
+        span->free_count = span->plain_slots = 0;
         memset(span->free_map, 0, map_size(span->slot_count));
         arena->issued_bytes += span->slot_count * span->slot_size;
         purge_note_demand(arena);

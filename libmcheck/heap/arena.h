@@ -70,9 +70,6 @@ size_t arena_take_slots(struct arena *arena, struct call *call, unsigned size_cl
 /* Returns free slots, and freed large blocks, each to its own arena. */
 void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t count);
 
-/* A span of one unused slot that holds `room` bytes at this alignment, or NULL. */
-struct span *arena_take_large(struct arena *arena, struct call *call, size_t room, size_t alignment);
-
 /* For memory contexts, which take a span with all its slots and give it back when none is live. */
 struct span *arena_take_whole_span(struct arena *arena, struct call *call, unsigned size_class,
                                    uint32_t context);

@@ -3,9 +3,9 @@
 enum { WORD_BITS = 64 };
 
 /* The word, with a 1 wherever it has `value`. */
-static uint64_t matches(const uint64_t *map, size_t bit, bool value)
+HOT_INLINE uint64_t matches(const uint64_t *map, size_t bit, bool value)
 {
-    return value ? map[bit / WORD_BITS] : ~map[bit / WORD_BITS];
+    return map[bit / WORD_BITS] ^ ((uint64_t)value - 1);
 }
 
 size_t bitmap_assign(uint64_t *map, size_t first, size_t limit, bool value)
@@ -16,13 +16,13 @@ size_t bitmap_assign(uint64_t *map, size_t first, size_t limit, bool value)
         uint64_t range = UINT64_MAX >> (WORD_BITS - count) << first % WORD_BITS;
         uint64_t flips = matches(map, first, !value) & range;
         map[first / WORD_BITS] ^= flips;
-        changed += flips == range ? count : (size_t)__builtin_popcountll(flips);
+        changed += flips == range ? count : flips ? (size_t)__builtin_popcountll(flips) : 0;
         first += count;
     }
     return changed;
 }
 
-size_t bitmap_next(const uint64_t *map, size_t first, size_t limit, bool value)
+HOT_INLINE size_t next_with(const uint64_t *map, size_t first, size_t limit, bool value)
 {
     for (; first < limit; first = align_down(first, WORD_BITS) + WORD_BITS) {
         uint64_t bits = matches(map, first, value) >> first % WORD_BITS;
@@ -32,13 +32,18 @@ size_t bitmap_next(const uint64_t *map, size_t first, size_t limit, bool value)
     return limit;
 }
 
+size_t bitmap_next(const uint64_t *map, size_t first, size_t limit, bool value)
+{
+    return next_with(map, first, limit, value);
+}
+
 size_t bitmap_find_run(const uint64_t *map, size_t first, size_t limit, size_t count, bool value)
 {
     for (;;) {
-        first = bitmap_next(map, first, limit, value);
+        first = next_with(map, first, limit, value);
         if (limit - first < count)
             return limit;
-        size_t end = bitmap_next(map, first, first + count, !value);
+        size_t end = next_with(map, first, first + count, !value);
         if (end == first + count)
             return first;
         first = end;

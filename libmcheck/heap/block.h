@@ -22,25 +22,29 @@ struct origin {
     uint32_t stack;
 };
 
+/* The size of the block that a live or freed slot's word stands for. */
+HOT_INLINE size_t slot_block_size(const struct span *span, size_t index, uint32_t word)
+{
+    size_t slack = word_slack(word);
+    return span->slot_size - (likely(slack != SLACK_WIDE) ? slack : span->details[index].slack);
+}
+
 /* Whether `pointer` is the start of a live block; if `plain`, of one that the hot path may handle. */
 HOT_INLINE bool block_find(void *pointer, bool plain, struct block *block)
 {
+    /* The canaries will be next.  Asked for now, they need not wait for the span and the word. */
+    __builtin_prefetch((char *)pointer - 1);
     struct span *span = page_map_find(pointer);
     if (unlikely(!span))
         return false;
     size_t index = span_slot_index(span, pointer);
     if (unlikely(index >= (plain ? span->plain_slots : span->slot_count)) ||
-        unlikely(span_slot(span, index) != pointer))
+        unlikely(plain ? !span_slot_starts_at(span, pointer) : span_slot(span, index) != pointer))
         return false;
-    /* The canary is near the slot's end.  Asked for now, it does not have to wait for the word. */
-    __builtin_prefetch((char *)pointer + span->slot_size - 1);
     uint32_t word = word_load(&span->words[index]);
     if (unlikely(word_state(word) != SLOT_LIVE))
         return false;
-    size_t slack = word_slack(word);
-    if (unlikely(slack == SLACK_WIDE))
-        slack = span->details[index].slack;
-    *block = (struct block){pointer, span, index, word, span->slot_size - slack};
+    *block = (struct block){pointer, span, index, word, slot_block_size(span, index, word)};
     return true;
 }
 

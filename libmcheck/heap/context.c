@@ -4,6 +4,7 @@
 #include "libmcheck/heap/contexts.h"
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/guarded.h"
+#include "libmcheck/heap/large.h"
 #include "libmcheck/heap/mapped.h"
 #include "libmcheck/heap/release.h"
 
@@ -20,9 +21,14 @@ void context_disown(struct span *span)
     span_queue_remove(&contexts_by_number(span->context)->spans, span);
 }
 
+static size_t next_index(const struct context_class *class)
+{
+    return (size_t)(class->next.word - class->span->words);
+}
+
 static bool has_fresh_slot(const struct context_class *class)
 {
-    return class->span && class->next < class->span->slot_count && !heap_is_corrupt(class->span->heap);
+    return class->span && next_index(class) < class->span->slot_count && !heap_is_corrupt(class->span->heap);
 }
 
 static struct span *take_freed_slot(struct context_class *class, size_t *index)
@@ -55,10 +61,13 @@ static struct span *take_slot(struct context *context, struct call *call, unsign
             return NULL;
         adopt(context, span);
         class->span = span;
-        class->next = 0;
+        class->slot_size = span->slot_size;
+        class->next.word = span->words;
     }
-    *index = class->next++;
+    *index = next_index(class);
     span_prepare_from(class->span, *index);
+    class->next = (struct cached_slot){span_slot(class->span, *index + 1), class->next.word + 1};
+    class->ready_end = class->span->words + class->span->used_count;
     return class->span;
 }
 
@@ -81,7 +90,7 @@ static struct span *take_single(struct call *call, const struct request *request
 {
     struct arena *arena = arenas_for_contexts();
     if (max_size(room, request->alignment) < settings_mmap_threshold())
-        return arena_take_large(arena, call, room, request->alignment);
+        return large_take(arena, call, room, request->alignment);
     return mapped_take(call, room, request->alignment, false);
 }
 
@@ -137,7 +146,7 @@ static bool free_plain_blocks(struct span *span, size_t count, struct set *set, 
             continue;
         }
         if (unlikely(word_site(word) != last_site))
-            freeing_site = site_freeing(&set->sites, caller, last_site = word_site(word));
+            freeing_site = site_freeing(&set->sites, caller->ip, last_site = word_site(word));
         vector_store(address, pattern);
         word_publish(&span->words[index],
                      word_make(SLOT_FREE, FREE_RELEASED, word_slack(word), freeing_site));
@@ -148,7 +157,7 @@ static bool free_plain_blocks(struct span *span, size_t count, struct set *set, 
 static void free_slots(struct context *context, struct span *span, struct call *call)
 {
     struct context_class *class = &context->classes[span->size_class];
-    size_t count = span == class->span ? class->next : span->used_count;
+    size_t count = span == class->span ? next_index(class) : span->used_count;
     struct set *set = thread_gate(call->thread);
     bool done = set && free_plain_blocks(span, count, set, &call->caller);
     for (size_t index = 0; !done && index < count && !call->failed; index++)
@@ -164,7 +173,7 @@ static void free_slots(struct context *context, struct span *span, struct call *
     span_ring_remove(&class->with_freed, span);
     span_queue_remove(&context->spans, span);
     if (span == class->span)
-        class->span = NULL;
+        *class = (struct context_class){.with_freed = class->with_freed};
     arena_give_whole_span(call, span);
 }
 

@@ -6,7 +6,7 @@
 #include "libmcheck/heap/allocate.h"
 #include "libmcheck/heap/hot.h"
 
-enum { CONTEXT_CLASSES = 56, CONTEXT_QUARANTINE = 16 }; /* the classes up to 8 KiB */
+enum { CONTEXT_CLASSES = 64, CONTEXT_QUARANTINE = 16 }; /* the classes up to 8 KiB */
 
 struct context {
     struct context_record record;
@@ -15,8 +15,10 @@ struct context {
 
     struct span_queue spans; /* all that it owns */
     struct context_class {
-        struct span *span; /* whose slots from `next` on have not been handed out */
-        size_t next;
+        struct span *span;
+        struct cached_slot next; /* the first of its slots that has not been handed out */
+        uint32_t *ready_end;     /* past the words of those that have their poison */
+        size_t slot_size;
         struct span *with_freed; /* a ring of spans that hold slots which the program freed one by one */
     } classes[CONTEXT_CLASSES];
     char *quarantine[CONTEXT_QUARANTINE]; /* those slots wait here first */
@@ -31,17 +33,16 @@ HOT_INLINE void *context_hot_allocate(struct context *context, size_t size, uint
         return NULL;
     struct set *set = thread_gate(thread);
     struct context_class *class = &context->classes[class_of(size)];
-    struct span *span = class->span;
     char *block = NULL;
-    if (likely(set && span && class->next < span->used_count)) {
-        const struct site_entry *entry = site_entry_for(&set->sites, return_address);
-        char *slot = span_slot(span, class->next);
-        vector pattern = hot_pattern();
-        if (likely(entry->key == return_address && plain_poison_holds(slot, span->slot_size, pattern))) {
-            block = slot;
-            vector_store(block + align_down(size, PATTERN_SIZE), pattern);
-            word_publish(&span->words[class->next++],
-                         hot_live_word(block, span->slot_size - size, FAMILY_MALLOC, entry->site));
+    if (likely(set) && likely(class->next.word != class->ready_end)) {
+        const struct site_entry *entry = site_allocating_entry(&set->sites, return_address);
+        struct cached_slot slot = class->next;
+        size_t slot_size = class->slot_size;
+        if (likely(entry->key == return_address) &&
+            plain_poison_holds(slot.address, slot_size, hot_pattern())) {
+            class->next = (struct cached_slot){slot.address + slot_size, slot.word + 1};
+            __builtin_prefetch(slot.address + 2 * slot_size - 1, 1);
+            block = hot_issue(slot, slot_size, size, entry->word);
         }
     }
     thread_leave(thread);

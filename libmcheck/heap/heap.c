@@ -100,7 +100,16 @@ size_t heap_find(struct heap *heap, size_t count, bool dirty)
     return NO_GRANULE;
 }
 
-bool heap_grow(struct heap *heap, size_t limit, bool huge)
+static void merge_full_pages(struct heap *heap)
+{
+    size_t length = align_down((size_t)heap->committed * GRANULE, HUGE_PAGE);
+    /* The first is left until there are two: many of its spans are a class's first, and barely used. */
+    if (length > HUGE_PAGE && heap->used_granules >= heap->committed - heap->committed / 16 &&
+        settings.may_merge_pages)
+        os_advise(heap->data, length, MADV_COLLAPSE);
+}
+
+bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge)
 {
     if (limit <= heap->committed)
         return true;
@@ -108,8 +117,10 @@ bool heap_grow(struct heap *heap, size_t limit, bool huge)
     char *start = heap_granule(heap, heap->committed);
     size_t length = (limit - heap->committed) * GRANULE;
     struct heap_books *books = heap_books(heap);
+    if (huge == HUGE_BEHIND)
+        merge_full_pages(heap);
     /* Once for all the rest, so that later growth joins the same mapping. */
-    if (huge && books->huge_from > heap->committed &&
+    if (huge == HUGE_AHEAD && books->huge_from > heap->committed &&
         os_advise(start, (size_t)(heap->granules - heap->committed) * GRANULE, MADV_HUGEPAGE))
         books->huge_from = heap->committed;
     if (!(heap->kind == HEAP_GUARDED ? guard_prepare(heap, start, length) : os_commit(start, length)))

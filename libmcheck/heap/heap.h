@@ -50,8 +50,14 @@ bool heap_destroy(struct heap *heap);
 /* The lowest run of `count` free granules, or of dirty ones; or NO_GRANULE. */
 size_t heap_find(struct heap *heap, size_t count, bool dirty);
 
-/* Makes the granules below `limit` usable, in huge pages if asked. */
-bool heap_grow(struct heap *heap, size_t limit, bool huge);
+enum huge_pages {
+    HUGE_NEVER,
+    HUGE_BEHIND, /* merge the pages that are full, which costs a copy but no memory */
+    HUGE_AHEAD,  /* fault whole huge pages in, of which the last is half wasted */
+};
+
+/* Makes the granules below `limit` usable. */
+bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge);
 
 /* Marks a free run as used, and returns how many of its granules were dirty. */
 size_t heap_take(struct heap *heap, size_t first, size_t count);

@@ -2,37 +2,34 @@
 
 #include "libmcheck/heap/resize.h"
 
-static void *resize_in_place(const struct block *block, size_t size, uint32_t site)
+HOT_INLINE void *resize_in_place(const struct block *block, size_t size, uint32_t word)
 {
     /* The word changes last, so until then the old canary must hold as well as the new. */
     char *chunk = block->address + align_down(size, PATTERN_SIZE);
     vector_store(chunk, vector_splice(vector_load(chunk), hot_pattern(), size % PATTERN_SIZE));
-    size_t slack = block->span->slot_size - size;
-    return block_swap_word(block, hot_live_word(block->address, slack, FAMILY_MALLOC, site)) ? block->address
-                                                                                             : NULL;
+    word = hot_word_with_slack(word, block->address, block->span->slot_size - size);
+    return block_swap_word(block, word) ? block->address : NULL;
 }
 
-static void *move(struct thread *thread, struct set *set, const struct block *block, size_t size,
-                  uint32_t site, const struct caller *caller)
+HOT_INLINE void *move(struct thread *thread, struct set *set, const struct block *block, size_t size,
+                      uint32_t word, uintptr_t return_address)
 {
-    size_t room = resize_room(block->size, size);
-    struct magazine *old_magazine = &set->magazines[block->span->size_class];
-    if (!hot_has_class_for(room) || magazine_is_full(old_magazine))
-        return NULL;
+    struct magazine *from = &set->magazines[block->span->size_class];
+    struct magazine *to = hot_magazine(set, resize_room(block->size, size));
     /* Claimed before the copy, so that a racing free loses and nothing has to be undone after it. */
-    if (!block_claim(block))
+    if (unlikely(!to) || unlikely(magazine_is_full(from)) || unlikely(!block_claim(block)))
         return NULL;
-    uint32_t *word = &block->span->words[block->index];
-    void *moved = hot_take(thread, set, size, room, FAMILY_MALLOC, site);
-    if (!moved) {
-        word_publish(word, block->word);
+    struct cached_slot old = {block->address, &block->span->words[block->index]};
+    void *moved = hot_take(thread, to, size, word);
+    if (unlikely(!moved)) {
+        word_publish(old.word, block->word);
         return NULL;
     }
-    memcpy(moved, block->address, min_size(size, block->size));
-    vector_store(block->address, hot_pattern());
-    uint32_t freeing_site = site_freeing(&set->sites, caller, word_site(block->word));
-    word_publish(word, word_make(SLOT_FREE, FREE_RELEASED, word_slack(block->word), freeing_site));
-    magazine_add(old_magazine, (struct cached_slot){block->address, word});
+    memcpy(moved, old.address, min_size(size, block->size));
+    vector_store(old.address, hot_pattern());
+    uint32_t site = site_freeing(&set->sites, return_address, word_site(block->word));
+    word_publish(old.word, word_with_slack_of(word_make(SLOT_FREE, FREE_RELEASED, 0, site), block->word));
+    magazine_add(from, old);
     return moved;
 }
 
@@ -44,12 +41,13 @@ void *hot_reallocate(void *pointer, size_t size, const struct caller *caller)
     struct set *set = thread_gate(thread);
     struct block block;
     void *resized = NULL;
-    if (set && block_find(pointer, true, &block) && plain_canaries_hold(&block, hot_pattern())) {
-        uint32_t site = site_allocating_inline(&set->sites, *caller, size);
-        if (resize_fits(size, block.span->slot_size, 1))
-            resized = resize_in_place(&block, size, site);
+    if (likely(set) && block_find(pointer, true, &block) && plain_canaries_hold(&block, hot_pattern())) {
+        uint32_t word =
+            word_make(SLOT_LIVE, FAMILY_MALLOC, 0, site_allocating_inline(&set->sites, *caller, size));
+        if (resize_fits(size, block.span->slot_size, FAST_FENCE))
+            resized = resize_in_place(&block, size, word);
         else
-            resized = move(thread, set, &block, size, site, caller);
+            resized = move(thread, set, &block, size, word, caller->ip);
     }
     thread_leave(thread);
     return resized;

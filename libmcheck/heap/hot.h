@@ -14,36 +14,45 @@ HOT_INLINE vector hot_pattern(void)
     return vector_load(root.patterns.canary);
 }
 
-HOT_INLINE uint32_t hot_live_word(const char *address, size_t slack, enum family family, uint32_t site)
+/* Adds the slack to a live word that has none. */
+HOT_INLINE uint32_t hot_word_with_slack(uint32_t word, const char *address, size_t slack)
 {
-    if (likely(slack < SLACK_WIDE))
-        return word_make(SLOT_LIVE, family, slack, site);
-    struct span *span = page_map_span_of(address);
-    span->details[span_slot_index(span, address)].slack = (uint32_t)slack;
-    return word_make(SLOT_LIVE, family, SLACK_WIDE, site);
+    if (unlikely(slack >= SLACK_WIDE)) {
+        struct span *span = page_map_span_of(address);
+        span->details[span_slot_index(span, address)].slack = (uint32_t)slack;
+    }
+    return word | word_make(0, 0, slack, 0);
 }
 
-HOT_INLINE bool hot_has_class_for(size_t room)
+/* Makes a slot whose poison holds into a live block. */
+HOT_INLINE void *hot_issue(struct cached_slot slot, size_t slot_size, size_t size, uint32_t word)
 {
-    return likely(room < CLASS_TABLE_LIMIT) ||
-           (room <= LARGEST_CLASS_REQUEST && room < TUNABLE(mmap_threshold));
+    vector_store(slot.address + align_down(size, PATTERN_SIZE), hot_pattern());
+    word_publish(slot.word, hot_word_with_slack(word, slot.address, slot_size - size));
+    if (!slot.address)
+        __builtin_unreachable(); /* which spares the callers' test */
+    return slot.address;
 }
 
-HOT_INLINE void *hot_take(struct thread *thread, struct set *set, size_t size, size_t room,
-                          enum family family, uint32_t site)
+/* The magazine for this much room, if it has a slot to give. */
+HOT_INLINE struct magazine *hot_magazine(struct set *set, size_t room)
 {
-    struct magazine *magazine = &set->magazines[class_of(room)];
-    if (unlikely(!magazine_can_take(magazine)))
+    if (unlikely(room >= CLASS_TABLE_LIMIT) &&
+        (room > LARGEST_CLASS_REQUEST || room >= TUNABLE(mmap_threshold)))
         return NULL;
+    struct magazine *magazine = &set->magazines[class_of(room)];
+    return likely(magazine_can_take(magazine)) ? magazine : NULL;
+}
+
+HOT_INLINE void *hot_take(struct thread *thread, struct magazine *magazine, size_t size, uint32_t word)
+{
     struct cached_slot slot = magazine_peek(magazine);
     size_t slot_size = magazine->slot_size;
-    vector pattern = hot_pattern();
-    if (unlikely(!plain_poison_holds(slot.address, slot_size, pattern)) || unlikely(--thread->countdown < 0))
+    if (unlikely(!plain_poison_holds(slot.address, slot_size, hot_pattern())) ||
+        unlikely(--thread->countdown < 0))
         return NULL;
-    magazine_drop_front(magazine);
-    vector_store(slot.address + align_down(size, PATTERN_SIZE), pattern);
-    word_publish(slot.word, hot_live_word(slot.address, slot_size - size, family, site));
-    return slot.address;
+    magazine_drop_top(magazine);
+    return hot_issue(slot, slot_size, size, word);
 }
 
 /* For a caller whose site is one frame, and is in the cache. */
@@ -54,10 +63,11 @@ HOT_INLINE void *hot_allocate(size_t size, enum family family, uintptr_t return_
         return NULL;
     struct set *set = thread_gate(thread);
     void *block = NULL;
-    if (likely(set) && likely(hot_has_class_for(size))) {
-        const struct site_entry *entry = site_entry_for(&set->sites, return_address);
-        if (likely(entry->key == return_address))
-            block = hot_take(thread, set, size, size, family, entry->site);
+    if (likely(set)) {
+        const struct site_entry *entry = site_allocating_entry(&set->sites, return_address);
+        struct magazine *magazine;
+        if (likely(entry->key == return_address) && likely(magazine = hot_magazine(set, size)))
+            block = hot_take(thread, magazine, size, entry->word | word_make(0, family, 0, 0));
     }
     thread_leave(thread);
     return block;
@@ -69,14 +79,14 @@ HOT_INLINE bool hot_give(struct set *set, void *pointer, uintptr_t return_addres
     vector pattern = hot_pattern();
     if (unlikely(!block_find(pointer, true, &block)) || unlikely(!plain_canaries_hold(&block, pattern)))
         return false;
-    uint64_t key = site_key_freeing(return_address, word_site(block.word));
-    const struct site_entry *entry = site_entry_for(&set->sites, key);
+    uint32_t site = word_site(block.word);
+    const struct site_entry *entry = site_freeing_entry(&set->sites, return_address, site);
     struct magazine *magazine = &set->magazines[block.span->size_class];
-    if (unlikely(entry->key != key) || unlikely(magazine_is_full(magazine)))
+    if (unlikely(entry->key != site_freeing_key(return_address, site)) ||
+        unlikely(magazine_is_full(magazine)))
         return false;
     vector_store(block.address, pattern);
-    if (unlikely(!block_swap_word(&block,
-                                  word_make(SLOT_FREE, FREE_RELEASED, word_slack(block.word), entry->site))))
+    if (unlikely(!block_swap_word(&block, word_with_slack_of(entry->word, block.word))))
         return false;
     magazine_add(magazine, (struct cached_slot){block.address, &block.span->words[block.index]});
     return true;
@@ -100,9 +110,12 @@ HOT_INLINE void *hot_allocate_walking(size_t size, enum family family, struct ca
     if (!thread_enter(thread))
         return NULL;
     struct set *set = thread_gate(thread);
+    struct magazine *magazine = likely(set) ? hot_magazine(set, size) : NULL;
     void *block = NULL;
-    if (likely(set && hot_has_class_for(size)))
-        block = hot_take(thread, set, size, size, family, site_allocating_inline(&set->sites, caller, size));
+    if (likely(magazine)) {
+        uint32_t site = site_allocating_inline(&set->sites, caller, size);
+        block = hot_take(thread, magazine, size, word_make(SLOT_LIVE, family, 0, site));
+    }
     thread_leave(thread);
     return block;
 }

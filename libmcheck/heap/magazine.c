@@ -2,66 +2,110 @@
 
 #include <string.h>
 
-#define MAGAZINE_BYTES (64 * KIB)
+#define STACK_BYTES (64 * KIB)
+#define RING_BYTES (8 * KIB)
 
-enum { SMALL_SLOT = 96, FEWEST_SLOTS = 2, MOST_HELD_BACK = 8, HELD_BACK_SHARE = 8 };
+enum { SMALL_SLOT = 96, SHORTEST_STACK = 2, LONGEST_STACK = 128, LONGEST_RING = 8 };
 
-size_t magazine_capacity(unsigned size_class)
+static size_t stack_length(size_t slot_size)
 {
-    size_t slot_size = class_shapes[size_class].slot_size;
-    size_t most = slot_size <= SMALL_SLOT ? MOST_MAGAZINE_SLOTS : MOST_MAGAZINE_SLOTS / 2;
-    size_t slots = clamp_size(MAGAZINE_BYTES / slot_size, FEWEST_SLOTS, most);
-    return (size_t)1 << floor_log2(slots);
+    return clamp_size(STACK_BYTES / slot_size, SHORTEST_STACK,
+                      slot_size <= SMALL_SLOT ? LONGEST_STACK : LONGEST_STACK / 2);
 }
 
-void magazine_init(struct magazine *magazine, unsigned size_class, struct cached_slot *slots)
+static size_t ring_length(size_t slot_size)
 {
-    size_t capacity = magazine_capacity(size_class);
+    return (size_t)1 << floor_log2(clamp_size(RING_BYTES / slot_size, 1, LONGEST_RING));
+}
+
+size_t magazine_places(unsigned size_class)
+{
+    size_t slot_size = class_shapes[size_class].slot_size;
+    return stack_length(slot_size) + ring_length(slot_size);
+}
+
+void magazine_init(struct magazine *magazine, unsigned size_class, struct cached_slot *places)
+{
+    uint32_t slot_size = class_shapes[size_class].slot_size;
+    struct cached_slot *end = places + stack_length(slot_size);
     *magazine = (struct magazine){
+        .top = end,
+        .empty = end,
+        .full = places,
+        .ring = end,
+        .ring_mask = (uint32_t)ring_length(slot_size) - 1,
+        .slot_size = slot_size,
         .batch = 1,
-        .held_back = (uint16_t)clamp_size(capacity / HELD_BACK_SHARE, 1, MOST_HELD_BACK),
-        .mask = (uint32_t)capacity - 1,
-        .slots = slots,
-        .slot_size = class_shapes[size_class].slot_size,
     };
 }
 
-static uint32_t usable_slots(const struct magazine *magazine)
+static size_t half_stack(const struct magazine *magazine)
 {
-    return magazine->mask + 1 - magazine->held_back;
+    return (size_t)(magazine->empty - magazine->full) / 2;
+}
+
+/* Moves the ring's slots to an empty stack, with the oldest on top. */
+static void end_quarantine(struct magazine *magazine)
+{
+    for (uint32_t age = 0; age <= magazine->ring_mask; age++) {
+        struct cached_slot *place = &magazine->ring[(magazine->frees - 1 - age) & magazine->ring_mask];
+        if (place->address) {
+            magazine->top[-1] = *place;
+            magazine_set_top(magazine, magazine->top - 1);
+            __atomic_store_n(&place->address, NULL, __ATOMIC_RELAXED);
+        }
+    }
 }
 
 bool magazine_refill(struct magazine *magazine, unsigned size_class, struct arena *arena, struct call *call)
 {
-    struct cached_slot batch[MOST_MAGAZINE_SLOTS / 2 + MOST_HELD_BACK];
-    size_t wanted = (size_t)magazine->held_back + magazine->batch - magazine_count(magazine);
-    magazine->batch = (uint16_t)min_size(4 * (size_t)magazine->batch, (usable_slots(magazine) + 1) / 2);
-    uint32_t count = (uint32_t)arena_take_slots(arena, call, size_class, batch, wanted);
-    uint32_t front = magazine->front - count;
-    size_t first = front & magazine->mask, before_wrap = min_size(count, magazine->mask + 1 - first);
-    memcpy(magazine->slots + first, batch, before_wrap * sizeof *batch);
-    memcpy(magazine->slots, batch + before_wrap, (count - before_wrap) * sizeof *batch);
-    __atomic_store_n(&magazine->front, front, __ATOMIC_RELAXED);
-    return magazine_count(magazine) > 0;
+    size_t wanted = magazine->batch;
+    magazine->batch = (uint32_t)min_size(2 * wanted, half_stack(magazine));
+    size_t count = arena_take_slots(arena, call, size_class, magazine->empty - wanted, wanted);
+    if (unlikely(count < wanted))
+        memmove(magazine->empty - count, magazine->empty - wanted, count * sizeof *magazine->top);
+    magazine_set_top(magazine, magazine->empty - count);
+    if (unlikely(count == 0))
+        end_quarantine(magazine);
+    return magazine_can_take(magazine);
 }
 
-static void spill_down_to(struct magazine *magazine, uint32_t kept, struct call *call)
+static void give_oldest(struct magazine *magazine, size_t count, struct call *call)
 {
-    /* In at most two pieces, since the queue wraps. */
-    while (magazine_count(magazine) > kept) {
-        uint32_t first = magazine->front & magazine->mask;
-        uint32_t count = (uint32_t)min_size(magazine_count(magazine) - kept, magazine->mask + 1 - first);
-        __atomic_store_n(&magazine->front, magazine->front + count, __ATOMIC_RELAXED);
-        arena_give_slots(call, magazine->slots + first, count);
-    }
+    struct cached_slot *top = magazine->top, *oldest = magazine->empty - count;
+    magazine_set_top(magazine, top + count);
+    arena_give_slots(call, oldest, count);
+    memmove(top + count, top, (size_t)(oldest - top) * sizeof *top);
 }
 
 void magazine_spill(struct magazine *magazine, struct call *call)
 {
-    spill_down_to(magazine, magazine->held_back + usable_slots(magazine) / 2, call);
+    give_oldest(magazine, half_stack(magazine), call);
+}
+
+static void give_stack(struct magazine *magazine, struct call *call)
+{
+    give_oldest(magazine, (size_t)(magazine->empty - magazine->top), call);
 }
 
 void magazine_drain(struct magazine *magazine, struct call *call)
 {
-    spill_down_to(magazine, 0, call);
+    give_stack(magazine, call);
+    end_quarantine(magazine);
+    give_stack(magazine, call);
+}
+
+bool magazine_was_idle(struct magazine *magazine)
+{
+    uint64_t before = magazine->last_seen;
+    magazine->last_seen = (uint64_t)magazine->frees << 32 | (uint64_t)(magazine->empty - magazine->top);
+    return magazine->last_seen == before;
+}
+
+size_t magazine_count(const struct magazine *magazine)
+{
+    size_t count = (size_t)(magazine->empty - __atomic_load_n(&magazine->top, __ATOMIC_RELAXED));
+    for (size_t i = 0; i <= magazine->ring_mask; i++)
+        count += __atomic_load_n(&magazine->ring[i].address, __ATOMIC_RELAXED) != NULL;
+    return count;
 }

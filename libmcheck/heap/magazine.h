@@ -1,64 +1,79 @@
-/* A magazine: a bounded queue of free slots of one class, which is also the short quarantine.  free adds at
- * the back and malloc takes from the front, but never the last `held_back`.  Slots from the arena go in at
- * the front, so only later frees can push a freed slot towards its next use. */
+/* A magazine: the free slots of one class that a set keeps at hand.  A freed slot first waits in a ring, the
+ * short quarantine, until later frees push it out onto a stack.  malloc takes from the stack, so it gets the
+ * warmest slot that has served its time. */
 #pragma once
 
 #include "libmcheck/heap/arena.h"
 
-enum { MOST_MAGAZINE_SLOTS = 128 };
+/* Enough for one magazine of each class. */
+enum { MAGAZINE_PLACES = 4608 };
 
 struct magazine {
-    uint32_t front, back; /* they wrap */
-    uint16_t held_back;
-    uint16_t batch; /* of the next refill; it starts small, so that a short process touches few pages */
-    uint32_t mask;  /* the capacity, less one */
-    struct cached_slot *slots;
+    /* The stack grows down from `empty`, as far as `full`. */
+    struct cached_slot *top, *empty, *full;
+    struct cached_slot *ring; /* a place with no slot has no address */
+    uint32_t ring_mask;       /* its length, less one */
+    uint32_t frees;           /* it wraps */
     uint32_t slot_size;
-    uint32_t last_seen; /* front + back, when the last period ended */
-};
-
-HOT_INLINE uint32_t magazine_count(const struct magazine *magazine)
-{
-    return magazine->back - magazine->front;
-}
+    uint32_t batch;     /* of the next refill; it starts small, so that a short process touches few pages */
+    uint64_t last_seen; /* see magazine_was_idle */
+} __attribute__((aligned(CACHE_LINE)));
 
 HOT_INLINE bool magazine_can_take(const struct magazine *magazine)
 {
-    return magazine_count(magazine) > magazine->held_back;
+    return magazine->top != magazine->empty;
 }
 
 HOT_INLINE bool magazine_is_full(const struct magazine *magazine)
 {
-    return magazine_count(magazine) > magazine->mask;
+    return magazine->top == magazine->full;
 }
 
 HOT_INLINE struct cached_slot magazine_peek(const struct magazine *magazine)
 {
-    return magazine->slots[magazine->front & magazine->mask];
+    return *magazine->top;
 }
 
-/* The two ends are stored atomically only so that statistics may read them from another thread. */
-HOT_INLINE void magazine_drop_front(struct magazine *magazine)
+/* The top and the ring's addresses are stored atomically only so that statistics may read them. */
+HOT_INLINE void magazine_set_top(struct magazine *magazine, struct cached_slot *top)
 {
-    __atomic_store_n(&magazine->front, magazine->front + 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&magazine->top, top, __ATOMIC_RELAXED);
 }
 
+HOT_INLINE void magazine_drop_top(struct magazine *magazine)
+{
+    magazine_set_top(magazine, magazine->top + 1);
+}
+
+/* It is not full. */
 HOT_INLINE void magazine_add(struct magazine *magazine, struct cached_slot slot)
 {
-    uint32_t back = magazine->back;
-    magazine->slots[back & magazine->mask] = slot;
-    __atomic_store_n(&magazine->back, back + 1, __ATOMIC_RELAXED);
+    struct cached_slot *top = magazine->top,
+                       *place = &magazine->ring[magazine->frees++ & magazine->ring_mask];
+    char *leaving = __atomic_load_n(&place->address, __ATOMIC_RELAXED);
+    top[-1] = (struct cached_slot){leaving, place->word};
+    if (likely(leaving))
+        magazine_set_top(magazine, top - 1);
+    place->word = slot.word;
+    __atomic_store_n(&place->address, slot.address, __ATOMIC_RELAXED);
 }
 
-/* How many slots a magazine of this class holds. */
-size_t magazine_capacity(unsigned size_class);
+/* How many places a magazine of this class needs. */
+size_t magazine_places(unsigned size_class);
 
-void magazine_init(struct magazine *magazine, unsigned size_class, struct cached_slot *slots);
+/* The places are zero. */
+void magazine_init(struct magazine *magazine, unsigned size_class, struct cached_slot *places);
 
-/* Fills it, at most to half.  Returns false if it is left empty; with memory short, it may hold too few to
- * keep any back. */
+/* Fills an empty stack, at most to half.  With memory short it cuts the quarantine short; false if even that
+ * yields no slot. */
 bool magazine_refill(struct magazine *magazine, unsigned size_class, struct arena *arena, struct call *call);
 
-/* Returns the oldest slots to their arenas: down to half, or all. */
+/* Return slots to their arenas: the older half of the stack, or all. */
 void magazine_spill(struct magazine *magazine, struct call *call);
 void magazine_drain(struct magazine *magazine, struct call *call);
+
+/* Whether it has gone unused since this was last asked. */
+bool magazine_was_idle(struct magazine *magazine);
+
+/* Any thread may ask, and gets a number that was lately true. */
+size_t magazine_count(const struct magazine *magazine);

@@ -291,6 +291,8 @@ void mapped_purge_for_growth(struct call *call)
         return;
     if (state.cached.oldest != state.cached.newest)
         evict_oldest(call);
+    else
+        span_hollow_out(state.cached.newest);
     mapped_unlock();
 }
 

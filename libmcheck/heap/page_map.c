@@ -2,33 +2,54 @@
 
 #include "libmcheck/rt/os.h"
 
-struct span **page_map_leaves[LEAVES];
+#define LEAF_BYTES ((size_t)1 << LEAF_SHIFT)
+
+/* The home range starts and ends at multiples of this, as leaves do. */
+#define STRETCH (LEAF_BYTES / 16)
+
+struct page_map page_map;
+
+/* The kernel places mappings from high addresses to low, so most of the range lies below the first. */
+static void choose_home(uintptr_t address)
+{
+    uintptr_t unset = 0,
+              start = max_size(excess_over(align_up(address, STRETCH) + STRETCH, LEAF_BYTES), STRETCH);
+    __atomic_compare_exchange_n(&page_map.home_start, &unset, start, false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+}
+
+static bool add_leaf(uintptr_t address)
+{
+    struct span **none = NULL, **leaf = os_map_internal(LEAF_ENTRIES * sizeof(struct span *));
+    /* The loser of a race leaves a leaf that it never touched, which is cheaper than a lock. */
+    if (leaf)
+        __atomic_compare_exchange_n(&page_map.leaves[address >> LEAF_SHIFT], &none, leaf, false,
+                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+    return leaf;
+}
 
 bool page_map_prepare(const char *start, size_t length)
 {
-    size_t last = ((uintptr_t)start + length - 1) >> LEAF_SHIFT;
-    if (last >= LEAVES)
+    uintptr_t end = (uintptr_t)start + length;
+    if (end > LEAVES * LEAF_BYTES)
         return false;
-    for (size_t i = (uintptr_t)start >> LEAF_SHIFT; i <= last; i++) {
-        if (__atomic_load_n(&page_map_leaves[i], __ATOMIC_ACQUIRE))
-            continue;
-        struct span **none = NULL, **leaf = os_map_internal(LEAF_ENTRIES * sizeof(struct span *));
-        if (!leaf)
+    choose_home(end);
+    for (uintptr_t address = align_down((uintptr_t)start, STRETCH); address < end; address += STRETCH)
+        if (!page_map_entry(address) && !add_leaf(address))
             return false;
-        /* The loser of a race leaves a leaf that it never touched, which is cheaper than a lock. */
-        __atomic_compare_exchange_n(&page_map_leaves[i], &none, leaf, false, __ATOMIC_RELEASE,
-                                    __ATOMIC_RELAXED);
-    }
     return true;
 }
 
 void page_map_set(const char *start, size_t length, struct span *span)
 {
-    size_t granule = (uintptr_t)start >> GRANULE_SHIFT, limit = granule + length / GRANULE;
-    while (granule < limit) {
-        struct span **leaf = __atomic_load_n(&page_map_leaves[granule / LEAF_ENTRIES], __ATOMIC_ACQUIRE);
-        size_t leaf_limit = min_size(limit, align_down(granule, LEAF_ENTRIES) + LEAF_ENTRIES);
-        for (; granule < leaf_limit; granule++)
-            __atomic_store_n(&leaf[granule % LEAF_ENTRIES], span, __ATOMIC_RELEASE);
+    uintptr_t address = (uintptr_t)start, end = address + length;
+    while (address < end) {
+        uintptr_t limit = min_size(end, align_down(address, STRETCH) + STRETCH);
+        struct span **entries = page_map_entry(address);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < (limit - address) / GRANULE; i++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the range has been prepared */
+            __atomic_store_n(&entries[i], span, __ATOMIC_RELEASE);
+        address = limit;
     }
 }

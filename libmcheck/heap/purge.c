@@ -105,12 +105,13 @@ void purge_after_growth(struct arena *arena, struct call *call)
         arena->serves_contexts)
         return;
     arena->settled_peak = arena->peak_bytes;
+    span_hollow_out(arena->last_large);
+    mapped_purge_for_growth(call);
     /* Any small block can use what is idle in a dense heap, and soon will. */
     if (arena->empty[HEAP_DENSE].bytes >= PEAK_STEP)
         return;
     size_t kept = max_size(TUNABLE(top_pad), excess_over(arena_idle_bytes(arena), 2 * PEAK_STEP));
     give_back(arena, call, 0, max_size(kept, arena->last_large ? arena->last_large->length : 0), false);
-    mapped_purge_for_growth(call);
 }
 
 void purge_end_period(struct arena *arena, struct call *call, bool due)

@@ -1,6 +1,7 @@
 #include "libmcheck/heap/reentry.h"
 
 #include "libmcheck/heap/arenas.h"
+#include "libmcheck/heap/large.h"
 #include "libmcheck/heap/supply.h"
 #include "libmcheck/rt/signals.h"
 
@@ -12,7 +13,7 @@ static void *allocate(struct call *call, const struct request *request)
     size_t room = request->size + red_zone_for(request->size);
     unsigned size_class = class_of_aligned(room - 1, request->alignment);
     if (size_class == NO_CLASS) {
-        struct span *span = arena_take_large(arena, call, room, request->alignment);
+        struct span *span = large_take(arena, call, room, request->alignment);
         return span ? hand_out(span, 0, request, (struct origin){0}) : NULL;
     }
     struct cached_slot slot;

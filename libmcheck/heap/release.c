@@ -51,7 +51,7 @@ static void release_slot(struct call *call, const struct block *block, struct or
 {
     struct set *set = thread_take_set(call->thread);
     if (!(block->span->flags & SPAN_STACKS))
-        origin.site = site_freeing(&set->sites, &call->caller, word_site(block->word));
+        origin.site = site_freeing(&set->sites, call->caller.ip, word_site(block->word));
     if (unlikely(retire)) {
         block_mark_free(block, FREE_RETIRED, origin);
     } else {

@@ -3,6 +3,7 @@
 #include "libmcheck/heap/allocate.h"
 #include "libmcheck/heap/contexts.h"
 #include "libmcheck/heap/damage.h"
+#include "libmcheck/heap/large.h"
 #include "libmcheck/heap/mapped.h"
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/heap/supply.h"
@@ -21,16 +22,23 @@ static bool must_move(const struct block *block, size_t size)
            (settings.check_family && word_variant(block->word) != FAMILY_MALLOC);
 }
 
+/* Far cheaper than a copy, but it leaves nothing behind to catch a stale pointer. */
+static bool change_span(struct call *call, const struct block *block, size_t size, size_t room)
+{
+    struct span *span = block->span;
+    if (size < settings_mmap_threshold())
+        return span->kind == SPAN_LARGE && size >= span->slot_size && !settings.thorough &&
+               span->context == 0 && large_extend(call, span, room + red_zone_for(room));
+    return span->kind == SPAN_MAPPED && (!settings.thorough || room > size || block->size > LONGEST_SPAN) &&
+           mapped_resize(span, room + red_zone_for(room));
+}
+
 static void *resize_claimed(struct call *call, const struct block *block, size_t size, size_t room)
 {
     struct span *span = block->span;
     bool fits = resize_fits(size, span->slot_size, red_zone_for(size)) &&
                 span->slot_size - size <= 2 * MOST_SPARE_ROOM;
-    /* Moving the pages is far cheaper than copying them, but leaves nothing behind to catch a stale pointer.
-     */
-    bool may_remap = span->kind == SPAN_MAPPED && size >= settings_mmap_threshold() &&
-                     (!settings.thorough || room > size || block->size > LONGEST_SPAN);
-    if (!fits && !(may_remap && mapped_resize(span, room + red_zone_for(room)))) {
+    if (!fits && !change_span(call, block, size, room)) {
         word_publish(&span->words[block->index], block->word);
         return NULL;
     }

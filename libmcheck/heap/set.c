@@ -17,7 +17,7 @@ static size_t owned_count;
 static struct set *shared_sets[MOST_SHARED_SETS];
 static unsigned shared_count;
 
-static char first_set[sizeof(struct set) + CLASSES * MOST_MAGAZINE_SLOTS / 2 * sizeof(struct cached_slot)]
+static char first_set[sizeof(struct set) + MAGAZINE_PLACES * sizeof(struct cached_slot)]
     __attribute__((aligned(CACHE_LINE)));
 
 static void init_magazines(struct set *set)
@@ -25,7 +25,7 @@ static void init_magazines(struct set *set)
     struct cached_slot *slots = set->slots;
     for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
         magazine_init(&set->magazines[size_class], size_class, slots);
-        slots += magazine_capacity(size_class);
+        slots += magazine_places(size_class);
     }
     ASSERT((size_t)((char *)slots - (char *)set) <= sizeof first_set);
 }
@@ -120,16 +120,15 @@ void set_drain(struct set *set, struct call *call)
 
 void set_end_period(struct set *set, struct call *call)
 {
-    for (struct magazine *magazine = set->magazines; magazine < set->magazines + CLASSES; magazine++) {
-        if (magazine->last_seen == magazine->front + magazine->back)
+    for (struct magazine *magazine = set->magazines; magazine < set->magazines + CLASSES; magazine++)
+        if (magazine_was_idle(magazine))
             magazine_drain(magazine, call);
-        magazine->last_seen = magazine->front + magazine->back;
-    }
     site_cache_start_period(&set->sites);
 }
 
 void set_abandon(struct set *set)
 {
+    memset(set->slots, 0, MAGAZINE_PLACES * sizeof *set->slots);
     init_magazines(set);
     set->batch.count = set->batch.bytes = 0;
     memset(&set->sites, 0, sizeof set->sites);
@@ -147,9 +146,7 @@ void set_check_unloads(struct set *set)
 void set_count(const struct set *set, size_t *slots, size_t *bytes)
 {
     for (const struct magazine *magazine = set->magazines; magazine < set->magazines + CLASSES; magazine++) {
-        uint32_t front = __atomic_load_n(&magazine->front, __ATOMIC_RELAXED);
-        size_t count =
-            min_size(__atomic_load_n(&magazine->back, __ATOMIC_RELAXED) - front, magazine->mask + 1);
+        size_t count = magazine_count(magazine);
         *slots += count;
         *bytes += count * magazine->slot_size;
     }

@@ -17,6 +17,7 @@ struct settings {
     bool check_family;
     bool check_size;
     bool huge_pages;
+    bool may_merge_pages; /* into huge ones */
     bool guard_before;
     bool guard_by_protection; /* rather than by MADV_GUARD_INSTALL */
     unsigned stack_depth;

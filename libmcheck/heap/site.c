@@ -7,8 +7,6 @@
 enum {
     BUCKET_BITS = 13,
     DEEP_SITES = SITES / 8 * 7, /* the rest is kept for allocating sites of one frame, which matter most */
-    TRIAL_CALLS = 255,
-    WRAPPER_ALLOWANCE = 20000,
 };
 
 static struct lock table_lock;
@@ -26,7 +24,8 @@ static uint32_t find(const uint32_t *bucket, uint32_t allocated_at, uint32_t fre
 
 static uint32_t intern(uint32_t allocated_at, uint32_t freed_at, uint32_t limit)
 {
-    uint32_t *bucket = &buckets[site_hash((uint64_t)allocated_at << 32 | freed_at, BUCKET_BITS)];
+    uint64_t pair = (uint64_t)allocated_at << 32 | freed_at;
+    uint32_t *bucket = &buckets[pair * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
     uint32_t site = find(bucket, allocated_at, freed_at);
     if (site != 0 || __atomic_load_n(&root.site_count, __ATOMIC_RELAXED) >= limit)
         return site;
@@ -45,14 +44,14 @@ static uint32_t intern(uint32_t allocated_at, uint32_t freed_at, uint32_t limit)
 
 static uint32_t site_of_first_frame(const struct caller *caller)
 {
-    return intern(stack_capture(*caller, 1), 0, SITES);
+    return intern(stack_push(0, caller->ip), 0, SITES);
 }
 
-static struct site_step *load_step(struct site_cache *cache, uintptr_t return_address, uint32_t inner)
+HOT_INLINE struct site_step *load_step(struct site_cache *cache, uintptr_t return_address, uint32_t inner)
 {
-    uint64_t key = site_key_outer(return_address, inner);
-    struct site_step *step = site_step_for(cache, key);
-    if (step->key != key) {
+    uint64_t key = site_step_key(return_address, inner);
+    struct site_step *step = site_step(cache, return_address, inner);
+    if (unlikely(step->key != key)) {
         uint32_t stack = stack_push(inner, return_address);
         *step = (struct site_step){
             .key = key, .stack = stack, .rule = stack_outer_rule(stack), .calls_left = TRIAL_CALLS};
@@ -60,32 +59,18 @@ static struct site_step *load_step(struct site_cache *cache, uintptr_t return_ad
     return step;
 }
 
-/* Fills in the steps that site_by_steps lacked. */
-static NOINLINE uint32_t site_by_walking(struct site_cache *cache, const struct caller *caller)
+/* As site_by_steps, by any rule, and filling in the steps that the cache lacks. */
+static uint32_t site_by_walking(struct site_cache *cache, struct site_step *step, const struct caller *caller)
 {
     struct caller frame = *caller;
-    struct site_step *step = load_step(cache, frame.ip, 0);
     unsigned depth = 1;
     for (; depth < SITE_DEPTH && stack_step(&frame, step->rule); depth++)
         step = load_step(cache, frame.ip, step->stack);
-    uint32_t site;
-    if (depth < SITE_DEPTH && step->rule.kind != STACK_RULE_NONE)
-        site = intern(stack_capture(*caller, SITE_DEPTH), 0, DEEP_SITES);
-    else
-        site = step->site = intern(step->stack, 0, DEEP_SITES);
-    return site != 0 && step->stack != 0 ? site : site_of_first_frame(caller);
-}
-
-static void weigh(struct site_step *first, uint32_t site, size_t size)
-{
-    if (first->evidence & SEEN_ONCE)
-        first->evidence |= (uint8_t)((first->last_size != (uint16_t)size ? SEVERAL_SIZES : 0) |
-                                     (first->last_site != site ? SEVERAL_CALLERS : 0));
-    first->evidence |= SEEN_ONCE;
-    first->last_size = (uint16_t)size;
-    first->last_site = site;
-    if (first->evidence == IS_A_WRAPPER)
-        first->calls_left = WRAPPER_ALLOWANCE;
+    bool stuck = depth < SITE_DEPTH && step->rule.kind != STACK_RULE_NONE;
+    if (unlikely(!stuck && step->site == 0))
+        step->site = intern(step->stack, 0, DEEP_SITES);
+    uint32_t site = unlikely(stuck) ? intern(stack_capture(*caller, SITE_DEPTH), 0, DEEP_SITES) : step->site;
+    return likely(site != 0 && step->stack != 0) ? site : site_of_first_frame(caller);
 }
 
 void site_cache_start_period(struct site_cache *cache)
@@ -94,7 +79,7 @@ void site_cache_start_period(struct site_cache *cache)
         if (step->evidence != IS_A_WRAPPER)
             continue;
         step->calls_left = WRAPPER_ALLOWANCE;
-        struct site_entry *entry = site_entry_for(cache, step->key);
+        struct site_entry *entry = site_allocating_entry(cache, step->key);
         if (entry->key == step->key)
             entry->key = 0;
     }
@@ -102,38 +87,34 @@ void site_cache_start_period(struct site_cache *cache)
 
 uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, size_t size, bool growing)
 {
-    struct site_entry *entry = site_entry_for(cache, caller->ip);
+    struct site_entry *entry = site_allocating_entry(cache, caller->ip);
     if (entry->key == caller->ip) {
         if (!growing)
-            return entry->site;
+            return word_site(entry->word);
         entry->key = 0;
     }
     struct site_step *first = load_step(cache, caller->ip, 0);
     if (growing && first->calls_left < TRIAL_CALLS)
         first->calls_left = TRIAL_CALLS;
     if (unlikely(first->calls_left == 0)) {
-        *entry = (struct site_entry){caller->ip, site_of_first_frame(caller)};
-        return entry->site;
+        *entry = (struct site_entry){caller->ip, word_make(SLOT_LIVE, 0, 0, site_of_first_frame(caller))};
+        return word_site(entry->word);
     }
-    first->calls_left--;
-    uint32_t site = site_by_steps(cache, first, *caller);
-    if (unlikely(site == 0))
-        return site_by_walking(cache, caller); /* which may have taken the first frame's place in the cache */
-    if (first->evidence != IS_A_WRAPPER)
-        weigh(first, site, size);
+    uint32_t site = site_by_walking(cache, first, caller);
+    /* An outer frame may have taken the first one's place in the cache. */
+    if (first->key == caller->ip)
+        site_count_walk(first, site, size);
     return site;
 }
 
-uint32_t site_freeing(struct site_cache *cache, const struct caller *caller, uint32_t allocating_site)
+uint32_t site_add_freeing(struct site_cache *cache, uintptr_t return_address, uint32_t allocating_site)
 {
-    uint64_t key = site_key_freeing(caller->ip, allocating_site);
-    struct site_entry *entry = site_entry_for(cache, key);
-    if (entry->key != key) {
-        uint32_t site =
-            intern(root.sites[allocating_site].allocated_at, stack_capture(*caller, 1), DEEP_SITES);
-        *entry = (struct site_entry){.key = key, .site = site != 0 ? site : allocating_site};
-    }
-    return entry->site;
+    uint32_t site =
+        intern(root.sites[allocating_site].allocated_at, stack_push(0, return_address), DEEP_SITES)
+            ?: allocating_site;
+    *site_freeing_entry(cache, return_address, allocating_site) = (struct site_entry){
+        site_freeing_key(return_address, allocating_site), word_make(SLOT_FREE, FREE_RELEASED, 0, site)};
+    return site;
 }
 
 void sites_lock(void)

@@ -11,14 +11,17 @@
 #include "libmcheck/format/slot.h"
 #include "libmcheck/rt/stack_step.h"
 
-enum { SITE_ENTRY_BITS = 10, SITE_STEP_BITS = 10, SITE_DEPTH = 4 };
+enum { ALLOCATING_ENTRIES = 512, FREEING_ENTRIES = 1024, SITE_STEPS = 2048, SITE_DEPTH = 4 };
+
+/* In calls that walk. */
+enum { TRIAL_CALLS = 255, WRAPPER_ALLOWANCE = 20000 };
 
 enum site_evidence { SEEN_ONCE = 1, SEVERAL_SIZES = 2, SEVERAL_CALLERS = 4, IS_A_WRAPPER = 7 };
 
 /* A site of one allocating frame, or a freeing site. */
 struct site_entry {
     uint64_t key;
-    uint32_t site;
+    uint32_t word; /* that a block gets there, less its family and slack */
 };
 
 /* One frame of a deeper site, and the rule that leads to the next. */
@@ -37,49 +40,63 @@ struct site_step {
 
 /* Each set of magazines has its own, so nothing in it is shared. */
 struct site_cache {
-    struct site_entry entries[1 << SITE_ENTRY_BITS];
-    struct site_step steps[1 << SITE_STEP_BITS];
+    struct site_entry allocating[ALLOCATING_ENTRIES];
+    struct site_entry freeing[FREEING_ENTRIES];
+    struct site_step steps[SITE_STEPS];
 };
 
-/* The keys.  An allocating site's is its return address, which leaves the high bits free for a number. */
-
-HOT_INLINE uint64_t site_key_freeing(uintptr_t return_address, uint32_t allocating_site)
+/* A key is a return address, with a number in the high bits that it leaves free.  The address's low bits are
+ * as good as random; the numbers are consecutive, and must be spread. */
+HOT_INLINE uint32_t site_hash(uintptr_t return_address, uint32_t number)
 {
-    return ~(return_address ^ (uint64_t)allocating_site << (32 + WORD_SITE_SHIFT));
+    enum { SPREAD = 1265 };
+    return (uint32_t)return_address + number * SPREAD;
 }
 
-HOT_INLINE uint64_t site_key_outer(uintptr_t return_address, uint32_t inner_stack)
+HOT_INLINE struct site_entry *site_allocating_entry(struct site_cache *cache, uintptr_t return_address)
+{
+    return &cache->allocating[return_address / 2 % ALLOCATING_ENTRIES];
+}
+
+HOT_INLINE uint64_t site_freeing_key(uintptr_t return_address, uint32_t allocating_site)
+{
+    return return_address ^ (uint64_t)allocating_site << (32 + WORD_SITE_SHIFT);
+}
+
+HOT_INLINE struct site_entry *site_freeing_entry(struct site_cache *cache, uintptr_t return_address,
+                                                 uint32_t allocating_site)
+{
+    return &cache->freeing[site_hash(return_address, allocating_site) % FREEING_ENTRIES];
+}
+
+HOT_INLINE uint64_t site_step_key(uintptr_t return_address, uint32_t inner_stack)
 {
     return return_address ^ (uint64_t)inner_stack << (64 - STACK_NUMBER_BITS);
 }
 
-HOT_INLINE size_t site_hash(uint64_t key, unsigned bits)
+HOT_INLINE struct site_step *site_step(struct site_cache *cache, uintptr_t return_address,
+                                       uint32_t inner_stack)
 {
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+    return &cache->steps[site_hash(return_address, inner_stack) % SITE_STEPS];
 }
 
-HOT_INLINE struct site_entry *site_entry_for(struct site_cache *cache, uint64_t key)
+/* Walks on from a first frame through the cache alone, and by SP rules alone, which are all that optimised
+ * code has.  Returns 0 if that is not enough. */
+HOT_INLINE uint32_t site_by_steps(struct site_cache *cache, const struct site_step *step, uintptr_t first_sp)
 {
-    return &cache->entries[site_hash(key, SITE_ENTRY_BITS)];
-}
-
-HOT_INLINE struct site_step *site_step_for(struct site_cache *cache, uint64_t key)
-{
-    return &cache->steps[site_hash(key, SITE_STEP_BITS)];
-}
-
-/* Walks on from a first frame through the cache alone.  Returns 0 if anything is missing there. */
-HOT_INLINE uint32_t site_by_steps(struct site_cache *cache, const struct site_step *step, struct caller frame)
-{
-    uintptr_t end = stack_known_end(frame.sp);
+    const uintptr_t *sp = (const uintptr_t *)first_sp, *end = (const uintptr_t *)stack_known_end(first_sp);
 #pragma GCC unroll 4
     for (unsigned depth = 1; depth < SITE_DEPTH; depth++) {
-        if (unlikely(!stack_step_within(&frame, &step->rule, end)))
+        const uintptr_t *outer_sp = sp + step->rule.frame_words;
+        if (unlikely(step->rule.kind != STACK_RULE_SP) || unlikely(outer_sp > end))
             return step->rule.kind == STACK_RULE_NONE ? step->site : 0;
-        uint64_t key = site_key_outer(frame.ip, step->stack);
-        step = site_step_for(cache, key);
-        if (unlikely(step->key != key))
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no window holds address 0 */
+        uintptr_t return_address = machine_code_address(sp[step->rule.return_word]);
+        uint32_t inner = step->stack;
+        step = site_step(cache, return_address, inner);
+        if (unlikely(step->key != site_step_key(return_address, inner)))
             return 0;
+        sp = outer_sp;
     }
     return step->site;
 }
@@ -88,16 +105,35 @@ HOT_INLINE uint32_t site_by_steps(struct site_cache *cache, const struct site_st
  * has never been used. */
 uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, size_t size, bool growing);
 
-/* The same, and quicker for a known wrapper. */
+/* Counts a walk from this first frame, and what it says about the frame's being a wrapper. */
+HOT_INLINE void site_count_walk(struct site_step *first, uint32_t site, size_t size)
+{
+    first->calls_left--;
+    if (first->evidence == IS_A_WRAPPER)
+        return;
+    if (first->evidence & SEEN_ONCE)
+        first->evidence |= (uint8_t)((first->last_size != (uint16_t)size ? SEVERAL_SIZES : 0) |
+                                     (first->last_site != site ? SEVERAL_CALLERS : 0));
+    first->evidence |= SEEN_ONCE;
+    first->last_size = (uint16_t)size;
+    first->last_site = site;
+    if (unlikely(first->evidence == IS_A_WRAPPER))
+        first->calls_left = WRAPPER_ALLOWANCE;
+}
+
+/* As site_allocating, and quicker while the cache has all that is needed. */
 HOT_INLINE uint32_t site_allocating_inline(struct site_cache *cache, struct caller caller, size_t size)
 {
-    struct site_step *first = site_step_for(cache, caller.ip);
-    if (likely(first->key == caller.ip && first->evidence == IS_A_WRAPPER && first->calls_left > 0 &&
-               site_entry_for(cache, caller.ip)->key != caller.ip)) {
-        uint32_t site = site_by_steps(cache, first, caller);
-        first->calls_left--;
-        if (likely(site != 0))
+    const struct site_entry *entry = site_allocating_entry(cache, caller.ip);
+    if (entry->key == caller.ip)
+        return word_site(entry->word);
+    struct site_step *first = site_step(cache, caller.ip, 0);
+    if (likely(first->key == caller.ip) && likely(first->calls_left > 0)) {
+        uint32_t site = site_by_steps(cache, first, caller.sp);
+        if (likely(site != 0)) {
+            site_count_walk(first, site, size);
             return site;
+        }
     }
     return site_allocating(cache, &(struct caller){caller.ip, caller.sp, caller.bp}, size, false);
 }
@@ -105,8 +141,16 @@ HOT_INLINE uint32_t site_allocating_inline(struct site_cache *cache, struct call
 /* Gives each wrapper a new allowance. */
 void site_cache_start_period(struct site_cache *cache);
 
-/* The site of a block once `caller` has freed it.  With the table nearly full, `allocating_site`. */
-uint32_t site_freeing(struct site_cache *cache, const struct caller *caller, uint32_t allocating_site);
+uint32_t site_add_freeing(struct site_cache *cache, uintptr_t return_address, uint32_t allocating_site);
+
+/* The site of a block once it has been freed from there.  With the table nearly full, `allocating_site`. */
+HOT_INLINE uint32_t site_freeing(struct site_cache *cache, uintptr_t return_address, uint32_t allocating_site)
+{
+    const struct site_entry *entry = site_freeing_entry(cache, return_address, allocating_site);
+    return likely(entry->key == site_freeing_key(return_address, allocating_site))
+               ? word_site(entry->word)
+               : site_add_freeing(cache, return_address, allocating_site);
+}
 
 void sites_lock(void);
 void sites_unlock(void);

@@ -1,14 +1,14 @@
-/* Size classes: steps of 16 bytes up to 256, then eight to each doubling.  A request of N bytes takes the
+/* Size classes: steps of 16 bytes up to 512, then eight to each doubling.  A request of N bytes takes the
  * smallest slot that is larger than N, since a slot ends in a canary. */
 #pragma once
 
 #include "libmcheck/format/layout.h"
 
 enum {
-    LINEAR_CLASSES = 16,
-    LINEAR_LIMIT_LOG2 = 8,
+    LINEAR_CLASSES = 32,
+    LINEAR_LIMIT_LOG2 = 9,
     CLASSES_PER_DOUBLING_LOG2 = 3,
-    CLASSES = 97,
+    CLASSES = 105,
     NO_CLASS = CLASSES,
     CLASS_TABLE_LIMIT = 8 << 10,
     LARGEST_CLASS_REQUEST = 256 << 10,
@@ -35,7 +35,7 @@ extern HIDDEN struct class_shape class_shapes[CLASSES];
 /* `step` is what a span's length must be a multiple of. */
 void size_classes_start(size_t step);
 
-/* For a size of at least 256. */
+/* For a size of at least 512. */
 static inline unsigned class_by_formula(size_t size)
 {
     size_t round = size + (size >= LAST_ROUND_SLOT ? SLOT_SHORTFALL : 0);

@@ -3,6 +3,7 @@
 #include "libmcheck/format/pattern.h"
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/settings.h"
+#include "libmcheck/rt/os.h"
 
 /* A record is the struct, the words, the free map, and then the details if there are any. */
 static size_t free_map_offset(size_t slots)
@@ -47,7 +48,7 @@ static void shape_as_class(struct span *span, unsigned size_class)
     const struct class_shape *shape = &class_shapes[size_class];
     span->base = span->start + shape->lead_in;
     span->slot_size = shape->slot_size;
-    span->reciprocal = (uint32_t)((UINT64_C(1) << RECIPROCAL_SHIFT) / shape->slot_size + 1);
+    span->reciprocal = span_reciprocal_of(shape->slot_size);
     span->plain_slots = span->flags & (SPAN_STACKS | SPAN_THOROUGH) ? 0 : span->slot_count;
     span->size_class = (uint8_t)size_class;
     span->lead = span->fence = span->flags & SPAN_THOROUGH ? THOROUGH_FENCE : FAST_FENCE;
@@ -59,7 +60,7 @@ void span_format(struct span *span, struct heap *heap, const struct span_plan *p
     char *free_map = (char *)span + free_map_offset(slots);
     span->base = plan->base;
     span->slot_size = plan->slot_size;
-    span->slot_count = (uint32_t)slots;
+    span->slot_count = (uint16_t)slots;
     span->kind = (uint8_t)plan->kind;
     span->lead = (uint8_t)plan->lead;
     span->details = plans_details(plan) ? (struct slot_detail *)(free_map + map_size(slots)) : NULL;
@@ -81,6 +82,15 @@ void span_give_all(struct span *span)
     memset(span->free_map, UINT8_MAX, count / 64 * sizeof *span->free_map);
     if (count % 64 != 0)
         span->free_map[count / 64] = (UINT64_C(1) << count % 64) - 1;
+}
+
+void span_hollow_out(const struct span *span)
+{
+    if (!span)
+        return;
+    char *start = (char *)align_up((uintptr_t)span->base + span_poison_end(span), root.page_size);
+    if (start < span->start + span->length)
+        os_purge(start, (size_t)(span->start + span->length - start));
 }
 
 static void prepare_slot(struct span *span, size_t index)

@@ -4,7 +4,6 @@
 #include "libmcheck/heap/size_class.h"
 
 enum {
-    RECIPROCAL_SHIFT = 32,
     FAST_FENCE = 1,
     THOROUGH_FENCE = PATTERN_SIZE,
     SINGLE_LEAD_IN = CACHE_LINE, /* before the one block of a large or mapped span */
@@ -52,6 +51,10 @@ static inline void span_give(struct span *span, size_t index)
 
 void span_give_all(struct span *span);
 
+/* Gives back the pages of a freed single block that is in quarantine, but for those that hold poison.  `span`
+ * may be NULL. */
+void span_hollow_out(const struct span *span);
+
 /* Takes one particular slot out of those that the span holds. */
 static inline void span_withdraw(struct span *span, size_t index)
 {
@@ -66,10 +69,27 @@ static inline void span_take_single(struct span *span)
     span->used_count = 1;
 }
 
-/* Exact for the start of a slot, and never low for any other address in one. */
+static inline uint64_t span_reciprocal_of(size_t slot_size)
+{
+    return UINT64_MAX / slot_size + 1;
+}
+
+/* How many slots lie between the first and `address`, with 64 bits of fraction. */
+HOT_INLINE __uint128_t span_quotient(const struct span *span, const void *address)
+{
+    return (__uint128_t)((uintptr_t)address - (uintptr_t)span->base) * span->reciprocal;
+}
+
+/* Exact for any address in a slot.  Outside them it is out of range, or 0 if the span is not SPAN_SLOTS. */
 HOT_INLINE size_t span_slot_index(const struct span *span, const void *address)
 {
-    return ((uintptr_t)address - (uintptr_t)span->base) * span->reciprocal >> RECIPROCAL_SHIFT;
+    return (size_t)(span_quotient(span, address) >> 64);
+}
+
+/* For SPAN_SLOTS and an address whose index is in range: the fraction is less than one byte's worth. */
+HOT_INLINE bool span_slot_starts_at(const struct span *span, const void *address)
+{
+    return (uint64_t)span_quotient(span, address) < span->reciprocal;
 }
 
 static inline char *span_slot(const struct span *span, size_t index)

@@ -37,9 +37,11 @@ void statistics_add_arena(struct arena *arena, struct arena_statistics *totals)
     totals->peak += max_size(arena->peak_bytes, held);
     totals->issued += arena->issued_bytes;
     totals->free_run_bytes += arena->dirty_bytes;
-    for (const struct span *span = arena->empty[HEAP_SPARSE].oldest; span; span = span->newer) {
-        totals->free_runs += span->kind == SPAN_LARGE;
-        totals->free_run_bytes += span->kind == SPAN_LARGE ? span->length : 0;
+    for (unsigned kind = HEAP_DENSE; kind <= HEAP_SPARSE; kind++) {
+        for (const struct span *span = arena->empty[kind].oldest; span; span = span->newer) {
+            totals->free_runs += span->kind == SPAN_LARGE;
+            totals->free_run_bytes += span->kind == SPAN_LARGE ? span->length : 0;
+        }
     }
     for (unsigned size_class = 0; size_class < CLASSES; size_class++)
         totals->free_slots[size_class] += free_slots_in(arena->classes[size_class].partial) +

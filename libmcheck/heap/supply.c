@@ -1,5 +1,6 @@
 #include "libmcheck/heap/supply.h"
 
+#include "libmcheck/heap/bitmap.h"
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/records.h"
 #include "libmcheck/heap/settings.h"
@@ -8,8 +9,11 @@
 #define USUAL_HEAP (32 * MIB)
 #define LARGEST_HEAP ((size_t)MAX_HEAP_GRANULES * GRANULE)
 
-/* Below this, a huge page would be a large part of the process. */
-#define HUGE_PAGES_FROM (4 * MIB)
+/* Below this, a huge page that is mostly unused would be a large part of the process. */
+#define HUGE_AHEAD_FROM (16 * MIB)
+
+/* With less idle memory than this, small slots will soon want it themselves. */
+#define WORTH_BORROWING (4 * MIB)
 
 /* Under a limit on address space, no heap reserves more than this part of it. */
 enum { SHARE_OF_LIMIT = 64 };
@@ -40,25 +44,36 @@ static struct heap *add_heap(struct arena *arena, enum heap_kind kind, size_t le
     return heap;
 }
 
+static enum huge_pages huge_pages_for(const struct arena *arena, const struct heap *heap)
+{
+    if (!settings.huge_pages || arena->serves_contexts || heap->kind != HEAP_DENSE)
+        return HUGE_NEVER;
+    return arena->span_bytes[HEAP_DENSE] + HUGE_PAGE / 2 > HUGE_AHEAD_FROM ? HUGE_AHEAD : HUGE_BEHIND;
+}
+
+/* Returns whether they are all zero. */
+static bool take_granules(struct arena *arena, struct heap *heap, size_t first, size_t count)
+{
+    size_t dirty = heap_take(heap, first, count);
+    if (heap->kind != HEAP_GUARDED)
+        arena->dirty_bytes -= dirty * GRANULE;
+    arena->span_bytes[heap->kind] += count * GRANULE;
+    return dirty == 0;
+}
+
 static bool take_from(struct arena *arena, struct heap *heap, bool dirty_only, struct span_plan *plan,
                       struct span_room *room)
 {
     size_t count = plan->length / GRANULE;
     size_t first = heap_find(heap, count, dirty_only);
-    bool huge = settings.huge_pages && !arena->serves_contexts && heap->kind == HEAP_DENSE &&
-                arena->span_bytes[HEAP_DENSE] + plan->length > HUGE_PAGES_FROM;
-    if (first == NO_GRANULE || !heap_grow(heap, first + count, huge))
+    if (first == NO_GRANULE || !heap_grow(heap, first + count, huge_pages_for(arena, heap)))
         return false;
     *room = (struct span_room){heap, records_allocate(heap, span_plan_record_size(plan))};
     if (!room->record)
         return false;
 
-    size_t dirty = heap_take(heap, first, count);
-    if (heap->kind != HEAP_GUARDED)
-        arena->dirty_bytes -= dirty * GRANULE;
-    arena->span_bytes[heap->kind] += plan->length;
     plan->start = heap_granule(heap, first);
-    plan->flags |= dirty == 0 ? SPAN_ZEROED : 0;
+    plan->flags |= take_granules(arena, heap, first, count) ? SPAN_ZEROED : 0;
     return true;
 }
 
@@ -95,6 +110,11 @@ bool supply_room(struct arena *arena, struct call *call, enum heap_kind kind, st
         return false;
     /* The empty spans of a guarded heap hold no memory, and are its quarantine. */
     if (kind != HEAP_GUARDED && take_resident(arena, call, kind, plan, room))
+        return true;
+    /* Any span may lie in a dense heap, and what is idle there is resident already. */
+    if (kind == HEAP_SPARSE &&
+        arena->empty[HEAP_DENSE].bytes + arena->dirty_bytes >= max_size(WORTH_BORROWING, plan->length) &&
+        take_resident(arena, call, HEAP_DENSE, plan, room))
         return true;
     if (take_from_any(arena, kind, false, plan, room))
         return true;
@@ -155,7 +175,7 @@ void supply_dissolve(struct arena *arena, struct call *call, struct span *span)
     arena_remove_empty(arena, span);
     if (span->kind != SPAN_GUARDED && !verify_empty(arena, call, span)) {
         span->context = 0; /* its other slots may now serve malloc, and must not be freed into a context */
-        if (span->free_count > 0 && span->context == 0 && !heap_is_corrupt(span->heap))
+        if (span->free_count > 0 && !heap_is_corrupt(span->heap))
             span_ring_append(&arena->classes[span->size_class].partial, span);
         return;
     }
@@ -165,4 +185,49 @@ void supply_dissolve(struct arena *arena, struct call *call, struct span *span)
     page_map_set(span->start, span->length, NULL);
     give_granules(arena, heap, span->start, span->length);
     records_free(heap, span, span_record_size(span));
+}
+
+static size_t granule_after(const struct span *span, size_t length)
+{
+    return heap_granule_of(span->heap, span->start) + length / GRANULE;
+}
+
+bool supply_is_resident(const struct span *span, size_t length)
+{
+    size_t limit = granule_after(span, length);
+    return limit <= span->heap->committed &&
+           bitmap_next(span->heap->dirty_map, granule_after(span, span->length), limit, false) == limit;
+}
+
+bool supply_clear_the_way(struct arena *arena, struct call *call, const struct span *span, size_t length)
+{
+    struct heap *heap = span->heap;
+    size_t used = granule_after(span, span->length), limit = granule_after(span, length);
+    if (length > LONGEST_SPAN || limit > heap->granules || heap_is_corrupt(heap))
+        return false;
+    while ((used = bitmap_next(heap->used_map, used, limit, true)) < limit) {
+        struct span *neighbour = page_map_span_of(heap_granule(heap, used));
+        if (!span_is_empty(neighbour) || neighbour == arena->last_large || call->failed)
+            return false;
+        supply_dissolve(arena, call, neighbour);
+    }
+    return heap_grow(heap, limit, HUGE_NEVER);
+}
+
+void supply_set_length(struct arena *arena, struct span *span, size_t length)
+{
+    char *old_end = span->start + span->length, *end = span->start + length;
+    /* Release, each time: a reader outside the process must never see the slot reach past the span. */
+    if (end > old_end) {
+        take_granules(arena, span->heap, granule_after(span, span->length),
+                      (size_t)(end - old_end) / GRANULE);
+        page_map_set(old_end, (size_t)(end - old_end), span);
+        span->length = length;
+        __atomic_store_n(&span->slot_size, (size_t)(end - span->base), __ATOMIC_RELEASE);
+    } else if (end < old_end) {
+        span->slot_size = (size_t)(end - span->base);
+        __atomic_store_n(&span->length, length, __ATOMIC_RELEASE);
+        page_map_set(end, (size_t)(old_end - end), NULL);
+        give_granules(arena, span->heap, end, (size_t)(old_end - end));
+    }
 }

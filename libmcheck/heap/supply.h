@@ -27,3 +27,14 @@ void supply_cancel(struct arena *arena, const struct span_room *room, const stru
 /* Verifies an empty span's poison, and frees its granules.  If it is damaged `call` fails, and the span may
  * stay; either way it is no longer among the empty ones.  `call` must not have failed already. */
 void supply_dissolve(struct arena *arena, struct call *call, struct span *span);
+
+/* The rest change the length of a large span, whose word is busy. */
+
+/* Whether any granules that it would gain are free and resident. */
+bool supply_is_resident(const struct span *span, size_t length);
+
+/* Makes them free and usable, dissolving empty spans.  False if anything else is there. */
+bool supply_clear_the_way(struct arena *arena, struct call *call, const struct span *span, size_t length);
+
+/* After either of those has said yes. */
+void supply_set_length(struct arena *arena, struct span *span, size_t length);

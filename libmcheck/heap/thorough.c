@@ -40,10 +40,12 @@ HOT_INLINE void *take(struct thread *thread, struct magazine *magazine, size_t s
     if (unlikely(!chunks_hold(slot.address, fresh ? slot.address : fence, pattern) ||
                  !vector_equal(vector_load(fence), pattern) || --thread->countdown < 0))
         return NULL;
-    magazine_drop_front(magazine);
+    magazine_drop_top(magazine);
     /* What leaves a long quarantine is cold. */
-    __builtin_prefetch(magazine_peek(magazine).word, 1);
-    __builtin_prefetch(magazine_peek(magazine).address + magazine->slot_size - 1, 1);
+    if (magazine_can_take(magazine)) {
+        __builtin_prefetch(magazine_peek(magazine).word, 1);
+        __builtin_prefetch(magazine_peek(magazine).address + magazine->slot_size - 1, 1);
+    }
     struct span *span = page_map_span_of(slot.address);
     if (fresh)
         fill_chunks(slot.address + align_down(size, PATTERN_SIZE), fence, pattern);
@@ -53,6 +55,21 @@ HOT_INLINE void *take(struct thread *thread, struct magazine *magazine, size_t s
         (struct slot_detail){.slack = (uint32_t)slack, .allocated_at = stack};
     word_publish(slot.word, word_make(SLOT_LIVE, family, slack, 0));
     return slot.address;
+}
+
+/* A block that is being freed is often cold, and the walk takes about as long as its lines take to come. */
+HOT_INLINE uint32_t capture_while_fetching(const char *pointer, const struct caller *caller)
+{
+    const struct span *span = page_map_find(pointer);
+    if (likely(span)) {
+        size_t index = span_slot_index(span, pointer) % MAX_SPAN_SLOTS;
+        __builtin_prefetch(&span->words[index], 1);
+        __builtin_prefetch((void *)((uintptr_t)span->details + index * sizeof *span->details), 1);
+        __builtin_prefetch(pointer - THOROUGH_FENCE, 1);
+        __builtin_prefetch(pointer + span->slot_size / 2, 1);
+        __builtin_prefetch(pointer + span->slot_size - 1, 1);
+    }
+    return stack_capture(*caller, settings.stack_depth);
 }
 
 /* Whether the pointer is a block that may be freed here, and passes every check. */
@@ -66,7 +83,6 @@ HOT_INLINE bool is_sound(struct set *set, void *pointer, enum family family, siz
                  (given_size != SIZE_NOT_GIVEN && given_size != block->size) ||
                  !quarantine_has_room(&set->batch, span->slot_size)))
         return false;
-    __builtin_prefetch(&span->details[block->index], 1);
     vector pattern = hot_pattern();
     const char *after = block->address + align_down(block->size, PATTERN_SIZE);
     const char *fence = block->address + span->slot_size - THOROUGH_FENCE;
@@ -118,10 +134,11 @@ bool thorough_free(void *pointer, enum family family, size_t given_size, const s
     struct set *set = enter(thread);
     if (!set)
         return false;
+    uint32_t stack = capture_while_fetching(pointer, caller);
     struct block block;
     bool freed = is_sound(set, pointer, family, given_size, &block) && block_claim(&block);
     if (likely(freed))
-        give(set, &block, stack_capture(*caller, settings.stack_depth));
+        give(set, &block, stack);
     thread_leave(thread);
     return freed;
 }
@@ -135,9 +152,9 @@ void *thorough_reallocate(void *pointer, size_t size, const struct caller *calle
     struct magazine *magazine = magazine_for(set, size);
     struct block block;
     void *moved = NULL;
+    uint32_t stack = capture_while_fetching(pointer, caller);
     if (magazine_can_take(magazine) && is_sound(set, pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN, &block) &&
         block_claim(&block)) {
-        uint32_t stack = stack_capture(*caller, settings.stack_depth);
         moved = take(thread, magazine, size, FAMILY_MALLOC, stack);
         if (moved) {
             memcpy(moved, pointer, min_size(size, block.size));

@@ -10,7 +10,7 @@ enum {
     FEWEST_TO_REAP = 16,
 };
 
-struct thread new_thread, departed_thread;
+struct thread new_thread = {.inside = true}, departed_thread = {.inside = true};
 _Thread_local struct thread *current_thread = &new_thread;
 
 static _Thread_local bool inside_without_record;

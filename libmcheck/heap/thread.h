@@ -32,7 +32,7 @@ struct thread {
 } __attribute__((aligned(CACHE_LINE)));
 
 /* These two are shared by all the threads that have no record: before their first call, and after their exit
- * has begun.  Only `inside` is ever written in them. */
+ * has begun.  They are always `inside`, and never written. */
 extern HIDDEN struct thread new_thread, departed_thread;
 
 extern HIDDEN _Thread_local struct thread *current_thread;
@@ -45,7 +45,7 @@ static inline bool thread_has_record(const struct thread *thread)
 /* False if the thread is inside already: a signal handler has interrupted it there. */
 HOT_INLINE bool thread_enter(struct thread *thread)
 {
-    if (unlikely(__atomic_load_n(&thread->inside, __ATOMIC_RELAXED)))
+    if (unlikely(thread->inside))
         return false;
     __atomic_store_n(&thread->inside, true, __ATOMIC_RELAXED);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

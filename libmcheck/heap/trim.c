@@ -43,6 +43,8 @@ bool heap_shrink(struct heap *heap, size_t length)
     if (length == 0 || length > top_size || !is_aligned(length, span_step()))
         return false;
     size_t first = heap->top + (top_size - length) / GRANULE;
+    /* Clean granules just below go too, since they may still be charged for. */
+    first = max_size(heap->top, bitmap_end_of_last(heap->dirty_map, first, true));
     char *start = heap_granule(heap, first);
     /* To the end of what is committed: a huge page makes more resident than was ever used. */
     size_t reach = (heap->committed - first) * GRANULE;

@@ -6,7 +6,6 @@
 #include "libmcheck/heap/reentry.h"
 #include "libmcheck/heap/resize.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/heap/thorough.h"
 #include "libmcheck/process/checks.h"
 #include "libmcheck/process/policy.h"
 #include "libmcheck/process/report.h"
@@ -60,21 +59,12 @@ static void *allocate(struct call *call, struct request *request)
     return block;
 }
 
-static NOINLINE void *allocate_generally(struct request *request, const struct caller *caller)
+void *request_allocation(struct request *request, const struct caller *caller)
 {
     struct call call;
     begin(&call, caller, MOMENT_MALLOC);
     void *block = unlikely(policy_applies) && policy_fails(caller) ? NULL : allocate(&call, request);
     return likely(block) ? block : out_of_memory();
-}
-
-void *request_allocation(struct request *request, const struct caller *caller)
-{
-    bool ordinary = request->alignment <= MIN_ALIGNMENT && !request->context;
-    void *block = ordinary ? thorough_allocate(request->size, request->family, caller) : NULL;
-    if (!block)
-        return allocate_generally(request, caller);
-    return request->zeroed ? memset(block, 0, request->size) : block;
 }
 
 /* `reported` says that the damage to this very block has been reported already. */
@@ -92,8 +82,6 @@ static void release(struct call *call, void *pointer, enum family family, size_t
 
 void request_release(void *pointer, enum family family, size_t given_size, const struct caller *caller)
 {
-    if (thorough_free(pointer, family, given_size, caller))
-        return;
     struct call call;
     begin(&call, caller, MOMENT_FREE);
     release(&call, pointer, family, given_size, false);
@@ -113,9 +101,6 @@ static struct resizing resize(struct call *call, void *pointer, size_t size)
 
 void *request_reallocation(void *pointer, size_t size, const struct caller *caller)
 {
-    void *moved = thorough_reallocate(pointer, size, caller);
-    if (moved)
-        return moved;
     struct call call;
     begin(&call, caller, MOMENT_REALLOC);
     if (unlikely(policy_applies) && policy_fails(caller))
@@ -129,7 +114,7 @@ void *request_reallocation(void *pointer, size_t size, const struct caller *call
     bool reported = call.failed;
     struct request request = {
         .size = size, .room = outcome.room, .context = outcome.context, .guarded = outcome.was_guarded};
-    moved = allocate(&call, &request);
+    void *moved = allocate(&call, &request);
     if (!moved)
         return out_of_memory();
     if (outcome.is_a_block) {

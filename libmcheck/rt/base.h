@@ -23,6 +23,13 @@
 
 enum { CACHE_LINE = 64 };
 
+/* SIZE_MAX stands for a product that is too large. */
+static inline size_t saturating_product(size_t count, size_t size)
+{
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
 static inline bool is_power_of_two(size_t value)
 {
     return value != 0 && (value & (value - 1)) == 0;

@@ -17,6 +17,25 @@ struct caller {
     ((struct caller){machine_code_address((uintptr_t)__builtin_return_address(0)), \
                      (uintptr_t)__builtin_dwarf_cfa(), *(const uintptr_t *)__builtin_frame_address(0)})
 
+/* As much of that as a function can tell without a frame of its own. */
+struct return_point {
+    uintptr_t ip, sp;
+};
+
+#define RETURN_POINT()                                                                   \
+    ((struct return_point){machine_code_address((uintptr_t)__builtin_return_address(0)), \
+                           (uintptr_t)__builtin_dwarf_cfa()})
+
+/* The whole frame again, in the function that was handed the return point.  If it was reached by a jump the
+ * two have the same caller; an unoptimised build leaves one more frame to step over. */
+#define CALLER_AT(point) caller_at(point, CALLER())
+
+HOT_INLINE struct caller caller_at(struct return_point point, struct caller own)
+{
+    bool in_between = own.bp >= own.sp && own.bp < point.sp;
+    return (struct caller){point.ip, point.sp, unlikely(in_between) ? *(const uintptr_t *)own.bp : own.bp};
+}
+
 #if defined(__x86_64__)
 
 /* DWARF's numbers, which libunwind uses too.  The return address has no register of its own. */

@@ -15,6 +15,10 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+
 #ifndef MADV_GUARD_INSTALL
 #define MADV_GUARD_INSTALL 102
 #define MADV_GUARD_REMOVE 103
@@ -113,6 +117,9 @@ bool os_is_secure(void);
 
 /* Whether the kernel refuses to overcommit, so that a mapping costs memory even when it is empty. */
 bool os_accounts_strictly(void);
+
+/* Whether the system has transparent huge pages, at least on request.  MADV_COLLAPSE does not ask. */
+bool os_allows_huge_pages(void);
 
 /* An environment variable; NULL if it is unset or the process is secure. */
 const char *os_environment(const char *name);

@@ -129,7 +129,12 @@ static void lose_blocks()
     tell("freed", dangling);
 }
 
-static void scrub_stack()
+// Scratch registers are roots too, and free leaves addresses in them.
+#if __has_attribute(zero_call_used_regs)
+__attribute__((zero_call_used_regs("all-gpr")))
+#endif
+static void
+scrub_stack()
 {
     char area[32768];
     explicit_bzero(area, sizeof area);

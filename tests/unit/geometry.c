@@ -30,9 +30,15 @@ static void slots_fit_their_spans_at_any_page_size(void **state)
             assert_true(length % step == 0 &&
                         shape->lead_in + (size_t)shape->slots * shape->slot_size <= length);
 
-            struct span span = {.reciprocal = (UINT64_C(1) << RECIPROCAL_SHIFT) / shape->slot_size + 1};
-            for (size_t index = 0; index < shape->slots; index++)
-                assert_int_equal(span_slot_index(&span, (void *)(index * shape->slot_size)), index);
+            struct span span = {.reciprocal = span_reciprocal_of(shape->slot_size)};
+            for (size_t index = 0; index < shape->slots; index++) {
+                char *first = (char *)(index * shape->slot_size), *last = first + shape->slot_size - 1;
+                assert_int_equal(span_slot_index(&span, first), index);
+                assert_int_equal(span_slot_index(&span, last), index);
+                assert_true(span_slot_starts_at(&span, first));
+                assert_false(span_slot_starts_at(&span, first + 1) || span_slot_starts_at(&span, last));
+            }
+            assert_true(span_slot_index(&span, (void *)UINTPTR_MAX) >= MAX_SPAN_SLOTS);
         }
     }
 }

@@ -51,7 +51,7 @@ static struct heap *heap_with(size_t live, size_t idle)
 {
     size_t step = span_step() / GRANULE, total = (live + idle) * step;
     struct heap *heap = heap_create(0, HEAP_SPARSE, (size_t)HEAP_GRANULES * GRANULE);
-    assert_true(heap && heap_grow(heap, total, false));
+    assert_true(heap && heap_grow(heap, total, HUGE_NEVER));
     heap_take(heap, 0, total);
     memset(heap->data, 'x', total * GRANULE);
     heap_give(heap, live * step, idle * step, true);
@@ -84,7 +84,7 @@ static void shrink_takes_exactly_the_end(void **state)
         assert_true(heap_shrink(heap, steps * span_step()));
         assert_int_equal(heap_top_size(heap), (4 - steps) * span_step());
         assert_filled(heap, 0, 7 - steps, 'x');
-        assert_true(heap_grow(heap, 7 * span_step() / GRANULE, false));
+        assert_true(heap_grow(heap, 7 * span_step() / GRANULE, HUGE_NEVER));
         assert_filled(heap, 7 - steps, 7, 0);
         heap_destroy(heap);
     }
