@@ -45,7 +45,7 @@ static NOINLINE void *allocate_slowly(mcheck_context *handle, struct request req
     return request_allocation(&request, &caller);
 }
 
-static NOINLINE void *allocate_from(mcheck_context *handle, size_t size, struct return_point point)
+static NOINLINE void *allocate_slowly_from(mcheck_context *handle, size_t size, struct return_point point)
 {
     return allocate_slowly(handle, (struct request){.size = size}, CALLER_AT(point));
 }
@@ -53,7 +53,7 @@ static NOINLINE void *allocate_from(mcheck_context *handle, size_t size, struct 
 void *mcheck_context_alloc(mcheck_context *context, size_t size)
 {
     return context_hot_allocate((struct context *)context, size, RETURN_POINT().ip)
-               ?: allocate_from(context, size, RETURN_POINT());
+               ?: allocate_slowly_from(context, size, RETURN_POINT());
 }
 
 void *mcheck_context_calloc(mcheck_context *context, size_t count, size_t size)

@@ -49,6 +49,7 @@ static struct span *reuse_span(struct arena *arena, size_t room)
     word_publish(span->words, word_make(SLOT_BUSY, 0, 0, 0));
     supply_set_length(arena, span, length_for(span, room));
     span->flags = span_flags_for(SPAN_LARGE);
+    span->context = 0; /* the fallback arena serves contexts too */
     pattern_fill(root.patterns.canary, span->base - span->lead, span->lead);
     return span;
 }

@@ -48,6 +48,15 @@ gives_back_charge() {
     at_most "$(OVERCOMMIT_FILE=lenient PRETEND_SECURE=1 "$PROGRAMS/refusals" commit)" $((usual - 16))
 }
 
+places() {
+    LD_PRELOAD=$LIBMCHECK MCHECK_OPTIONS=seed=1:sample_rate=0 "$PROGRAMS/placement" "$1"
+}
+
+check "a freed block waits for later frees" places quarantine
+check "a large block grows where it lies" places growth
+check "large blocks use the memory that small ones left" places borrowing
+check "a large block in quarantine gives up its pages when the process grows" places hollowing
+check "blocks are found wherever their heaps lie" places distance
 check "a thread that reuses large blocks makes few memory system calls" does_not_thrash
 for level in fast full guard; do
     check "at $level, any memory system call may fail" survives_refusals level=$level

@@ -1,5 +1,5 @@
 # Programs that are not correct, or that ask about this allocator in particular.
-COMPAT_C = $(addprefix tests/compat/, blocked_read handlers interface probed reuse sandbox)
+COMPAT_C = $(addprefix tests/compat/, blocked_read handlers interface placement probed reuse sandbox)
 $(COMPAT_C): %: %.c tests/correct/check.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(CORRECT_FLAGS) $(CORRECT_LINK)
 
