@@ -7,26 +7,29 @@
 HEAPWARD=${TRACE_READER:-}
 read -ra compiler <<<"$CC"
 
-# leaves_trace JQ-CONDITION COMMAND...: the condition is on the trace of its first process.
-leaves_trace() {
-    LD_PRELOAD=$LIBMTRACE MTRACE_OPTIONS=output=raw "${@:2}" &
-    wait $!
-    expect_match raw.$!.0 "${2##*/}"
+# Leaves the last file's profile in `profile.json`.
+leaves_traces() {
+    LD_PRELOAD=$LIBMTRACE MTRACE_OPTIONS=output=raw "$@"
+    grep -qaF "${1##*/}" raw.*
     [ -n "$HEAPWARD" ] || skip "it ran, but no TRACE_READER is set"
-    summarise raw.$!.0
-    expect_profile ".complete and $1"
+    for file in raw.*; do
+        summarise "$file"
+        jq -c '{complete, allocations}' profile.json | tee -a totals
+    done
+    jq -es 'all(.complete) and any(.allocations > 0)' totals
 }
 
 records_exactly() {
     "${compiler[@]}" -D_GNU_SOURCE -g -O2 -w -fno-builtin -pthread -o known "$SOURCE_DIR/tests/trace/known.c" -ldl
-    leaves_trace ".allocations == 3 and .unfreed.bytes == 999 and
-        (.by.unfreed[0].stack | .[0].line == $(leak_line) and any(.function == \"main\"))" ./known leak 3
+    leaves_traces ./known leak 3
+    expect_profile ".allocations == 3 and .unfreed.bytes == 999 and
+        (.by.unfreed[0].stack | .[0].line == $(leak_line) and any(.function == \"main\"))"
 }
 
 check "counts and stacks are exact" records_exactly
 for source in "$SOURCE_DIR"/tests/correct/*.c "$SOURCE_DIR"/tests/correct/*.cc; do
     name=$(basename "${source%.*}")
     # That one asks more of an allocator than glibc gives.
-    [ "$name" = memory_return ] || check "$name" leaves_trace '.allocations > 0' "$BUILD_DIR/tests/correct/$name"
+    [ "$name" = memory_return ] || check "$name" leaves_traces "$BUILD_DIR/tests/correct/$name"
 done
 finish
