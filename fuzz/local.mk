@@ -47,6 +47,11 @@ tests_stress_races_watched_CFLAGS = $(TEST_CFLAGS) $(UNEXPORTED) -fsanitize=thre
 tests_stress_races_watched_LDFLAGS = $(MODEL_LINK) -Wl,--wrap=kernel_call
 tests_stress_races_watched_LDADD = $(MODEL_LDADD) $(CMOCKA_LIBS)
 
+check_PROGRAMS += tests/stress/sampled
+TESTS += tests/stress/repeats.sh
+EXTRA_DIST += tests/stress/repeats.sh
+tests_stress_sampled_CFLAGS = $(TEST_CFLAGS)
+
 # Each harness is a plain program here.  fuzz/run.sh builds them again, with AFL++'s compiler.
 check_LIBRARIES += fuzz/libdriver.a
 fuzz_libdriver_a_SOURCES = fuzz/driver.c fuzz/harness.h fuzz/streams.h

@@ -69,8 +69,14 @@ static void end_period(struct call *call, uint32_t now)
 static bool sample_is_due(struct thread *thread, uint32_t now)
 {
     bool first = thread->until_sample == UINT64_MAX;
-    if (settings.sample_rate == 0 || (thread->until_sample > 0 && !first))
+    if (settings.sample_rate == 0)
         return false;
+    /* This allocation counts too, or the sample would shift with the number of ticks, and so with the clock.
+     */
+    if (thread->until_sample > 0 && !first) {
+        thread->until_sample--;
+        return false;
+    }
     thread->until_sample = random_below(&thread->random, 2 * settings.sample_rate - 1);
     if (first && thread->until_sample > 0)
         return false;
