@@ -10,18 +10,16 @@
 #include "cli/output/why_report.h"
 #include "cli/target/core_file.h"
 #include "cli/target/decoder.h"
+#include "fuzz/harness.h"
 #include "fuzz/packed_core.h"
+#include "fuzz/streams.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Honest work grows with the size of a core, and must not pass for a hang. */
 enum { MAX_CORE_SIZE = 32 << 20, MAX_COMPRESSED_SIZE = 4 << 10, ROWS = 20, EXPLAINED_BYTES = 64 };
 
 static const struct target_source source = {.core = "core"};
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void explain(FILE *out, const struct target *target, const struct heap_model *heap, uint64_t address)
 {
@@ -52,9 +50,7 @@ static void analyse(FILE *out, const struct heap_model *heap)
 
 static void read_core(const uint8_t *bytes, size_t size)
 {
-    static FILE *out;
-    if (!out)
-        out = fopen("/dev/null", "we");
+    FILE *out = nowhere();
     g_autoptr(Target) target = size <= MAX_CORE_SIZE ? target_open_bytes(bytes, size, NULL) : NULL;
     if (!target)
         return;
@@ -74,8 +70,8 @@ static void read_packed(const struct packed_header *header, const uint8_t *data,
     uint8_t *core = g_malloc0(header->size);
     for (struct packed_run run; size >= sizeof run;) {
         memcpy(&run, data, sizeof run);
-        size_t offset = run.first * sizeof(uint64_t),
-               length = MIN(run.count * sizeof(uint64_t), size - sizeof run);
+        size_t offset = run.first * sizeof(uint64_t);
+        size_t length = MIN(run.count * sizeof(uint64_t), size - sizeof run);
         if (offset < header->size)
             memcpy(core + offset, data + sizeof run, MIN(length, header->size - offset));
         data += sizeof run + length;
@@ -87,10 +83,10 @@ static void read_packed(const struct packed_header *header, const uint8_t *data,
 
 static void read_compressed(const uint8_t *data, size_t size)
 {
-    int fd = memfd_create("core", MFD_CLOEXEC);
+    int fd = file_holding(data, size);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     struct core_file file = {0};
-    if (write(fd, data, size) == (ssize_t)size && core_file_open(&file, path, "core", NULL))
+    if (core_file_open(&file, path, "core", NULL))
         read_core(file.bytes, file.size);
     core_file_clear(&file);
     close(fd);

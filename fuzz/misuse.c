@@ -18,6 +18,7 @@
 
 #include <string.h>
 
+/* The error that this input has made, and what its finding must say. */
 static struct plant {
     enum finding_kind kind; /* FINDING_NONE until it is planted */
     struct shadow_block block;
@@ -29,7 +30,7 @@ static struct plant {
     bool found;
 } plant;
 
-static bool names(const struct block_record *record)
+static bool names_the_block(const struct block_record *record)
 {
     return record->state != BLOCK_NONE && record->address == (uintptr_t)plant.block.address &&
            record->size == plant.block.size;
@@ -40,7 +41,7 @@ static bool blames_the_other_side(const struct finding *finding)
 {
     bool between_blocks = finding->kind == FINDING_OVERFLOW || finding->kind == FINDING_UNDERFLOW;
     bool is_settled = plant.found && finding->neighbour.state == BLOCK_FREE;
-    return between_blocks && !is_settled && names(&finding->neighbour);
+    return between_blocks && !is_settled && names_the_block(&finding->neighbour);
 }
 
 static bool is_the_plant(const struct finding *finding)
@@ -52,7 +53,8 @@ static bool is_the_plant(const struct finding *finding)
         return finding->address == plant.address && finding->block.state == BLOCK_NONE &&
                (finding->kind == plant.kind || finding->kind == FINDING_BAD_FREE);
     return finding->address == plant.address &&
-           ((finding->kind == plant.kind && names(&finding->block)) || blames_the_other_side(finding));
+           ((finding->kind == plant.kind && names_the_block(&finding->block)) ||
+            blames_the_other_side(finding));
 }
 
 static bool on_finding(const struct finding *finding)

@@ -15,6 +15,7 @@ void program_excuse_failures(bool excused)
     failures_are_excused = excused;
 }
 
+/* While failures are excused the count rises at each look, as if something had just been refused. */
 static unsigned count_refusals(void)
 {
     excuses += failures_are_excused;

@@ -27,6 +27,7 @@ enum allocator {
 
 enum releaser { BY_FREE, BY_FREE_SIZED, BY_FREE_ALIGNED_SIZED, BY_REALLOC_TO_ZERO, RELEASERS };
 
+/* A call to be made. */
 struct order {
     enum allocator allocator;
     size_t size;

@@ -1,5 +1,6 @@
 /* The model: turns choices into correct uses of the allocator, and checks every answer against the shadow
- * copy.  Its blocks lie in numbered cells that all threads share, so one frees what another allocated. */
+ * copy.  Its blocks lie in numbered cells that all threads share, so one frees what another allocated.
+ * An actor is a thread's part; a step is one operation or a run of them; an order is a call to be made. */
 #pragma once
 
 #include "fuzz/model/calls.h"

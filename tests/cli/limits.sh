@@ -60,6 +60,14 @@ very_sparse_core() {
     expect_json out ".complete and .live.bytes >= $((512 * MIB))"
 }
 
+many_findings() {
+    $CC -fno-builtin -w -xc - -o spoiler <<<'#include <stdlib.h>
+        int main(void) { for (int i = 0; i < 1100; i++) ((volatile char *)malloc(20))[20] = 0; abort(); }'
+    make_core core LD_PRELOAD="$LIBMCHECK" MCHECK_OPTIONS=sample_rate=0 ./spoiler
+    expect_status 1 "$HEAPWARD" verify core --format json
+    expect_json out '(.findings | length) == 1000 and .findings_omitted == 100'
+}
+
 traces_that_turn_into_something_else() {
     local stopped='(.complete | not) and any(.problems[]; test("goes on with something else"))'
     summarise <(cat "$SAMPLE_TRACE" /dev/zero)
@@ -126,6 +134,7 @@ check "nor is endless zstd" endless_streams zstd -1
 check "nor is endless gzip" endless_streams gzip -1
 check "a core whose headers give over 1 TiB is refused at once" core_that_claims_too_much
 check "a core that is nearly all zeros opens" very_sparse_core
+check "findings past 1,000 are only counted" many_findings
 check "a trace is read up to where it stops being one" traces_that_turn_into_something_else
 check "long traces come through a pipe whole" long_traces_are_read_whole
 check "a chunk of over 1 MiB is damage" long_chunk

@@ -1,5 +1,5 @@
-/* Random operations on several threads at once, against a shadow copy, at every level.  The verifier runs
- * among them; between rounds, when the threads have exited, the books must balance too. */
+/* The model of fuzz/model/, memory contexts included, on several real threads at once and at every level. The
+ * verifier runs among them; between rounds, when the threads have exited, the books must balance too. */
 #include "fuzz/model/model.h"
 
 #include "fuzz/model/audit.h"
@@ -12,7 +12,7 @@
 
 #include <pthread.h>
 
-enum { THREADS = 6, ROUNDS = 3, STEPS = 250 };
+enum { THREADS = 6, ROUNDS = 3, STEPS = 250, DELETED_CONTEXTS = 2000 };
 
 static const struct model_rules rules = {
     .step_budget = 3 * MIB, .budget = SIZE_MAX, .verify = audit_verifier};
@@ -38,6 +38,13 @@ static void run_round(uint64_t *seed)
     audit_books(false);
 }
 
+/* A deleted context's record waits behind many others.  After this, new contexts get used records. */
+static void use_up_context_records(void)
+{
+    for (int i = 0; i < DELETED_CONTEXTS; i++)
+        mcheck_context_delete(mcheck_context_create("brief", NULL));
+}
+
 static void run_model(void)
 {
     uint64_t seed = chosen_seed();
@@ -45,6 +52,7 @@ static void run_model(void)
     const struct settings initial = settings;
     for (int round = 0; round < ROUNDS; round++) {
         run_round(&seed);
+        use_up_context_records();
         settings = initial; /* or mallopt would soon shut the hot path for good */
     }
     model_free_all();
@@ -67,7 +75,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE_WITH_OPTIONS(test_model, "level=fast,seed=1"),
-        CASE_WITH_OPTIONS(test_model, "level=fast,seed=2,sample_rate=16,quarantine_size_mb=1"),
+        CASE_WITH_OPTIONS(test_model,
+                          "level=fast,seed=2,sample_rate=16,quarantine_size_mb=1,context_cache_mb=0"),
         CASE_WITH_OPTIONS(test_model, "level=full,seed=3"),
         CASE_WITH_OPTIONS(test_model, "level=guard,seed=4,guard_budget_mb=8"),
         CASE_WITH_OPTIONS(test_model,

@@ -44,8 +44,9 @@ static void overflow(struct actor *actor)
 {
     static const enum allocator allocators[] = {BY_MALLOC, BY_CALLOC, BY_REALLOC, BY_NEW, BY_NEW_ARRAY};
     mcheck_mallopt(M_MMAP_THRESHOLD, MIB); /* the model may have lowered it, and a mapping is in no arena */
-    struct shadow_block block =
-        call_allocator(&(struct order){CHOOSE_FROM(&actor->choices, allocators), DAMAGED_SIZE, 1, NULL});
+    struct order order = {
+        .allocator = CHOOSE_FROM(&actor->choices, allocators), .size = DAMAGED_SIZE, .alignment = 1};
+    struct shadow_block block = call_allocator(&order);
     block.address[block.size] = 0;
     call_releaser(BY_FREE, block.address, block.size, block.family);
     __atomic_fetch_add(&overflows, 1, __ATOMIC_RELAXED);

@@ -1,4 +1,4 @@
-/* What ThreadSanitizer must be told about the heap. */
+/* What ThreadSanitizer must be told about the heap, in the build of races.c that it watches. */
 #include "libmcheck/api/rival.h"
 #include "libmcheck/rt/kernel.h"
 
