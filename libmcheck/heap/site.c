@@ -7,6 +7,8 @@
 enum {
     BUCKET_BITS = 13,
     DEEP_SITES = SITES / 8 * 7, /* the rest is kept for allocating sites of one frame, which matter most */
+    MOST_MISSES = 512,
+    MISSES_PER_PERIOD = 128,
 };
 
 static struct lock table_lock;
@@ -44,7 +46,7 @@ static uint32_t intern(uint32_t allocated_at, uint32_t freed_at, uint32_t limit)
 
 static uint32_t site_of_first_frame(const struct caller *caller)
 {
-    return intern(stack_push(0, caller->ip), 0, SITES);
+    return intern(stack_of_one_frame(caller->ip), 0, SITES);
 }
 
 HOT_INLINE struct site_step *load_step(struct site_cache *cache, uintptr_t return_address, uint32_t inner)
@@ -59,14 +61,30 @@ HOT_INLINE struct site_step *load_step(struct site_cache *cache, uintptr_t retur
     return step;
 }
 
+static bool can_afford(struct site_cache *cache, uintptr_t return_address, uint32_t inner)
+{
+    if (likely(site_step(cache, return_address, inner)->key == site_step_key(return_address, inner)))
+        return true;
+    if (cache->misses >= MOST_MISSES)
+        return false;
+    cache->misses++;
+    return true;
+}
+
 /* As site_by_steps, by any rule, and filling in the steps that the cache lacks. */
 static uint32_t site_by_walking(struct site_cache *cache, struct site_step *step, const struct caller *caller)
 {
     struct caller frame = *caller;
-    unsigned depth = 1;
-    for (; depth < SITE_DEPTH && stack_step(&frame, step->rule); depth++)
+    bool stuck = false;
+    for (unsigned depth = 1; depth < SITE_DEPTH; depth++) {
+        if (!stack_step(&frame, step->rule)) {
+            stuck = step->rule.kind != STACK_RULE_NONE;
+            break;
+        }
+        if (!can_afford(cache, frame.ip, step->stack))
+            break;
         step = load_step(cache, frame.ip, step->stack);
-    bool stuck = depth < SITE_DEPTH && step->rule.kind != STACK_RULE_NONE;
+    }
     if (unlikely(!stuck && step->site == 0))
         step->site = intern(step->stack, 0, DEEP_SITES);
     uint32_t site = unlikely(stuck) ? intern(stack_capture(*caller, SITE_DEPTH), 0, DEEP_SITES) : step->site;
@@ -75,6 +93,7 @@ static uint32_t site_by_walking(struct site_cache *cache, struct site_step *step
 
 void site_cache_start_period(struct site_cache *cache)
 {
+    cache->misses = (uint32_t)excess_over(cache->misses, MISSES_PER_PERIOD);
     for (struct site_step *step = cache->steps; step < cache->steps + COUNT_OF(cache->steps); step++) {
         if (step->evidence != IS_A_WRAPPER)
             continue;
@@ -93,10 +112,11 @@ uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, 
             return word_site(entry->word);
         entry->key = 0;
     }
-    struct site_step *first = load_step(cache, caller->ip, 0);
-    if (growing && first->calls_left < TRIAL_CALLS)
+    cache->misses -= growing && cache->misses > 0;
+    struct site_step *first = can_afford(cache, caller->ip, 0) ? load_step(cache, caller->ip, 0) : NULL;
+    if (growing && first && first->calls_left < TRIAL_CALLS)
         first->calls_left = TRIAL_CALLS;
-    if (unlikely(first->calls_left == 0)) {
+    if (unlikely(!first || first->calls_left == 0)) {
         *entry = (struct site_entry){caller->ip, word_make(SLOT_LIVE, 0, 0, site_of_first_frame(caller))};
         return word_site(entry->word);
     }
@@ -110,7 +130,7 @@ uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, 
 uint32_t site_add_freeing(struct site_cache *cache, uintptr_t return_address, uint32_t allocating_site)
 {
     uint32_t site =
-        intern(root.sites[allocating_site].allocated_at, stack_push(0, return_address), DEEP_SITES)
+        intern(root.sites[allocating_site].allocated_at, stack_of_one_frame(return_address), DEEP_SITES)
             ?: allocating_site;
     *site_freeing_entry(cache, return_address, allocating_site) = (struct site_entry){
         site_freeing_key(return_address, allocating_site), word_make(SLOT_FREE, FREE_RELEASED, 0, site)};

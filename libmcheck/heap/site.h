@@ -5,13 +5,16 @@
  * on trial, and its blocks get a few more frames.  It keeps them if it shows both several sizes and several
  * callers, and otherwise drops to one.  So does a wrapper that has had its allowance of walks for this
  * period, which bounds their cost.  Either starts again whenever it makes the heap grow, since those are the
- * blocks that a core will be asked about. */
+ * blocks that a core will be asked about.
+ *
+ * A frame that is not in the cache costs far more than one that is, and a compiler has tens of thousands.  So
+ * those are rationed too, and a walk ends early at one that cannot be afforded. */
 #pragma once
 
 #include "libmcheck/format/slot.h"
 #include "libmcheck/rt/stack_step.h"
 
-enum { ALLOCATING_ENTRIES = 512, FREEING_ENTRIES = 1024, SITE_STEPS = 2048, SITE_DEPTH = 4 };
+enum { ALLOCATING_ENTRIES = 1024, FREEING_ENTRIES = 2048, SITE_STEPS = 2048, SITE_DEPTH = 4 };
 
 /* In calls that walk. */
 enum { TRIAL_CALLS = 255, WRAPPER_ALLOWANCE = 20000 };
@@ -43,6 +46,7 @@ struct site_cache {
     struct site_entry allocating[ALLOCATING_ENTRIES];
     struct site_entry freeing[FREEING_ENTRIES];
     struct site_step steps[SITE_STEPS];
+    uint32_t misses; /* among the steps, less those that growth and time have paid off */
 };
 
 /* A key is a return address, with a number in the high bits that it leaves free.  The address's low bits are

@@ -142,6 +142,14 @@ void depot_retire_unloaded(void)
     depot_unlock();
 }
 
+static void give_rule(struct stack_node *node, struct stack_rule rule)
+{
+    node->rule.frame_words = rule.frame_words;
+    node->rule.return_word = rule.return_word;
+    node->rule.bp_below = rule.bp_below;
+    __atomic_store_n(&node->rule.kind, rule.kind, __ATOMIC_RELEASE); /* pairs with depot_find */
+}
+
 static struct stack_node *intern(struct stack_node wanted)
 {
     depot_lock();
@@ -149,6 +157,8 @@ static struct stack_node *intern(struct stack_node wanted)
     struct stack_node *node = find_or_revive(&wanted);
     if (!node)
         node = new_node(wanted);
+    else if (node->rule.kind == STACK_RULE_UNASKED)
+        give_rule(node, wanted.rule);
     depot_unlock();
     return node;
 }
@@ -164,9 +174,23 @@ static struct stack_node *first_frame(uintptr_t address)
     return unwinder_ask(address, module, &wanted.rule) ? intern(wanted) : NULL;
 }
 
+static bool may_add(uint32_t inner, uintptr_t address)
+{
+    return !inside && address != 0 && !(address & STACK_ADDRESS_RETIRED) && !is_full(inner);
+}
+
+struct stack_node *depot_add_unasked(uintptr_t address)
+{
+    const struct loaded_module *module = may_add(0, address) ? module_find(address - 1) : NULL;
+    if (!module)
+        return depot_add(0, address); /* which knows when the lack of a module is only for now */
+    return intern(
+        (struct stack_node){.address = address, .rule.kind = STACK_RULE_UNASKED, .module = module->number});
+}
+
 struct stack_node *depot_add(uint32_t inner, uintptr_t address)
 {
-    if (inside || address == 0 || address & STACK_ADDRESS_RETIRED || is_full(inner))
+    if (!may_add(inner, address))
         return NULL;
     struct stack_node *first = first_frame(address);
     if (!first || inner == 0)

@@ -30,8 +30,8 @@ HOT_INLINE uint32_t depot_hash(uint32_t inner, uintptr_t address)
     return (uint32_t)(((address ^ (uint64_t)inner << 20) * golden_ratio) >> 40);
 }
 
-/* The node for this frame outside the stack `inner`, if there is one. */
-HOT_INLINE struct stack_node *depot_find(uint32_t inner, uintptr_t address)
+/* The node for this frame outside the stack `inner`, if there is one.  It may lack its rule. */
+HOT_INLINE struct stack_node *depot_find_any(uint32_t inner, uintptr_t address)
 {
     /* Both acquires pair with releases in depot.c. */
     const struct depot_index *index = __atomic_load_n(&depot_index, __ATOMIC_ACQUIRE);
@@ -45,8 +45,21 @@ HOT_INLINE struct stack_node *depot_find(uint32_t inner, uintptr_t address)
     }
 }
 
+/* The same, if it has its rule. */
+HOT_INLINE struct stack_node *depot_find(uint32_t inner, uintptr_t address)
+{
+    struct stack_node *node = depot_find_any(inner, address);
+    /* Acquire: pairs with the release in give_rule. */
+    return likely(node) && likely(__atomic_load_n(&node->rule.kind, __ATOMIC_ACQUIRE) != STACK_RULE_UNASKED)
+               ? node
+               : NULL;
+}
+
 /* The same node, made if need be; NULL if there is no room, or this thread is in the depot already. */
 struct stack_node *depot_add(uint32_t inner, uintptr_t address);
+
+/* As depot_add for a first frame, but without the costly question to libunwind. */
+struct stack_node *depot_add_unasked(uintptr_t address);
 
 /* Stops the nodes of unloaded modules from matching. */
 void depot_retire_unloaded(void);

@@ -237,6 +237,12 @@ uint32_t stack_push(uint32_t inner, uintptr_t return_address)
     return node ? node->number : 0;
 }
 
+uint32_t stack_of_one_frame(uintptr_t return_address)
+{
+    const struct stack_node *node = depot_find_any(0, return_address) ?: depot_add_unasked(return_address);
+    return node ? node->number : 0;
+}
+
 struct stack_rule stack_outer_rule(uint32_t stack)
 {
     const struct stack_node *node = node_in_use(stack);

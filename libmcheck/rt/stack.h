@@ -37,7 +37,10 @@ uint64_t stack_fingerprint(uint32_t stack);
 /* The stack `inner` (0 for none) with one more frame outside it; 0 if there is no room. */
 uint32_t stack_push(uint32_t inner, uintptr_t return_address);
 
-/* The rule that stack_step needs to leave the outermost frame of a stack; STACK_RULE_NONE for 0. */
+/* The same number as stack_push(0, return_address), and much cheaper for a new address. */
+uint32_t stack_of_one_frame(uintptr_t return_address);
+
+/* The rule that stack_step needs to leave the frame that stack_push added; STACK_RULE_NONE for 0. */
 struct stack_rule stack_outer_rule(uint32_t stack);
 
 /* The body of an exported dlclose: calls the next one, then retires the frames of what was unloaded.

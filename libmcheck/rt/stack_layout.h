@@ -24,11 +24,12 @@ enum {
 #define STACK_ADDRESS_RETIRED ((uint64_t)1 << 63)
 
 enum stack_rule_kind {
-    STACK_RULE_SP,     /* plain: the frame is measured from the stack pointer */
-    STACK_RULE_BP,     /* plain: from the frame pointer */
-    STACK_RULE_NONE,   /* the outermost frame, or code without unwind data */
-    STACK_RULE_SIGNAL, /* the frame holds a signal's context */
-    STACK_RULE_ODD,    /* only libunwind can step over it */
+    STACK_RULE_SP,      /* plain: the frame is measured from the stack pointer */
+    STACK_RULE_BP,      /* plain: from the frame pointer */
+    STACK_RULE_NONE,    /* the outermost frame, or code without unwind data */
+    STACK_RULE_SIGNAL,  /* the frame holds a signal's context */
+    STACK_RULE_ODD,     /* only libunwind can step over it */
+    STACK_RULE_UNASKED, /* a first frame that no walk has needed to leave; the only rule that ever changes */
 };
 
 /* How to step from a frame to its caller's.  Distances are in 8-byte words. */

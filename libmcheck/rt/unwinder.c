@@ -52,6 +52,7 @@ enum {
 struct question {
     const struct loaded_module *module;
     struct image image;
+    uintptr_t segment_start, segment_end; /* of the image, that was read last */
     struct caller frame;
     uintptr_t link;
     bool is_made_up, has_unwind_data, stepped;
@@ -139,25 +140,30 @@ static int no_dynamic_procedures(unw_addr_space_t unused, unw_word_t *list, void
     return -UNW_ENOINFO;
 }
 
-static bool image_can_read(const struct image *image, uintptr_t address, size_t size)
+static bool image_can_read(struct question *question, uintptr_t address, size_t size)
 {
+    if (address < question->segment_start || address >= question->segment_end) {
+        const Elf64_Phdr *segment = image_segment_at(&question->image, PT_LOAD, address);
+        if (!segment || !(segment->p_flags & PF_R))
+            return false;
+        question->segment_start = image_address(&question->image, segment);
+        question->segment_end = question->segment_start + segment->p_memsz;
+    }
     /* libunwind reads whole words, which may overhang a segment but never its page. */
-    const Elf64_Phdr *segment = image_segment_at(image, PT_LOAD, address);
-    return segment && segment->p_flags & PF_R &&
-           address + size <= align_up(image_address(image, segment) + segment->p_memsz, 1 << STACK_PAGE_BITS);
+    return address + size <= align_up(question->segment_end, 1 << STACK_PAGE_BITS);
 }
 
 static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write, void *asked)
 {
     (void)unused;
-    const struct question *question = asked;
+    struct question *question = asked;
     if (write)
         return -UNW_EINVAL;
     if (question->is_made_up && address >= FAKE_LOWEST) {
         *value = address | FAKE_LOADED;
         return 0;
     }
-    if (!image_can_read(&question->image, address, sizeof *value) &&
+    if (!image_can_read(question, address, sizeof *value) &&
         (question->is_made_up || address < question->frame.sp ||
          !stack_probe(question->frame.sp, address + sizeof *value)))
         return -UNW_EINVAL;
@@ -283,11 +289,12 @@ static struct stack_rule deduce_rule(struct caller outer)
 }
 
 /* The trampoline is in libc or the vDSO, but under an emulator it may be in no module at all. */
-static bool returns_from_signal(uintptr_t address)
+static bool returns_from_signal(uintptr_t address, struct question *in_module)
 {
     const size_t size = sizeof MACHINE_SIGNAL_RETURN - 1;
-    return address_is_readable(address) && address_is_readable(address + size - sizeof(uintptr_t)) &&
-           memcmp((const void *)address, MACHINE_SIGNAL_RETURN, size) == 0;
+    bool readable = (in_module && image_can_read(in_module, address, size)) ||
+                    (address_is_readable(address) && address_is_readable(address + size - sizeof(uintptr_t)));
+    return readable && memcmp((const void *)address, MACHINE_SIGNAL_RETURN, size) == 0;
 }
 
 bool unwinder_ask(uintptr_t return_address, const struct loaded_module *module, struct stack_rule *rule)
@@ -295,11 +302,12 @@ bool unwinder_ask(uintptr_t return_address, const struct loaded_module *module, 
     struct question question = {
         .module = module, .frame = {return_address, FAKE_SP, FAKE_BP}, .link = FAKE_LINK, .is_made_up = true};
     *rule = (struct stack_rule){.kind = STACK_RULE_NONE};
-    if (returns_from_signal(return_address)) {
+    bool in_module = module && loader_find(return_address - 1, &question.image);
+    if (returns_from_signal(return_address, in_module ? &question : NULL)) {
         rule->kind = STACK_RULE_SIGNAL;
         return true;
     }
-    if (!module || !loader_find(return_address - 1, &question.image))
+    if (!in_module)
         return !loader_is_unsure();
     if (inside)
         return false;

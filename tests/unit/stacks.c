@@ -341,6 +341,23 @@ static void depth_and_pushing_agree(void **state)
     assert_int_not_equal(stack_fingerprint(stack), stack_fingerprint(stack_push(0, frames[0].address)));
 }
 
+static OPAQUE void name_a_frame_and_then_walk_from_it(void)
+{
+    struct caller caller = CALLER();
+    uint32_t named = stack_of_one_frame(caller.ip);
+    assert_int_equal(depth_of(named), 1);
+    assert_int_equal(stack_outer_rule(named).kind, STACK_RULE_UNASKED);
+    assert_int_equal(depth_of(stack_capture(caller, 2)), 2);
+    assert_int_equal(stack_push(0, caller.ip), named);
+    assert_true(stack_rule_is_plain(stack_outer_rule(named)));
+}
+
+static void a_rule_is_learnt_only_when_a_walk_needs_it(void **state)
+{
+    name_a_frame_and_then_walk_from_it();
+    assert_true(stack_depot.node_count > 0); /* which also keeps the call from becoming a jump */
+}
+
 static OPAQUE int fill_depot_and_report(void)
 {
     uint32_t first = capture(1), count = 0;
@@ -416,6 +433,7 @@ int main(void)
         cmocka_unit_test(junk_frame_pointer_ends_the_stack),
         cmocka_unit_test(smallest_thread_stack),
         cmocka_unit_test(depth_and_pushing_agree),
+        cmocka_unit_test(a_rule_is_learnt_only_when_a_walk_needs_it),
         cmocka_unit_test(reports_have_stacks_when_the_depot_cannot_grow),
         cmocka_unit_test(modules_have_paths_and_build_ids),
         cmocka_unit_test(symbols_agree_with_dlsym),
