@@ -30,7 +30,9 @@ PEERS = {
 TABLES = (
     ("patterns", ("fast", "mimalloc", "jemalloc", "scudo")),
     ("programs", ("fast", "mimalloc", "jemalloc", "scudo", "full", "asan", "trace", "heaptrack")),
+    ("tools", ("fast", "mimalloc", "scudo", "full")),
 )
+SCALED = ("pair-64", "pair-4096", "pair-65536")
 
 
 def compiled(compiler: str, source: str) -> str:
@@ -43,6 +45,13 @@ def workloads(group: str) -> dict[str, list[str]]:
     if group == "patterns":
         churn = compiled("cc", "churn.c")
         return {name: [churn, name] for name in PATTERNS}
+    if group == "tools":
+        return {
+            "g++": ["g++", "-O1", "-S", "-o", "/dev/null", f"{WORKLOADS}/containers.cc"],
+            "bash": ["bash", "-c", 'for ((i = 0; i < 150000; i++)); do a[i]=x$i; s=${a[i]//x/yy}; done; echo "$s"'],
+            "awk": ["awk", 'BEGIN { for (i = 0; i < 1e6; i++) a["k" i] = i "x"; for (k in a) n++; print n }'],
+            "sed-sort": ["sh", "-c", "seq 1500000 | sed s/1/abc/g | sort | cksum"],
+        }
     return {
         "sqlite": ["sqlite3", ":memory:", f".read '{WORKLOADS}/index.sql'"],
         "python": ["/usr/bin/python3", f"{WORKLOADS}/documents.py"],
@@ -102,9 +111,10 @@ class Run:
         return False
 
 
-def race(names: list[str], words: list[str]) -> list[tuple[float, float]]:
+def race(entrants: list[tuple[str, list[str]]]) -> list[tuple[float, float]]:
+    """Each entrant is an allocator and a command.  Returns the others' time and RSS over the first's."""
     with tempfile.TemporaryDirectory() as folder:
-        runs = [Run(name, words, Path(folder, str(i))) for i, name in enumerate(["glibc", *names])]
+        runs = [Run(name, words, Path(folder, str(i))) for i, (name, words) in enumerate(entrants)]
         running = runs
         try:
             while running:
@@ -116,7 +126,7 @@ def race(names: list[str], words: list[str]) -> list[tuple[float, float]]:
         base, *others = runs
         for run in others:
             if base.output.read_bytes() not in run.output.read_bytes():
-                sys.exit(f"{run.name} changed the output of {' '.join(words)}")
+                sys.exit(f"{run.name} changed the output of {' '.join(entrants[0][1])}")
         return [(run.seconds / base.seconds, int(run.peak.read_text()) / int(base.peak.read_text())) for run in others]
 
 
@@ -130,22 +140,34 @@ def print_table(group: str, chosen: list[str], names: list[str], rounds: int) ->
             continue
         if not rows:
             print(f"\n{'time and RSS':20}", *(f"{Path(name).stem:>12}" for name in names))
-        by_name = zip(*(race(names, words) for _ in range(rounds)))
+        by_name = zip(*(race([(name, words) for name in ("glibc", *names)]) for _ in range(rounds)))
         rows.append([tuple(map(statistics.median, zip(*results))) for results in by_name])
         print_row(title, rows[-1])
     if rows:
         print_row(f"{group}, mean", [tuple(map(statistics.geometric_mean, zip(*column))) for column in zip(*rows)])
 
 
+def print_scaling(names: list[str], rounds: int) -> None:
+    churn = compiled("cc", "churn.c")
+    print(f"\n{'2 threads over 1':20}", *(f"{Path(name).stem:>12}" for name in names))
+    for pattern in SCALED:
+        pairs = ([(name, [churn, pattern]), (name, [churn, f"{pattern}-x2"])] for name in names)
+        ratios = (statistics.median(race(pair)[0][0] for _ in range(rounds)) for pair in pairs)
+        print(f"{pattern:20}", *(f"{ratio:12.2f}" for ratio in ratios), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("work", nargs="*", help="patterns, programs, or the name of one workload")
+    parser.add_argument("work", nargs="*", help="patterns, programs, tools, scaling, or the name of one workload")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--under", help="levels, peers, trace, heaptrack, valgrind or libraries, with commas between")
     arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("ended"))
+    under = arguments.under.split(",") if arguments.under else None
     for group, names in TABLES:
-        print_table(group, arguments.work, arguments.under.split(",") if arguments.under else list(names), arguments.rounds)
+        print_table(group, arguments.work, under or list(names), arguments.rounds)
+    if not arguments.work or "scaling" in arguments.work:
+        print_scaling(under or ["glibc", "fast"], arguments.rounds)
 
 
 main()

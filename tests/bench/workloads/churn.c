@@ -156,16 +156,10 @@ static const struct {
     size_t argument;
     int threads;
 } patterns[] = {
-    {"pair-64", pair, 64, 1},
-    {"pair-64-x2", pair, 64, 2},
-    {"pair-4096-x2", pair, 4096, 2},
-    {"pair-65536-x2", pair, 65536, 2},
-    {"mixed-hot", mixed, 1024, 1},
-    {"mixed-cold-x2", mixed, 1 << 18, 2},
-    {"tree", tree, 0, 1},
-    {"handoff", handoff, 0, 2},
-    {"buffers", buffers, 0, 1},
-    {"grow", grow, 0, 1},
+    {"pair-64", pair, 64, 1},        {"pair-64-x2", pair, 64, 2},          {"pair-4096", pair, 4096, 1},
+    {"pair-4096-x2", pair, 4096, 2}, {"pair-65536", pair, 65536, 1},       {"pair-65536-x2", pair, 65536, 2},
+    {"mixed-hot", mixed, 1024, 1},   {"mixed-cold-x2", mixed, 1 << 18, 2}, {"tree", tree, 0, 1},
+    {"handoff", handoff, 0, 2},      {"buffers", buffers, 0, 1},           {"grow", grow, 0, 1},
 };
 
 int main(int argc, char **argv)
