@@ -75,6 +75,10 @@ C
     expect_no_match out $'\033'
     expect_status 0 "$HEAPWARD" blocks core --context session --format json
     expect_json out '[.blocks[].size] == [100000]'
+    expect_status 0 "$HEAPWARD" top core --by context --format json
+    expect_json out '[.rows[:2][] | [.key[:13], .blocks]] == [["session", 1], ["session/query", 50]]'
+    expect_status 0 "$HEAPWARD" leaks core --format json
+    expect_json out '.leaked.blocks == 0 and any(.pooled[]; (.key | startswith("session/query")) and .blocks > 40)'
 }
 
 # U+009B starts a control sequence, as ESC [ does.
