@@ -35,10 +35,14 @@ int mcheck_trim(size_t pad)
     process_start();
     struct call call;
     call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
-    if (!call_enter(&call))
-        return 0;
-    bool gave = give_back_everything(&call, pad, false);
-    call_finish(&call);
+    /* A finding ends the work early, and its slot is out of the way the next time. */
+    bool gave = false;
+    for (bool again = true; again && call_enter(&call);) {
+        call.failed = false;
+        gave |= give_back_everything(&call, pad, false);
+        again = call.failed;
+        call_finish(&call);
+    }
     return gave;
 }
 

@@ -304,7 +304,8 @@ void diagnose_access(const struct span_view *span, uint64_t address, struct find
     /* Between two blocks, a live one is likelier than a freed one, and otherwise the nearer. */
     uint64_t end = slot.block.address + slot.block.size;
     struct slot next = slot_at(span, slot.index + 1);
-    if (address >= end && next.block.state == BLOCK_LIVE && address < next.block.address &&
+    if (address >= end && address != slot.block.address && next.block.state == BLOCK_LIVE &&
+        address < next.block.address &&
         (slot.block.state != BLOCK_LIVE || next.block.address - address < address - end))
         slot = next;
 

@@ -56,11 +56,15 @@ HOT_INLINE bool plain_canaries_hold(const struct block *block, vector canary)
            likely((uint8_t)block->address[-1] == root.patterns.canary[PATTERN_SIZE - 1]);
 }
 
-/* The same for a free slot: the poison at its start, and its last byte. */
+HOT_INLINE bool plain_fence_holds(const char *slot, size_t slot_size)
+{
+    return likely((uint8_t)slot[slot_size - 1] == root.patterns.canary[PATTERN_SIZE - 1]);
+}
+
+/* The checks of a free slot there: the poison at its start, and its last byte. */
 HOT_INLINE bool plain_poison_holds(const char *slot, size_t slot_size, vector poison)
 {
-    return likely(vector_equal(vector_load(slot), poison)) &&
-           likely((uint8_t)slot[slot_size - 1] == root.patterns.canary[PATTERN_SIZE - 1]);
+    return likely(vector_equal(vector_load(slot), poison)) && plain_fence_holds(slot, slot_size);
 }
 
 /* Moves the word on, unless another thread has: so of two racing frees, exactly one succeeds. */

@@ -4,6 +4,9 @@
 
 HOT_INLINE void *resize_in_place(const struct block *block, size_t size, uint32_t word)
 {
+    /* The new canary may cover the slot's last byte, which may hold evidence against the next block. */
+    if (unlikely(!plain_fence_holds(block->address, block->span->slot_size)))
+        return NULL;
     /* The word changes last, so until then the old canary must hold as well as the new. */
     char *chunk = block->address + align_down(size, PATTERN_SIZE);
     vector_store(chunk, vector_splice(vector_load(chunk), hot_pattern(), size % PATTERN_SIZE));
