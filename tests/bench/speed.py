@@ -148,12 +148,17 @@ def print_table(group: str, chosen: list[str], names: list[str], rounds: int) ->
 
 
 def print_scaling(names: list[str], rounds: int) -> None:
+    """Two processes share no allocator, so they show how much of the cost of a second thread is the machine's."""
     churn = compiled("cc", "churn.c")
-    print(f"\n{'2 threads over 1':20}", *(f"{Path(name).stem:>12}" for name in names))
+    print(f"\n{'2 threads, processes':20}", *(f"{Path(name).stem:>12}" for name in names))
     for pattern in SCALED:
-        pairs = ([(name, [churn, pattern]), (name, [churn, f"{pattern}-x2"])] for name in names)
-        ratios = (statistics.median(race(pair)[0][0] for _ in range(rounds)) for pair in pairs)
-        print(f"{pattern:20}", *(f"{ratio:12.2f}" for ratio in ratios), flush=True)
+        twice = ["sh", "-c", '"$@" & "$@" && wait $!', "sh", churn, pattern]
+        cells = []
+        for name in names:
+            entrants = [(name, words) for words in ([churn, pattern], [churn, f"{pattern}-x2"], twice)]
+            by_entrant = zip(*(race(entrants) for _ in range(rounds)))
+            cells.append([statistics.median(seconds for seconds, _ in results) for results in by_entrant])
+        print(f"{pattern:20}", *(f"{threads:6.2f} {processes:5.2f}" for threads, processes in cells), flush=True)
 
 
 def main() -> None:
