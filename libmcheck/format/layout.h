@@ -78,7 +78,7 @@ struct span {
 };
 
 enum heap_kind {
-    HEAP_DENSE,   /* small slots, where every page is touched anyway: may use huge pages */
+    HEAP_DENSE,   /* small slots, which touch every page, and any span that borrows what they left idle */
     HEAP_SPARSE,  /* big slots and large blocks */
     HEAP_GUARDED, /* inaccessible but for the pages of live blocks */
     HEAP_KINDS
