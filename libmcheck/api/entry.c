@@ -5,17 +5,18 @@
 /* Larger requests take the general path, which knows when memory is zero already. */
 #define QUICK_CALLOC_LIMIT (16 * KIB)
 
-static NOINLINE void *allocate_generally(size_t size, enum family family, struct caller caller)
+NOINLINE void *allocate_generally(size_t size, size_t alignment, enum family family, struct caller caller)
 {
     if (rival_serves())
-        return rival.malloc(size);
-    return request_allocation(&(struct request){.size = size, .family = family}, &caller);
+        return alignment == 0 ? rival.malloc(size) : rival.memalign(alignment, size);
+    return request_allocation(&(struct request){.size = size, .alignment = alignment, .family = family},
+                              &caller);
 }
 
 void *allocate_from(size_t size, enum family family, struct return_point point)
 {
     struct caller caller = CALLER_AT(point);
-    return allocate_quickly(size, family, caller) ?: allocate_generally(size, family, caller);
+    return allocate_quickly(size, family, caller) ?: allocate_generally(size, 0, family, caller);
 }
 
 void *allocate_zeroed_from(size_t size, struct return_point point)
@@ -32,12 +33,7 @@ void *allocate_zeroed_from(size_t size, struct return_point point)
 void *allocate_aligned(size_t size, size_t alignment, enum family family, struct caller caller)
 {
     void *block = alignment <= MIN_ALIGNMENT ? allocate_quickly(size, family, caller) : NULL;
-    if (block)
-        return block;
-    if (rival_serves())
-        return rival.memalign(alignment, size);
-    return request_allocation(&(struct request){.size = size, .alignment = alignment, .family = family},
-                              &caller);
+    return block ?: allocate_generally(size, alignment, family, caller);
 }
 
 HOT_INLINE void release(void *pointer, enum family family, size_t given_size, const struct caller *caller)

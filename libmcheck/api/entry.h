@@ -35,5 +35,8 @@ HOT_INLINE void *allocate_quickly(size_t size, enum family family, struct caller
                : hot_allocate_walking(size, family, caller);
 }
 
+/* The last step alone.  `alignment` is a power of two, or 0 for malloc's own. */
+void *allocate_generally(size_t size, size_t alignment, enum family family, struct caller caller);
+
 /* Whether the program's malloc is ours, and not one that it has brought along. */
 bool malloc_is_ours(void);

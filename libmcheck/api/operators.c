@@ -13,17 +13,18 @@ static NOINLINE void *new_from(size_t size, enum family family, size_t alignment
     struct new_form form = {family, alignment, nothrow};
     if (!operators_are_direct())
         return forward_new(size, form);
-    void *block = alignment == 0 ? allocate_quickly(size, family, caller) : NULL;
-    while (unlikely(!block)) {
-        if (alignment == 0 || is_power_of_two(alignment))
-            block = allocate_aligned(size, alignment ?: MIN_ALIGNMENT, family, caller);
-        if (block)
-            break;
+    for (;;) {
+        void *block = NULL;
+        if (alignment == 0)
+            block = allocate_quickly(size, family, caller) ?: allocate_generally(size, 0, family, caller);
+        else if (is_power_of_two(alignment))
+            block = allocate_aligned(size, alignment, family, caller);
+        if (likely(block))
+            return block;
         if (nothrow)
             return new_again_without_throwing(size, form);
         new_handler_or_throw();
     }
-    return block;
 }
 
 struct delete_form {

@@ -85,11 +85,9 @@ bool os_accounts_strictly(void)
 bool os_allows_huge_pages(void)
 {
     /* "always [madvise] never", with the brackets on the one in force. */
-    static const char refusal[] = "[never]\n";
     char modes[64];
-    long length = os_read_file("/sys/kernel/mm/transparent_hugepage/enabled", modes, sizeof modes);
-    size_t tail = sizeof refusal - 1;
-    return length >= (long)tail && memcmp(modes + (size_t)length - tail, refusal, tail) != 0;
+    return os_read_file("/sys/kernel/mm/transparent_hugepage/enabled", modes, sizeof modes) > 0 &&
+           !string_contains(modes, "[never]");
 }
 
 static char **environment(void)
