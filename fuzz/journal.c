@@ -1,7 +1,7 @@
 /* Fuzzes what `heapward run` hears from its processes, any of which may have a corrupt heap, and every report
  * that it makes of that.  An input is a journal. */
 #include "cli/output/finding_text.h"
-#include "cli/output/run_formats.h"
+#include "cli/output/run/formats.h"
 #include "cli/run/ledger.h"
 #include "cli/run/merge.h"
 #include "cli/run/suppressions.h"

@@ -42,7 +42,7 @@ check_PROGRAMS += tests/stress/races_watched
 TESTS += tests/stress/watched.sh
 tests_stress_races_watched_SOURCES = tests/stress/races.c tests/stress/watched.c $(MODEL_SOURCES) \
 	$(HEAP_SOURCES) libmcheck/api/context.c libmcheck/api/entry.c libmcheck/api/malloc.c \
-	libmcheck/rt/lock.c libmcheck/rt/unwinder.c
+	libmcheck/rt/os/lock.c libmcheck/rt/unwind/unwinder.c
 tests_stress_races_watched_CFLAGS = $(TEST_CFLAGS) $(UNEXPORTED) -fsanitize=thread -DWATCHED=1 -w
 tests_stress_races_watched_LDFLAGS = $(MODEL_LINK) -Wl,--wrap=kernel_call
 tests_stress_races_watched_LDADD = $(MODEL_LDADD) $(CMOCKA_LIBS)
@@ -79,8 +79,8 @@ fuzz_misuse_LDFLAGS = $(PROGRAM_LINK)
 fuzz_misuse_LDADD = $(PROGRAM_LDADD)
 
 check_PROGRAMS += fuzz/options
-fuzz_options_SOURCES = fuzz/options.c libmcheck/heap/settings.c libmcheck/process/options.c \
-	libmcheck/process/switches.c libmtrace/options.c
+fuzz_options_SOURCES = fuzz/options.c libmcheck/heap/settings.c libmcheck/options/options.c \
+	libmcheck/options/glibc.c libmtrace/options.c
 fuzz_options_CFLAGS = $(TEST_CFLAGS)
 fuzz_options_LDFLAGS = -Wl,--wrap=os_environment,--wrap=os_exit
 fuzz_options_LDADD = fuzz/libdriver.a libmcheck/librt.a

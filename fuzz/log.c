@@ -1,6 +1,6 @@
 /* Fuzzes `heapward symbolize`.  An input is a log; one with no frames in it must come out as it went in. */
 #include "cli/base/encoding.h"
-#include "cli/output/log_text.h"
+#include "cli/output/run/log_text.h"
 #include "fuzz/harness.h"
 #include "fuzz/streams.h"
 

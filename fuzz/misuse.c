@@ -13,7 +13,7 @@
 #include "libmcheck/heap/block.h"
 #include "libmcheck/heap/heap.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/process/bounds.h"
+#include "libmcheck/interpose/bounds.h"
 #include "libmcheck/process/checks.h"
 
 #include <string.h>

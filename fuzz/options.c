@@ -1,9 +1,9 @@
 /* Fuzzes what the two libraries read from the environment.  An input is the value of every such variable. */
-#include "libmcheck/process/options.h"
+#include "libmcheck/options/options.h"
 
 #include "fuzz/harness.h"
 #include "fuzz/require.h"
-#include "libmcheck/process/switches.h"
+#include "libmcheck/options/glibc.h"
 #include "libmtrace/options.h"
 
 #include <setjmp.h>

@@ -1,10 +1,10 @@
 /* Fuzzes the reader of traces, and all that `profile`, `html` and `replay` do with one.  An input is a trace,
  * raw or compressed, or the text of glibc's mtrace. */
-#include "cli/output/folded.h"
 #include "cli/output/json.h"
-#include "cli/output/mtrace_text.h"
-#include "cli/output/pprof.h"
-#include "cli/output/profile.h"
+#include "cli/output/trace/folded.h"
+#include "cli/output/trace/mtrace_text.h"
+#include "cli/output/trace/pprof.h"
+#include "cli/output/trace/profile.h"
 #include "cli/trace/plan.h"
 #include "fuzz/harness.h"
 #include "fuzz/streams.h"

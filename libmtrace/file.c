@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libmcheck/rt/clock.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/text.h"
+#include "libmcheck/rt/os/clock.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/text.h"
 #include "libmtrace/options.h"
 
 /* The file is longer than its chunks, by a hole.  A collected file gets a vast one, because the program may

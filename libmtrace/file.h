@@ -5,7 +5,7 @@
  * keep a flock alive, by which a collector tells whether the image is still running. */
 #pragma once
 
-#include "libmcheck/rt/lock.h"
+#include "libmcheck/rt/os/lock.h"
 #include "libmtrace/format.h"
 
 /* RANK_TRACE.  It guards the file, the list of streams, the definitions and the sampled blocks. */

@@ -3,8 +3,8 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "libmcheck/rt/module.h"
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/rt/unwind/module.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 struct next_allocator next;
 

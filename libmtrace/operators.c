@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "libmcheck/rt/symbol.h"
-#include "libmcheck/rt/text.h"
+#include "libmcheck/rt/text/text.h"
+#include "libmcheck/rt/unwind/symbol.h"
 #include "libmtrace/next.h"
 #include "libmtrace/recorder.h"
 

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libmcheck/rt/option.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/stack_layout.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/option.h"
+#include "libmcheck/rt/unwind/stack_layout.h"
 
 enum { DEFAULT_DEPTH = 16, SUFFIX_ROOM = 32, BAD_OPTION_STATUS = 1 };
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/rt/unwind/symbol.h"
 #include "libmtrace/operators.h"
 #include "libmtrace/recorder.h"
 #include "libmtrace/text_log.h"

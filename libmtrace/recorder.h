@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "libmcheck/rt/stack.h"
+#include "libmcheck/rt/unwind/stack.h"
 #include "libmtrace/definitions.h"
 #include "libmtrace/options.h"
 #include "libmtrace/stream.h"

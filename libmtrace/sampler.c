@@ -1,6 +1,6 @@
 #include "libmtrace/sampler.h"
 
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 #include "libmtrace/file.h"
 #include "libmtrace/options.h"
 

@@ -1,7 +1,7 @@
 #include "libmtrace/stream.h"
 
-#include "libmcheck/rt/clock.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/clock.h"
+#include "libmcheck/rt/os/os.h"
 #include "libmtrace/file.h"
 
 enum {

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "libmcheck/rt/lock.h"
-#include "libmcheck/rt/module.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/text.h"
+#include "libmcheck/rt/os/lock.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/text.h"
+#include "libmcheck/rt/unwind/module.h"
 
 /* Out of the way of programs that count on the lowest free number. */
 enum { LOWEST_DESCRIPTOR = 200 };

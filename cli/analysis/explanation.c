@@ -1,7 +1,7 @@
 #include "cli/analysis/explanation.h"
 
 #include "cli/analysis/types.h"
-#include "cli/target/frames.h"
+#include "cli/target/symbols/frames.h"
 
 enum { LEAD_IN = 2 * WORD_SIZE };
 

@@ -1,6 +1,6 @@
 #include "cli/analysis/groups.h"
 
-#include "cli/analysis/retained.h"
+#include "cli/analysis/reach/retained.h"
 #include "cli/base/order.h"
 #include "cli/base/progress.h"
 #include "libmcheck/rt/base.h"

@@ -1,27 +1,18 @@
 cli_libcli_a_SOURCES += \
 	cli/analysis/block_filter.c cli/analysis/block_filter.h \
 	cli/analysis/call_tree.c cli/analysis/call_tree.h \
-	cli/analysis/chains.c cli/analysis/chains.h \
 	cli/analysis/comparison.c cli/analysis/comparison.h \
 	cli/analysis/contents.c cli/analysis/contents.h \
-	cli/analysis/dominators.c cli/analysis/dominators.h \
 	cli/analysis/explanation.c cli/analysis/explanation.h \
-	cli/analysis/graph.c cli/analysis/graph.h \
 	cli/analysis/groups.c cli/analysis/groups.h \
 	cli/analysis/heap_map.c cli/analysis/heap_map.h \
-	cli/analysis/holders.c cli/analysis/holders.h \
-	cli/analysis/leaks.c cli/analysis/leaks.h \
 	cli/analysis/location.c cli/analysis/location.h \
 	cli/analysis/overview.c cli/analysis/overview.h \
-	cli/analysis/profile.c cli/analysis/profile.h \
-	cli/analysis/profile_rows.c \
-	cli/analysis/profile_site.h \
-	cli/analysis/reachability.c cli/analysis/reachability.h \
-	cli/analysis/retained.c cli/analysis/retained.h \
-	cli/analysis/root_place.c cli/analysis/root_place.h \
-	cli/analysis/roots.c cli/analysis/roots.h \
 	cli/analysis/rows.c cli/analysis/rows.h \
 	cli/analysis/sites.c cli/analysis/sites.h \
 	cli/analysis/survey.c cli/analysis/survey.h \
 	cli/analysis/types.c cli/analysis/types.h \
 	cli/analysis/wrappers.c cli/analysis/wrappers.h
+
+include cli/analysis/profile/local.mk
+include cli/analysis/reach/local.mk

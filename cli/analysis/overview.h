@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/analysis/groups.h"
-#include "cli/analysis/leaks.h"
+#include "cli/analysis/reach/leaks.h"
 
 enum { OVERVIEW_ROWS = 100 };
 

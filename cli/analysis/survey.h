@@ -1,7 +1,7 @@
 /* A heap with what the questions about it share: its roots, and the names of its blocks. */
 #pragma once
 
-#include "cli/analysis/roots.h"
+#include "cli/analysis/reach/roots.h"
 #include "cli/analysis/sites.h"
 #include "cli/analysis/types.h"
 

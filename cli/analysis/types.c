@@ -2,7 +2,7 @@
 
 #include "cli/analysis/contents.h"
 #include "cli/base/units.h"
-#include "cli/target/symbols.h"
+#include "cli/target/symbols/symbols.h"
 
 #include <string.h>
 

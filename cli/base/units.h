@@ -2,7 +2,7 @@
  * but must not be kept beyond that statement. */
 #pragma once
 
-#include "libmcheck/rt/text.h" /* plural */
+#include "libmcheck/rt/text/text.h" /* plural */
 
 enum { DECIMAL = 10, HEXADECIMAL = 16 }; /* the bases of numbers in text */
 

@@ -1,7 +1,7 @@
 /* heapward blocks: every block that passes some filters. */
 #include "cli/cmd/heap_flags.h"
-#include "cli/output/block_list.h"
-#include "cli/output/heap_report.h"
+#include "cli/output/heap/block_list.h"
+#include "cli/output/heap/heap_report.h"
 
 struct filter_flags {
     const char *state, *size, *min_size, *max_size, *from, *to, *arena, *site, *context, *text, *limit;

@@ -1,7 +1,7 @@
 /* heapward diff: what grew between two heaps, or two traces. */
 #include "cli/cmd/question.h"
 #include "cli/cmd/trace_flags.h"
-#include "cli/output/diff_report.h"
+#include "cli/output/heap/diff_report.h"
 #include "cli/output/json.h"
 
 enum { TEXT_ROWS = 10 };

@@ -1,8 +1,8 @@
 /* heapward dump: why a process died, and where its heap's memory went. */
 #include "cli/cmd/heap_flags.h"
 
-#include "cli/output/advice.h"
-#include "cli/output/dump.h"
+#include "cli/output/heap/advice.h"
+#include "cli/output/heap/dump.h"
 
 static void advise(const struct target_source *source, const struct heap_model *heap)
 {

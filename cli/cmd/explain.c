@@ -1,5 +1,5 @@
 /* heapward explain: what is at an address. */
-#include "cli/output/explain.h"
+#include "cli/output/heap/explain.h"
 #include "cli/cmd/heap_flags.h"
 
 enum { DEFAULT_LENGTH = 128, MAX_LENGTH = 1 << 20 };

@@ -2,9 +2,9 @@
 #include "cli/base/path.h"
 #include "cli/cmd/question.h"
 #include "cli/cmd/trace_flags.h"
-#include "cli/output/heap_page.h"
-#include "cli/output/heap_report.h"
-#include "cli/output/profile.h"
+#include "cli/output/heap/heap_page.h"
+#include "cli/output/heap/heap_report.h"
+#include "cli/output/trace/profile.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 /* heapward leaks: what nothing points to. */
 #include "cli/cmd/question.h"
+#include "cli/output/heap/leaks_report.h"
 #include "cli/output/json.h"
-#include "cli/output/leaks_report.h"
 
 enum { TEXT_GROUPS = 20 };
 

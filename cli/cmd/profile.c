@@ -1,10 +1,10 @@
 /* heapward profile: the peak, the leaks and the churn of a trace. */
-#include "cli/output/profile.h"
+#include "cli/output/trace/profile.h"
 #include "cli/cmd/trace_flags.h"
-#include "cli/output/folded.h"
 #include "cli/output/json.h"
-#include "cli/output/mtrace_text.h"
-#include "cli/output/pprof.h"
+#include "cli/output/trace/folded.h"
+#include "cli/output/trace/mtrace_text.h"
+#include "cli/output/trace/pprof.h"
 
 enum { BRIEF_ROWS = 5, TEXT_ROWS = 20, JSON_ROWS = 100 };
 

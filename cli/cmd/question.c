@@ -1,6 +1,6 @@
 #include "cli/cmd/question.h"
 
-#include "cli/output/heap_report.h"
+#include "cli/output/heap/heap_report.h"
 
 bool question_open(struct question *question, const struct target_source *source, unsigned parts,
                    struct wrappers *wrappers, GError **error)

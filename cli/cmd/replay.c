@@ -1,7 +1,7 @@
 /* heapward replay: the time and memory of a trace's calls on other allocators. */
 #include "cli/cmd/trace_flags.h"
 #include "cli/output/json.h"
-#include "cli/output/replay_report.h"
+#include "cli/output/trace/replay_report.h"
 
 enum { DEFAULT_RUNS = 3, MOST_RUNS = 1000 };
 

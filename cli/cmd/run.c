@@ -1,7 +1,7 @@
 /* heapward run: checks a command, and every process under it. */
 #include "cli/run/run.h"
 #include "cli/cmd/flags.h"
-#include "cli/output/run_reports.h"
+#include "cli/output/run/reports.h"
 #include "cli/run/suppressions.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* heapward snapshot: a core of a running process. */
-#include "cli/target/snapshot.h"
+#include "cli/target/live/snapshot.h"
 #include "cli/base/units.h"
 #include "cli/cmd/flags.h"
 #include "cli/output/terminal.h"

@@ -1,7 +1,7 @@
 /* heapward symbolize: a log, with source lines. */
 #include "cli/cmd/command.h"
-#include "cli/output/log_text.h"
-#include "cli/target/moved_files.h"
+#include "cli/output/run/log_text.h"
+#include "cli/target/symbols/moved_files.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* heapward top: what holds the memory. */
 #include "cli/cmd/question.h"
-#include "cli/output/folded.h"
+#include "cli/output/heap/top_report.h"
 #include "cli/output/json.h"
-#include "cli/output/pprof.h"
-#include "cli/output/top_report.h"
+#include "cli/output/trace/folded.h"
+#include "cli/output/trace/pprof.h"
 
 enum { TEXT_ROWS = 20, JSON_RETAINED_ROWS = 1000 };
 

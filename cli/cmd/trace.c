@@ -3,7 +3,7 @@
 #include "cli/base/preload.h"
 #include "cli/cmd/flags.h"
 #include "cli/trace/collector.h"
-#include "libmcheck/rt/stack_layout.h"
+#include "libmcheck/rt/unwind/stack_layout.h"
 
 #include <unistd.h>
 

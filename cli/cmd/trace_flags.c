@@ -1,6 +1,6 @@
 #include "cli/cmd/trace_flags.h"
 
-#include "cli/target/moved_files.h"
+#include "cli/target/symbols/moved_files.h"
 
 static struct trace *open_selected(const char *path, const char *process, GError **error)
 {

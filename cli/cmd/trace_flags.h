@@ -1,7 +1,7 @@
 /* What the commands that read a TRACE share. */
 #pragma once
 
-#include "cli/analysis/profile.h"
+#include "cli/analysis/profile/profile.h"
 #include "cli/cmd/flags.h"
 
 /* Any may be NULL. */

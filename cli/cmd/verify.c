@@ -1,7 +1,7 @@
 /* heapward verify: the damage in a heap. */
 #include "cli/cmd/heap_flags.h"
-#include "cli/output/advice.h"
-#include "cli/output/verdict.h"
+#include "cli/output/heap/advice.h"
+#include "cli/output/heap/verdict.h"
 
 #include <inttypes.h>
 

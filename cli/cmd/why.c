@@ -1,8 +1,8 @@
 /* heapward why: what keeps a block alive. */
 #include "cli/cmd/question.h"
-#include "cli/output/advice.h"
+#include "cli/output/heap/advice.h"
+#include "cli/output/heap/why_report.h"
 #include "cli/output/json.h"
-#include "cli/output/why_report.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "cli/heaps/resolve.h"
 
 #include "cli/heaps/reader.h"
-#include "cli/target/frames.h"
+#include "cli/target/symbols/frames.h"
 
 void heap_resolve_calls(const struct heap_model *heap, uint32_t number, size_t most, struct call_stack *stack)
 {

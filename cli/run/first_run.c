@@ -1,7 +1,7 @@
 #include "cli/run/first_run.h"
 
 #include "cli/base/shell.h"
-#include "cli/target/crash_watch.h"
+#include "cli/target/live/crash_watch.h"
 #include "libmcheck/format/journal.h"
 
 #include <sys/wait.h>

@@ -6,7 +6,7 @@
 #include "cli/run/mailbox.h"
 #include "cli/run/merge.h"
 #include "cli/run/run.h"
-#include "cli/target/symbols.h"
+#include "cli/target/symbols/symbols.h"
 
 struct runner {
     const struct run_settings *settings;

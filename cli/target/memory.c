@@ -1,5 +1,5 @@
 /* Bounded reads of a target's memory. */
-#include "cli/target/core.h"
+#include "cli/target/core/core.h"
 
 static const void *find_bytes(const GArray *pieces, uint64_t address, uint64_t *size)
 {

@@ -1,9 +1,9 @@
 /* Opens and closes a target. */
 #include "cli/base/file.h"
-#include "cli/target/binary.h"
-#include "cli/target/debug_session.h"
-#include "cli/target/snapshot.h"
-#include "cli/target/symbols.h"
+#include "cli/target/live/snapshot.h"
+#include "cli/target/symbols/binary.h"
+#include "cli/target/symbols/debug_session.h"
+#include "cli/target/symbols/symbols.h"
 
 #include <unistd.h>
 

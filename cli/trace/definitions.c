@@ -1,7 +1,7 @@
 #include "cli/trace/definitions.h"
 
 #include "cli/base/order.h"
-#include "libmcheck/rt/stack_layout.h"
+#include "libmcheck/rt/unwind/stack_layout.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,7 @@
 #include "cli/trace/lanes.h"
 #include "cli/trace/live_blocks.h"
 #include "cli/trace/text_source.h"
-#include "libmcheck/rt/stack_layout.h"
+#include "libmcheck/rt/unwind/stack_layout.h"
 
 /* Enough to make a call cheap, and few enough to stay in the cache. */
 enum { EVENTS_AT_ONCE = 128 };

@@ -2,8 +2,8 @@
 
 #include "cli/base/file.h"
 #include "cli/base/units.h"
-#include "cli/target/symbols.h"
-#include "libmcheck/rt/stack_layout.h"
+#include "cli/target/symbols/symbols.h"
+#include "libmcheck/rt/unwind/stack_layout.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 
 #include "cli/base/file.h"
 #include "cli/base/units.h"
-#include "cli/target/decoder.h"
-#include "cli/target/unpack.h"
+#include "cli/target/core/decoder.h"
+#include "cli/target/core/unpack.h"
 #include "cli/trace/index.h"
 #include "cli/trace/text_source.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "fuzz/model/model.h"
-#include "libmcheck/process/report.h"
+#include "libmcheck/report/report.h"
 
 /* A harness's own part in the program. */
 struct program_hooks {

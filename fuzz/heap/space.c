@@ -2,8 +2,8 @@
 
 #include "fuzz/model/shadow.h"
 #include "fuzz/require.h"
-#include "libmcheck/rt/kernel.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/kernel.h"
+#include "libmcheck/rt/os/os.h"
 
 #include <errno.h>
 #include <string.h>

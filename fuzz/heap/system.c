@@ -3,9 +3,9 @@
 #include "fuzz/heap/space.h"
 #include "fuzz/require.h"
 #include "libmcheck/heap/thread.h"
-#include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
-#include "libmcheck/rt/kernel.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/rt/os/kernel.h"
 
 #include <errno.h>
 #include <pthread.h>

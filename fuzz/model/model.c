@@ -7,7 +7,7 @@
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/heap/access.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/process/options.h"
+#include "libmcheck/options/options.h"
 
 #include <errno.h>
 #include <string.h>

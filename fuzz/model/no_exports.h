@@ -2,7 +2,7 @@
  * internal names.  The program itself, libc and the sanitizers keep their own malloc. */
 #pragma once
 
-#include "libmcheck/api/export.h"
+#include "libmcheck/rt/export.h"
 
 #undef EXPORT_AS
 #define EXPORT_AS(name, function) \

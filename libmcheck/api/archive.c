@@ -1,11 +1,11 @@
 /* What only libmcheck.a has.  Inside a program, libmcheck cannot tell its own functions by their module, and
  * under -static there are no dynamic symbols to look libc's up in.  link.mk sends those questions here. */
 #include "libmcheck/api/operators.h"
-#include "libmcheck/api/string_table.h"
-#include "libmcheck/rt/compare.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/symbol.h"
-#include "libmcheck/rt/unwinder.h"
+#include "libmcheck/interpose/string_table.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/compare.h"
+#include "libmcheck/rt/unwind/symbol.h"
+#include "libmcheck/rt/unwind/unwinder.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -4,14 +4,14 @@
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/operators.h"
 #include "libmcheck/api/rival.h"
-#include "libmcheck/api/string_table.h"
+#include "libmcheck/interpose/string_table.h"
+#include "libmcheck/options/options.h"
 #include "libmcheck/process/exit.h"
 #include "libmcheck/process/fork.h"
-#include "libmcheck/process/journal.h"
-#include "libmcheck/process/options.h"
 #include "libmcheck/process/start.h"
-#include "libmcheck/rt/module.h"
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/report/journal.h"
+#include "libmcheck/rt/unwind/module.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 #include <errno.h>
 

@@ -2,9 +2,9 @@
 #include "libmcheck/api/sized.h"
 #include "libmcheck/heap/contexts.h"
 #include "libmcheck/include/heapward/mcheck.h"
-#include "libmcheck/process/report.h"
 #include "libmcheck/process/requests.h"
 #include "libmcheck/process/start.h"
+#include "libmcheck/report/report.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #include "libmcheck/api/entry.h"
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/operators.h"
-#include "libmcheck/process/report.h"
-#include "libmcheck/rt/module.h"
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/rt/unwind/module.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 #include <stdlib.h>
 

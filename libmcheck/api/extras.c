@@ -2,16 +2,16 @@
  * are the slots in magazines and the quarantine, and the other free chunks are those that arenas hold. */
 #include "libmcheck/api/extras.h"
 
-#include "libmcheck/api/export.h"
 #include "libmcheck/api/rival.h"
 #include "libmcheck/heap/arenas.h"
 #include "libmcheck/heap/statistics.h"
 #include "libmcheck/heap/tick.h"
-#include "libmcheck/process/report.h"
+#include "libmcheck/options/glibc.h"
 #include "libmcheck/process/start.h"
-#include "libmcheck/process/switches.h"
-#include "libmcheck/rt/symbol.h"
-#include "libmcheck/rt/text.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/rt/export.h"
+#include "libmcheck/rt/text/text.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 #include <errno.h>
 

@@ -1,9 +1,10 @@
 /* The public header's checks on request, and its callback on findings. */
 #include "libmcheck/api/block_facts.h"
+#include "libmcheck/leaks/check.h"
 #include "libmcheck/process/checks.h"
-#include "libmcheck/process/leaks.h"
-#include "libmcheck/process/report.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/process/start.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/rt/os/os.h"
 
 struct listener {
     mcheck_finding_callback *callback;
@@ -17,6 +18,7 @@ size_t mcheck_verify_heap(void)
 
 int mcheck_check_leaks(void)
 {
+    process_start();
     return leaks_check(MOMENT_VERIFY);
 }
 

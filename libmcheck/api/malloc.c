@@ -1,10 +1,10 @@
 /* The C allocation functions, under every name that programs use for them. */
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/entry.h"
-#include "libmcheck/api/export.h"
 #include "libmcheck/api/rival.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/rt/export.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 #include <errno.h>
 

@@ -1,9 +1,9 @@
 /* <mcheck.h>, as glibc documents it.  Every block has its checks from the start, so mcheck() is never too
  * late, and all that it changes is who hears of a finding. */
-#include "libmcheck/api/export.h"
 #include "libmcheck/process/checks.h"
-#include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/rt/export.h"
 
 #include <mcheck.h>
 

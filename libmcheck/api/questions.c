@@ -7,8 +7,8 @@
 #include "libmcheck/heap/statistics.h"
 #include "libmcheck/heap/sweep.h"
 #include "libmcheck/process/start.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/stack.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/unwind/stack.h"
 
 #include <errno.h>
 

@@ -1,9 +1,9 @@
 #include "libmcheck/api/rival.h"
 
-#include "libmcheck/api/export.h"
-#include "libmcheck/rt/compare.h"
-#include "libmcheck/rt/loader.h"
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/rt/export.h"
+#include "libmcheck/rt/text/compare.h"
+#include "libmcheck/rt/unwind/loader.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 #include <string.h>
 

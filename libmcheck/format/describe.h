@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libmcheck/format/finding.h"
-#include "libmcheck/rt/text.h"
+#include "libmcheck/rt/text/text.h"
 
 enum stack_role {
     STACK_FOUND,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libmcheck/format/layout.h"
-#include "libmcheck/rt/machine_vector.h"
+#include "libmcheck/rt/os/machine_vector.h"
 
 #include <string.h>
 

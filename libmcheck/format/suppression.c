@@ -1,7 +1,7 @@
 #include "libmcheck/format/suppression.h"
 
 #include "libmcheck/format/describe.h"
-#include "libmcheck/rt/option.h"
+#include "libmcheck/rt/text/option.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * alike.  Any bytes may be given; nothing here allocates. */
 #pragma once
 
-#include "libmcheck/rt/text.h"
+#include "libmcheck/rt/text/text.h"
 
 #define SUPPRESSIONS_HEADING "# heapward suppressions, version "
 enum { SUPPRESSIONS_VERSION = 1, SUPPRESSIONS_MAX_SIZE = 16 << 20 };

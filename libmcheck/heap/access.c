@@ -4,7 +4,7 @@
 #include "libmcheck/heap/guard.h"
 #include "libmcheck/heap/guarded.h"
 #include "libmcheck/heap/locate.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 static bool explain_in(struct call *call, const struct span *span, const void *address)
 {

@@ -9,7 +9,7 @@
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/heap/supply.h"
 #include "libmcheck/heap/tick.h"
-#include "libmcheck/rt/stack.h"
+#include "libmcheck/rt/unwind/stack.h"
 
 /* calloc writes a slot this small whatever it holds.  A larger one that is zero already stays untouched. */
 #define ALWAYS_CLEARED (16 * KIB)

@@ -4,7 +4,7 @@
 #include "libmcheck/heap/call.h"
 #include "libmcheck/heap/heap.h"
 #include "libmcheck/heap/span.h"
-#include "libmcheck/rt/lock.h"
+#include "libmcheck/rt/os/lock.h"
 
 struct arena {
     struct arena_record record;

@@ -3,7 +3,7 @@
 #include "libmcheck/heap/locate.h"
 #include "libmcheck/heap/probe.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 enum {
     ARENAS_PER_CPU = 2,

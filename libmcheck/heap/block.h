@@ -6,7 +6,7 @@
 #include "libmcheck/heap/page_map.h"
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/span.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 struct block {
     char *address;

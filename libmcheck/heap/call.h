@@ -4,7 +4,7 @@
 #pragma once
 
 #include "libmcheck/format/finding.h"
-#include "libmcheck/rt/machine.h"
+#include "libmcheck/rt/os/machine.h"
 
 struct call {
     struct caller caller;

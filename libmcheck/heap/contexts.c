@@ -1,6 +1,6 @@
 #include "libmcheck/heap/contexts.h"
 
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 /* A number is a record's place in the table, from 1, and above that how often the record has been used. */
 enum {

@@ -2,8 +2,8 @@
 
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/stack_step.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/unwind/stack_step.h"
 
 #include <sys/mman.h>
 

@@ -4,8 +4,8 @@
 #include "libmcheck/heap/guard.h"
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/heap/supply.h"
-#include "libmcheck/rt/option.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/option.h"
 
 #define LARGEST_SAMPLE (64 * KIB)
 

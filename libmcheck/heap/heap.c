@@ -7,7 +7,7 @@
 #include "libmcheck/heap/records.h"
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 #include <sys/mman.h>
 

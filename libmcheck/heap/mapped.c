@@ -3,8 +3,8 @@
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/heap/tick.h"
-#include "libmcheck/rt/clock.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/clock.h"
+#include "libmcheck/rt/os/os.h"
 
 #define CACHE_BYTES (64 * MIB)
 #define RESERVED_BYTES (256 * MIB)

@@ -1,6 +1,6 @@
 #include "libmcheck/heap/page_map.h"
 
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 #define LEAF_BYTES ((size_t)1 << LEAF_SHIFT)
 

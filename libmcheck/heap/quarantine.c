@@ -3,7 +3,7 @@
 #include "libmcheck/heap/arena.h"
 #include "libmcheck/heap/page_map.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 #define MOST_ENTRIES (32 * MIB)
 

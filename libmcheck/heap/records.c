@@ -4,7 +4,7 @@
 
 #include "libmcheck/heap/bitmap.h"
 #include "libmcheck/heap/root.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 #include <string.h>
 

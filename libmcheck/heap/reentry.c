@@ -3,7 +3,7 @@
 #include "libmcheck/heap/arenas.h"
 #include "libmcheck/heap/large.h"
 #include "libmcheck/heap/supply.h"
-#include "libmcheck/rt/signals.h"
+#include "libmcheck/rt/os/signals.h"
 
 static void *allocate(struct call *call, const struct request *request)
 {

@@ -2,8 +2,8 @@
 
 #include "libmcheck/heap/random.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/stack.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/unwind/stack.h"
 
 /* Never 0, 0xff or ASCII, which are what programs most often write.  Read as a pointer, eight of these are
  * not a valid address. */

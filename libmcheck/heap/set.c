@@ -1,8 +1,8 @@
 #include "libmcheck/heap/set.h"
 
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/module.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/unwind/module.h"
 
 #include <errno.h>
 #include <sched.h>

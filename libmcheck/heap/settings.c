@@ -2,7 +2,7 @@
 
 #include "libmcheck/heap/site.h"
 #include "libmcheck/heap/size_class.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 enum { SAMPLE_RATE = 4096, SAMPLE_SPACING = 20 };
 

@@ -1,8 +1,8 @@
 #include "libmcheck/heap/site.h"
 
 #include "libmcheck/heap/root.h"
-#include "libmcheck/rt/lock.h"
-#include "libmcheck/rt/stack.h"
+#include "libmcheck/rt/os/lock.h"
+#include "libmcheck/rt/unwind/stack.h"
 
 enum {
     BUCKET_BITS = 13,

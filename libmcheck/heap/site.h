@@ -12,7 +12,7 @@
 #pragma once
 
 #include "libmcheck/format/slot.h"
-#include "libmcheck/rt/stack_step.h"
+#include "libmcheck/rt/unwind/stack_step.h"
 
 enum { ALLOCATING_ENTRIES = 1024, FREEING_ENTRIES = 2048, SITE_STEPS = 2048, SITE_DEPTH = 4 };
 

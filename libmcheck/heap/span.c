@@ -3,7 +3,7 @@
 #include "libmcheck/format/pattern.h"
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 /* A record is the struct, the words, the free map, and then the details if there are any. */
 static size_t free_map_offset(size_t slots)

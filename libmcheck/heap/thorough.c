@@ -3,7 +3,7 @@
 #include "libmcheck/heap/allocate.h"
 #include "libmcheck/heap/hot.h"
 #include "libmcheck/heap/release.h"
-#include "libmcheck/rt/stack.h"
+#include "libmcheck/rt/unwind/stack.h"
 
 /* With its red zone, a block below this is in the table of classes. */
 enum { LARGEST_HANDLED = CLASS_TABLE_LIMIT - RED_ZONE_REACH };

@@ -2,7 +2,7 @@
 
 #include "libmcheck/heap/arenas.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 enum {
     CALLS_TO_BE_BUSY = 256,

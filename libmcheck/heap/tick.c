@@ -6,7 +6,7 @@
 #include "libmcheck/heap/purge.h"
 #include "libmcheck/heap/random.h"
 #include "libmcheck/heap/settings.h"
-#include "libmcheck/rt/clock.h"
+#include "libmcheck/rt/os/clock.h"
 
 enum {
     PERIOD_MILLISECONDS = 250,

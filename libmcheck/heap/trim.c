@@ -4,7 +4,7 @@
 #include "libmcheck/heap/probe.h"
 #include "libmcheck/heap/records.h"
 #include "libmcheck/heap/root.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 #include <sys/mman.h>
 

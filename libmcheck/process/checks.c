@@ -3,8 +3,8 @@
 #include "libmcheck/heap/bitmap.h"
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/sweep.h"
-#include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
+#include "libmcheck/report/report.h"
 
 bool pedantic;
 

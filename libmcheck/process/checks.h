@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libmcheck/format/finding.h"
-#include "libmcheck/rt/machine.h"
+#include "libmcheck/rt/os/machine.h"
 
 /* Verifies every block, reports what is new, and then halts if any of it calls for that.  Returns how many
  * pieces of damage there are, known ones included. */

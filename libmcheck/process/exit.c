@@ -1,15 +1,15 @@
 #include "libmcheck/process/exit.h"
 
 #include "libmcheck/heap/root.h"
+#include "libmcheck/leaks/check.h"
+#include "libmcheck/options/options.h"
 #include "libmcheck/process/checks.h"
-#include "libmcheck/process/journal.h"
-#include "libmcheck/process/leaks.h"
-#include "libmcheck/process/log.h"
-#include "libmcheck/process/options.h"
-#include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
-#include "libmcheck/rt/stack.h"
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/report/journal.h"
+#include "libmcheck/report/log.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/rt/unwind/stack.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 #include <stdlib.h>
 

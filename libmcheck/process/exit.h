@@ -1,7 +1,7 @@
 /* The end of the process: the last checks, and what the findings do to its status. */
 #pragma once
 
-#include "libmcheck/rt/machine.h"
+#include "libmcheck/rt/os/machine.h"
 
 void exit_checks_register(void);
 

@@ -1,14 +1,14 @@
 #include "libmcheck/process/faults.h"
 
 #include "libmcheck/heap/access.h"
-#include "libmcheck/process/journal.h"
 #include "libmcheck/process/masks.h"
-#include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
-#include "libmcheck/rt/machine_fault.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/signals.h"
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/report/journal.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/rt/os/machine_fault.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/signals.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 static struct lock action_lock;
 static struct sigaction programs_action;

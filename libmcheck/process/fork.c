@@ -1,15 +1,15 @@
 #include "libmcheck/process/fork.h"
 
 #include "libmcheck/heap/sweep.h"
+#include "libmcheck/leaks/check.h"
 #include "libmcheck/process/faults.h"
-#include "libmcheck/process/findings.h"
-#include "libmcheck/process/journal.h"
-#include "libmcheck/process/leaks.h"
 #include "libmcheck/process/policy.h"
-#include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
-#include "libmcheck/rt/stack.h"
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/report/findings.h"
+#include "libmcheck/report/journal.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/rt/unwind/stack.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 #include <errno.h>
 

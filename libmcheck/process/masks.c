@@ -1,6 +1,6 @@
 #include "libmcheck/process/masks.h"
 
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 static bool ever_hidden;
 

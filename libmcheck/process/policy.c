@@ -1,13 +1,13 @@
 #include "libmcheck/process/policy.h"
 
 #include "libmcheck/heap/thread.h"
+#include "libmcheck/options/options.h"
 #include "libmcheck/process/faults.h"
-#include "libmcheck/process/journal.h"
-#include "libmcheck/process/options.h"
 #include "libmcheck/process/start.h"
-#include "libmcheck/rt/compare.h"
-#include "libmcheck/rt/os.h"
-#include "libmcheck/rt/stack.h"
+#include "libmcheck/report/journal.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/compare.h"
+#include "libmcheck/rt/unwind/stack.h"
 
 enum { SMALLEST_PAGE = 4096 };
 

@@ -1,7 +1,7 @@
 /* What the options say about one allocation in particular: that it is to be guarded, or to fail. */
 #pragma once
 
-#include "libmcheck/rt/machine.h"
+#include "libmcheck/rt/os/machine.h"
 
 /* Whether any option has a say at all.  If so the gates stay closed. */
 extern HIDDEN bool policy_applies;

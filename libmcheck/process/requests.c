@@ -8,8 +8,8 @@
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/process/checks.h"
 #include "libmcheck/process/policy.h"
-#include "libmcheck/process/report.h"
 #include "libmcheck/process/start.h"
+#include "libmcheck/report/report.h"
 
 #include <errno.h>
 

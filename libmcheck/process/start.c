@@ -2,13 +2,13 @@
 
 #include "libmcheck/heap/random.h"
 #include "libmcheck/heap/start.h"
+#include "libmcheck/options/glibc.h"
+#include "libmcheck/options/options.h"
 #include "libmcheck/process/faults.h"
-#include "libmcheck/process/options.h"
 #include "libmcheck/process/policy.h"
-#include "libmcheck/process/report.h"
-#include "libmcheck/process/suppressions.h"
-#include "libmcheck/process/switches.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/report/suppressions.h"
+#include "libmcheck/rt/os/os.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "libmcheck/rt/assert.h"
 
-#include "libmcheck/rt/text.h"
+#include "libmcheck/rt/text/text.h"
 
 _Noreturn void assertion_failed(const char *condition, const char *file, unsigned line)
 {

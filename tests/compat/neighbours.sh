@@ -83,5 +83,5 @@ check "python3 is unchanged" same_as_glibc env PYTHONMALLOC=malloc python3 -c \
 check "perl is unchanged" same_as_glibc perl -e '$h{$_ x ($_ % 9)} .= $_ for 1..9000; print map { $h{$_} } sort keys %h'
 check "git is unchanged" same_as_glibc git diff --no-index "$SOURCE_DIR/libmcheck/api" "$SOURCE_DIR/libmtrace"
 check "gcc is unchanged, on this project's code" same_as_glibc gcc -O2 -D_GNU_SOURCE -I"$SOURCE_DIR" -S -o - \
-    "$SOURCE_DIR/libmcheck/rt/text.c"
+    "$SOURCE_DIR/libmcheck/rt/text/text.c"
 finish

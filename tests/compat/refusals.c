@@ -4,7 +4,7 @@
  * OVERCOMMIT_FILE stands in for the setting of the system, and PRETEND_SECURE for set-uid. */
 #include "tests/correct/check.h"
 
-#include "libmcheck/rt/kernel.h"
+#include "libmcheck/rt/os/kernel.h"
 
 #include <errno.h>
 #include <malloc.h>

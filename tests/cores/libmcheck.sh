@@ -147,7 +147,7 @@ reads_version_1() {
 # Each table of the page follows a comment that names its struct.
 page_matches_the_layout() {
     awk -F '\t' '
-        BEGIN { print "#include \"libmcheck/format/layout.h\"\n#include \"libmcheck/rt/stack_layout.h\"" }
+        BEGIN { print "#include \"libmcheck/format/layout.h\"\n#include \"libmcheck/rt/unwind/stack_layout.h\"" }
         /^\.\\" struct / { type = substr($0, 5) }
         $1 ~ /^[0-9]+$/ && $2 ~ /^[0-9]/ {
             field = $3 ~ /^(canary|poison)$/ ? "patterns." $3 : $3

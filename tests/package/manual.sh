@@ -12,7 +12,7 @@ tags() {
 
 lists_mcheck_options() {
     expect_equal "$(tags libmcheck.7 OPTIONS)" \
-        "$(sed -nE 's/^(FLAG|NUMBER|CHOICE|TEXT)\(([a-z_]+),.*/\2/p' "$SOURCE_DIR/libmcheck/process/options.def" | sort)"
+        "$(sed -nE 's/^(FLAG|NUMBER|CHOICE|TEXT)\(([a-z_]+),.*/\2/p' "$SOURCE_DIR/libmcheck/options/options.def" | sort)"
 }
 
 gives_the_defaults() {
@@ -37,7 +37,7 @@ lists_mtrace_options() {
 
 lists_switches_and_probes() {
     expect_equal "$(tags libmcheck.7 GLIBC)" \
-        "$(grep -oE '"MALLOC_[A-Z_]+"' "$SOURCE_DIR/libmcheck/process/switches.c" | tr -d '"' | sort)"
+        "$(grep -oE '"MALLOC_[A-Z_]+"' "$SOURCE_DIR/libmcheck/options/glibc.c" | tr -d '"' | sort)"
     expect_equal "$(tags libmcheck.7 PROBES)" \
         "$(grep -rhoE --include='*.c' 'PROBE\([a-z_]+' "$SOURCE_DIR/libmcheck" | cut -d'(' -f2 | sort -u)"
 }

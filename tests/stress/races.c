@@ -10,7 +10,7 @@
 #include "libmcheck/heap/root.h"
 #include "libmcheck/process/checks.h"
 #include "libmcheck/process/fork.h"
-#include "libmcheck/process/report.h"
+#include "libmcheck/report/report.h"
 #include "tests/stress/child.h"
 
 #include <pthread.h>

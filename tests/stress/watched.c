@@ -1,6 +1,6 @@
 /* What ThreadSanitizer must be told about the heap, in the build of races.c that it watches. */
 #include "libmcheck/api/rival.h"
-#include "libmcheck/rt/kernel.h"
+#include "libmcheck/rt/os/kernel.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -4,7 +4,7 @@
 . "$SOURCE_DIR/tests/support/tap.sh"
 
 # A folder may include its own headers, and those of any folder after it on a line.
-LAYERS='libmcheck/api libmcheck/process libmcheck/include libmcheck/heap libmcheck/format libmcheck/rt
+LAYERS='libmcheck/api libmcheck/interpose libmcheck/process libmcheck/leaks libmcheck/report libmcheck/options libmcheck/include libmcheck/heap libmcheck/format libmcheck/rt
 libmtrace libmcheck/rt
 cli/cmd cli/output cli/run cli/analysis cli/trace cli/heaps cli/target cli/model cli/base libmcheck/format libmcheck/rt
 cli/trace libmtrace'
@@ -33,7 +33,7 @@ only_target_uses_elfutils() {
 
 only_machine_headers_know_the_processor() {
     cd "$SOURCE_DIR"
-    ! grep -rlE --include='*.[ch]' '__(x86_64|aarch64)__' libmcheck libmtrace | grep -v '^libmcheck/rt/machine.*\.h$'
+    ! grep -rlE --include='*.[ch]' '__(x86_64|aarch64)__' libmcheck libmtrace | grep -v '^libmcheck/rt/os/machine.*\.h$'
 }
 
 symbols() {
@@ -56,7 +56,7 @@ imports_are_listed() {
 
 check "includes point one way" includes_point_one_way
 check "only cli/target uses elfutils" only_target_uses_elfutils
-check "in the libraries, only rt/machine*.h know the processor" only_machine_headers_know_the_processor
+check "in the libraries, only rt/os/machine*.h know the processor" only_machine_headers_know_the_processor
 check "libmcheck.so exports exactly the listed symbols" exports_are_listed
 check "libmcheck.so imports only listed symbols" imports_are_listed
 finish

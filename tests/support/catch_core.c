@@ -1,7 +1,7 @@
 /* usage: catch_core FILE COMMAND...
  * Runs the command, writes the core of the first process under it that crashes, and exits as a shell would.
  */
-#include "cli/target/crash_watch.h"
+#include "cli/target/live/crash_watch.h"
 
 #include <stdio.h>
 #include <sys/wait.h>

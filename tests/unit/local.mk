@@ -13,7 +13,7 @@ tests_unit_stacks_CFLAGS = $(TEST_CFLAGS) $(UNWIND_CFLAGS)
 tests_unit_stacks_LDADD = libmcheck/librt.a $(RT_LIBS) $(CMOCKA_LIBS) -ldl
 
 # The same, with the search for modules that glibc before 2.35 gets.
-tests_unit_stacks_old_glibc_SOURCES = tests/unit/stacks.c libmcheck/rt/loader.c
+tests_unit_stacks_old_glibc_SOURCES = tests/unit/stacks.c libmcheck/rt/unwind/loader.c
 tests_unit_stacks_old_glibc_CFLAGS = $(tests_unit_stacks_CFLAGS) -DLOADER_HAS_FIND_OBJECT=0
 tests_unit_stacks_old_glibc_LDADD = $(tests_unit_stacks_LDADD)
 

@@ -1,5 +1,5 @@
 /* Marking and dominators against their definitions, on seeded random graphs and on very deep ones. */
-#include "cli/analysis/dominators.h"
+#include "cli/analysis/reach/dominators.h"
 #include "libmcheck/format/mark.h"
 
 #include <setjmp.h>

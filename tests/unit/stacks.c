@@ -21,8 +21,8 @@
 
 #include <cmocka.h>
 
-#include "libmcheck/rt/stack.h"
-#include "libmcheck/rt/symbol.h"
+#include "libmcheck/rt/unwind/stack.h"
+#include "libmcheck/rt/unwind/symbol.h"
 
 #define OPAQUE __attribute__((noinline))
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")

@@ -1,6 +1,6 @@
 /* The core loader, on cores built here: shapes that are hard to get from a kernel, and hostile ones. */
-#include "cli/target/core.h"
-#include "cli/target/core_format.h"
+#include "cli/target/core/core.h"
+#include "cli/target/core/core_format.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

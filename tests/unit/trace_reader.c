@@ -1,5 +1,5 @@
 /* The trace reader on made-up events, and on every way to cut or damage a real trace. */
-#include "cli/analysis/profile.h"
+#include "cli/analysis/profile/profile.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -3,7 +3,7 @@
 
 #include "cli/base/order.h"
 #include "cli/heaps/mcheck/state.h"
-#include "libmcheck/rt/os.h"
+#include "libmcheck/rt/os/os.h"
 
 static const void *read_target(void *target, uint64_t address, size_t size)
 {

@@ -1,6 +1,6 @@
 /* Reads a stack out of the depot when it is first asked for. */
 #include "cli/heaps/reader.h"
-#include "libmcheck/rt/stack_layout.h"
+#include "libmcheck/rt/unwind/stack_layout.h"
 
 static bool read_node(const struct target *target, uint64_t depot, uint32_t number, struct stack_node *node)
 {

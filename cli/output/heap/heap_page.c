@@ -1,0 +1,278 @@
+#include "cli/output/heap/heap_page.h"
+
+#include "cli/base/units.h"
+#include "cli/output/finding_text.h"
+#include "cli/output/heap/heap_report.h"
+#include "cli/output/heap/leaks_report.h"
+#include "cli/output/stack_text.h"
+#include "cli/output/terminal.h"
+#include "cli/target/symbols/frames.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum { MOST_FINDINGS = 20, MOST_MAPS = 128, MOST_ARENAS = 512, MOST_CAVEATS = 20, POSITION_SIZE = 256 };
+
+/* Collects what the writers of text print. */
+struct passage {
+    FILE *out;
+    char *text;
+    size_t size;
+};
+
+static FILE *passage_open(struct passage *passage)
+{
+    passage->out = open_memstream(&passage->text, &passage->size);
+    if (!passage->out)
+        g_error("out of memory");
+    return passage->out;
+}
+
+static void passage_add_to(struct page *page, struct passage *passage)
+{
+    fclose(passage->out);
+    if (passage->size > 0)
+        page_preformatted(page, passage->text);
+    free(passage->text);
+}
+
+/* A report quotes the damaged bytes in several places, so this one is built from what is known to be safe. */
+static void print_finding_places(FILE *out, const struct resolved_finding *finding)
+{
+    static const char *const titles[STACK_ROLES] = {
+        [STACK_FOUND] = "found here:",
+        [STACK_ALLOCATED] = "allocated here:",
+        [STACK_FREED] = "freed here:",
+        [STACK_NEIGHBOUR_ALLOCATED] = "its neighbour was allocated here:",
+        [STACK_NEIGHBOUR_FREED] = "its neighbour was freed here:",
+    };
+    char buffer[POSITION_SIZE];
+    struct text position = TEXT_IN(buffer);
+    if (finding->block.state != BLOCK_NONE)
+        describe_position(finding->facts.address, &finding->facts.block, &position);
+    else
+        text_format(&position, "at 0x%" PRIx64, finding->facts.address);
+    print_line(out, "%s", text_string(&position));
+    for (enum stack_role role = 0; role < STACK_ROLES; role++) {
+        const struct call_stack *stack = resolved_finding_stack(finding, role);
+        if (stack->count > 0)
+            print_line(out, "%s", titles[role]);
+        print_stack(out, stack);
+    }
+}
+
+static void write_findings(struct page *page, const struct heap_model *heap, bool with_contents)
+{
+    g_autoptr(GPtrArray) findings = heap_resolve_findings(heap);
+    size_t shown = MIN(findings->len, MOST_FINDINGS);
+    for (size_t i = 0; i < shown; i++) {
+        g_autofree char *title = finding_title(findings->pdata[i]);
+        page_heading(page, title);
+        struct passage report;
+        if (with_contents)
+            print_heap_finding(passage_open(&report), heap, findings->pdata[i]);
+        else
+            print_finding_places(passage_open(&report), findings->pdata[i]);
+        passage_add_to(page, &report);
+    }
+    if (shown < findings->len)
+        page_paragraph(page, "heapward verify lists the other findings.");
+}
+
+static void write_fate(struct page *page, const struct heap_model *heap)
+{
+    const struct target *target = heap->target;
+    /* When libmcheck halts, its finding has the stack already. */
+    bool halted = heap->allocator == ALLOCATOR_LIBMCHECK && target->signal.number == SIGABRT &&
+                  heap->findings->len > 0 && g_array_index(heap->findings, struct heap_finding, 0).recorded;
+    if (target->signal.number == 0 || target->thread_count == 0 || halted)
+        return;
+    AUTO_CALL_STACK stack = {0};
+    target_resolve_thread(target, &target->threads[0], &stack);
+    struct passage last;
+    passage_open(&last);
+    if (heap->abort_message)
+        print_line(last.out, "glibc said: %s", heap->abort_message);
+    print_line(last.out, "Thread %d was here:", target->threads[0].id);
+    print_stack(last.out, &stack);
+    page_heading(page, "How it ended");
+    passage_add_to(page, &last);
+}
+
+static void write_verdict(struct page *page, const struct overview *overview, bool with_contents)
+{
+    const struct heap_model *heap = overview->heap;
+    const struct leaks *leaks = overview->leaks;
+    uint64_t findings = heap->findings->len + heap->findings_omitted;
+    page_section(page, "Verdict");
+    g_autofree char *misuse =
+        g_strdup_printf("The heap was misused: %s finding%s.", human_count(findings).text, plural(findings));
+    if (findings > 0)
+        page_notice(page, TONE_BAD, misuse);
+    else if (heap->complete)
+        page_notice(page, TONE_GOOD, "No damage was found in the heap.");
+    else
+        page_notice(page, TONE_WARNING, "No damage was found, but part of the heap could not be read.");
+    g_autofree char *lost = leaks_verdict(leaks);
+    page_notice(page, leaks->sure && leaks->groups->len == 0 ? TONE_GOOD : TONE_WARNING, lost);
+    g_autofree char *waste = heap_waste_sentence(heap);
+    if (waste)
+        page_notice(page, TONE_WARNING, waste);
+    g_autoptr(GPtrArray) caveats = heap_caveats(heap);
+    for (size_t i = 0; i < MIN(caveats->len, MOST_CAVEATS); i++)
+        page_paragraph(page, "%s", (const char *)caveats->pdata[i]);
+    write_findings(page, heap, with_contents);
+    write_fate(page, heap);
+}
+
+static void write_arenas(struct page *page, const struct heap_model *heap)
+{
+    static const struct page_column columns[] = {
+        {"Arena", COLUMN_TEXT},  {"Threads", COLUMN_NUMBER},  {"Blocks", COLUMN_NUMBER},
+        {"Live", COLUMN_NUMBER}, {"Overhead", COLUMN_NUMBER}, {"Cached", COLUMN_NUMBER},
+        {"Free", COLUMN_NUMBER}, {"Released", COLUMN_NUMBER},
+    };
+    page_table(page, columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < MIN(heap->arenas->len, MOST_ARENAS); i++) {
+        const struct heap_arena *arena = &g_array_index(heap->arenas, struct heap_arena, i);
+        g_autofree char *name = g_strdup_printf("%u%s", arena->id, arena->corrupt ? " (corrupt)" : "");
+        page_cell_text(page, name, NULL);
+        page_cell_count(page, arena->threads);
+        page_cell_count(page, arena->accounts.live_blocks);
+        page_cell_bytes(page, arena->accounts.live);
+        page_cell_bytes(page, arena->accounts.overhead);
+        page_cell_bytes(page, arena->accounts.cached);
+        page_cell_bytes(page, arena->accounts.free);
+        page_cell_bytes(page, arena->accounts.released);
+    }
+    page_table_end(page);
+}
+
+static void write_memory(struct page *page, const struct heap_model *heap)
+{
+    const struct heap_accounts *accounts = &heap->accounts;
+    struct heap_residency resident = {0};
+    page_section(page, "Memory");
+    if (heap_residency(heap, &resident))
+        page_figure(page, "resident, about", human_size(resident.heap + resident.other).text);
+    page_figure(page, "held by the heap", human_size(heap_held(accounts)).text);
+    page_figure(page, "live", human_size(accounts->live).text);
+    page_figure(page, "live blocks", human_count(accounts->live_blocks).text);
+    page_figure(page, "allocator", allocator_name(heap->allocator));
+    const struct page_share shares[] = {
+        {"live", accounts->live},
+        {"rounding and metadata", accounts->overhead},
+        {"freed, and cached", accounts->cached},
+        {"free, but held", accounts->free},
+        {"missing or damaged", accounts->unknown},
+        {"outside the heap: stacks, data, mappings", resident.other},
+    };
+    page_shares(page, shares, G_N_ELEMENTS(shares));
+    write_arenas(page, heap);
+}
+
+static void write_maps(struct page *page, const struct heap_model *heap)
+{
+    g_autoptr(GPtrArray) regions = heap_map_regions(heap);
+    page_section(page, "Map");
+    for (size_t i = 0; i < MIN(regions->len, MOST_MAPS); i++) {
+        const struct heap_region *region = regions->pdata[i];
+        struct heap_map map;
+        heap_map_draw(heap, region, &map);
+        g_autofree char *owner =
+            region->arena == NO_ARENA ? g_strdup("A mapping") : g_strdup_printf("Arena %u", region->arena);
+        g_autofree char *label = g_strdup_printf("%s at 0x%" PRIx64 ": %s live in the first %s", owner,
+                                                 region->start, human_size(region->accounts.live).text,
+                                                 human_size(map.count * map.tile_size).text);
+        page_map(page, label, &map);
+    }
+    if (regions->len > MOST_MAPS)
+        page_paragraph(page, "%s smaller heaps are not shown.", human_count(regions->len - MOST_MAPS).text);
+    if (heap->mapped.live_blocks > 0)
+        page_paragraph(page, "Another %s is in %s block%s mapped alone.", human_size(heap->mapped.live).text,
+                       human_count(heap->mapped.live_blocks).text, plural(heap->mapped.live_blocks));
+}
+
+static void write_amounts(struct page *page, uint64_t blocks, uint64_t bytes, uint64_t all_bytes)
+{
+    page_cell_count(page, blocks);
+    page_cell_bytes(page, bytes);
+    page_cell_share(page, bytes, all_bytes);
+}
+
+static void write_rows(struct page *page, const char *title, const struct rows *rows, bool with_holders)
+{
+    enum { HOLDER_COLUMNS = 2 };
+    const struct page_column columns[] = {
+        {"Held by", COLUMN_TEXT},  {"Type", COLUMN_TEXT},    {title, COLUMN_TEXT},
+        {"Blocks", COLUMN_NUMBER}, {"Bytes", COLUMN_NUMBER}, {"Share", COLUMN_NUMBER},
+    };
+    size_t first = with_holders ? 0 : HOLDER_COLUMNS;
+    page_table(page, columns + first, G_N_ELEMENTS(columns) - first);
+    for (size_t i = 0; i < rows->list->len; i++) {
+        const struct row *row = rows_at(rows, i);
+        if (with_holders) {
+            page_cell_text(page, row->holder, NULL);
+            page_cell_text(page, row->type, NULL);
+        }
+        page_cell_stack(page, row->key, &row->stack);
+        write_amounts(page, (uint64_t)row->blocks, (uint64_t)row->bytes, (uint64_t)rows->bytes);
+    }
+    page_table_end(page);
+    if (rows->omitted > 0)
+        page_paragraph(page, "heapward top lists the other %s.", human_count(rows->omitted).text);
+}
+
+static void write_leaks(struct page *page, const struct leaks *leaks, bool with_contents)
+{
+    static const struct page_column columns[] = {
+        {"Site or type", COLUMN_TEXT}, {"Kind", COLUMN_TEXT},    {"Sample", COLUMN_TEXT},
+        {"Blocks", COLUMN_NUMBER},     {"Bytes", COLUMN_NUMBER}, {"Share", COLUMN_NUMBER},
+    };
+    page_section(page, leaks->sure ? "Leaks" : "Possible leaks");
+    page_table(page, columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < MIN(leaks->groups->len, OVERVIEW_ROWS); i++) {
+        const struct leak *leak = leaks->groups->pdata[i];
+        g_autofree char *contents = with_contents ? leak_contents(leak) : NULL;
+        g_autofree char *sample = g_strdup_printf("0x%" PRIx64 " %s", leak->sample, contents ? contents : "");
+        page_cell_stack(page, leak->key, leak->stack);
+        page_cell_text(page, leak->direct ? "direct" : "indirect", NULL);
+        page_cell_text(page, sample, NULL);
+        write_amounts(page, leak->blocks, leak->bytes, leaks->direct.bytes + leaks->indirect.bytes);
+    }
+    page_table_end(page);
+    if (leaks->groups->len > OVERVIEW_ROWS)
+        page_paragraph(page, "heapward leaks lists the other %s.",
+                       human_count(leaks->groups->len - OVERVIEW_ROWS).text);
+}
+
+void heap_page_write(struct page *page, const struct overview *overview, bool with_contents)
+{
+    write_verdict(page, overview, with_contents);
+    write_memory(page, overview->heap);
+    write_maps(page, overview->heap);
+    if (overview->stacks) {
+        page_section(page, "Sites");
+        page_flame_graph(page, overview->stacks, MEASURE_BYTES);
+        write_rows(page, "Site", overview->rows[BY_SITE], false);
+    }
+    page_section(page, "Retained");
+    page_paragraph(
+        page,
+        "Under each root are the blocks that it holds, and under those, the blocks that only they hold.");
+    page_flame_graph(page, overview->holders, MEASURE_BYTES);
+    write_rows(page, "Block", overview->rows[BY_RETAINED], true);
+    page_section(page, "Types");
+    write_rows(page, "Type", overview->rows[BY_TYPE], false);
+    page_section(page, "Sizes");
+    write_rows(page, "Size in bytes", overview->rows[BY_SIZE], false);
+    if (overview->rows[BY_CONTEXT]) {
+        page_section(page, "Contexts");
+        write_rows(page, "Context", overview->rows[BY_CONTEXT], false);
+    }
+    if (overview->leaks->groups->len > 0)
+        write_leaks(page, overview->leaks, with_contents);
+    if (!with_contents)
+        page_paragraph(page, "This page shows no bytes of the heap; heapward html --contents adds samples.");
+}

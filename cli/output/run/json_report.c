@@ -1,0 +1,47 @@
+#include "cli/output/json.h"
+#include "cli/output/run/formats.h"
+#include "cli/run/suppressions.h"
+#include "cli/run/unchecked.h"
+
+static json_t *json_unchecked(const GArray *unchecked)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < unchecked->len; i++) {
+        const struct unchecked *entry = &g_array_index(unchecked, struct unchecked, i);
+        json_array_append_new(list,
+                              json_pack("{so so ss so}", "program", json_text(entry->program), "command",
+                                        json_text(entry->command), "reason", unchecked_name(entry->reason),
+                                        "count", json_count(entry->count)));
+    }
+    return list;
+}
+
+static json_t *json_unused(const GArray *suppressions)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < suppressions->len; i++) {
+        const struct suppression *entry = &g_array_index(suppressions, struct suppression, i);
+        if (!entry->used)
+            json_array_append_new(list, json_pack("{so so ss so}", "file", json_text(entry->file), "line",
+                                                  json_count(entry->rule.line), "kind", entry->rule.kind,
+                                                  "pattern", json_text(entry->rule.pattern)));
+    }
+    return list;
+}
+
+void print_run_json(FILE *out, const struct run_result *result)
+{
+    json_t *document = json_document(result->complete);
+    json_object_set_new(document, "command", json_text(result->command));
+    json_object_set_new(document, "exit_status",
+                        result->exit_status < 0 ? json_null() : json_integer(result->exit_status));
+    json_object_set_new(document, "processes", json_count(result->processes));
+    json_object_set_new(document, "findings", json_findings(result->findings));
+    json_object_set_new(document, "suppressed", json_findings(result->suppressed));
+    json_object_set_new(document, "unused_suppressions", json_unused(result->suppressions));
+    json_object_set_new(document, "unchecked", json_unchecked(result->unchecked));
+    json_object_set_new(document, "system_leaks", json_count(result->system_leaks));
+    json_object_set_new(document, "failed_allocations", json_count(result->failed_stacks));
+    json_object_set_new(document, "notices", json_texts(result->notices));
+    json_print(out, document);
+}

@@ -1,0 +1,89 @@
+#include "cli/base/path.h"
+#include "cli/base/printable.h"
+#include "cli/base/units.h"
+#include "cli/output/finding_text.h"
+#include "cli/output/run/formats.h"
+#include "cli/output/terminal.h"
+#include "cli/run/suppressions.h"
+#include "cli/run/unchecked.h"
+
+enum { MOST_UNCHECKED_SHOWN = 20 };
+
+G_GNUC_PRINTF(2, 3) static void add_warning(GPtrArray *warnings, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(warnings, printable(sentence));
+}
+
+GPtrArray *run_warnings(const struct run_result *result)
+{
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < MIN(result->unchecked->len, MOST_UNCHECKED_SHOWN); i++) {
+        const struct unchecked *entry = &g_array_index(result->unchecked, struct unchecked, i);
+        g_autofree char *times = g_strdup_printf(" (%s times)", human_count(entry->count).text);
+        add_warning(warnings, "%s was not checked%s: %s", path_for_display(entry->program),
+                    entry->count > 1 ? times : "", unchecked_explanation(entry->reason));
+    }
+    if (result->unchecked->len > MOST_UNCHECKED_SHOWN)
+        add_warning(warnings, "%u more programs were not checked; the JSON report lists them all",
+                    result->unchecked->len - MOST_UNCHECKED_SHOWN);
+    for (unsigned i = 0; i < result->notices->len; i++)
+        add_warning(warnings, "%s", (const char *)result->notices->pdata[i]);
+    for (unsigned i = 0; i < result->suppressions->len; i++) {
+        const struct suppression *entry = &g_array_index(result->suppressions, struct suppression, i);
+        if (!entry->used)
+            add_warning(warnings, "unused suppression at %s:%u: %s:%s", entry->file, entry->rule.line,
+                        entry->rule.kind, entry->rule.pattern);
+    }
+    return warnings;
+}
+
+static void print_verdict(FILE *out, const struct run_result *result)
+{
+    fputs("heapward: ", out);
+    if (result->processes == 0 && result->findings->len == 0) {
+        print_styled(out, STYLE_ERROR, "no process was checked");
+        fputc('\n', out);
+        return;
+    }
+    if (result->findings->len == 0)
+        print_styled(out, STYLE_GOOD, "no findings");
+    else
+        print_styled(out, STYLE_ERROR, "%s finding%s", human_count(result->findings->len).text,
+                     plural(result->findings->len));
+    if (result->suppressed->len)
+        fprintf(out, ", %s suppressed", human_count(result->suppressed->len).text);
+    fprintf(out, "; %s process%s checked", human_count(result->processes).text,
+            result->processes == 1 ? "" : "es");
+    uint64_t unchecked = 0;
+    for (unsigned i = 0; i < result->unchecked->len; i++)
+        unchecked += g_array_index(result->unchecked, struct unchecked, i).count;
+    if (unchecked)
+        fprintf(out, ", %s not checked", human_count(unchecked).text);
+    if (result->failed_stacks)
+        fprintf(out, "; %s allocation%s made to fail", human_count(result->failed_stacks).text,
+                plural(result->failed_stacks));
+    fputc('\n', out);
+}
+
+void print_run_summary(FILE *out, const struct run_result *result)
+{
+    g_autoptr(GPtrArray) warnings = run_warnings(result);
+    for (unsigned i = 0; i < warnings->len; i++) {
+        print_styled(out, STYLE_WARNING, "heapward:");
+        print_line(out, " %s", (const char *)warnings->pdata[i]);
+    }
+    if (result->system_leaks)
+        print_line(out, "heapward: system tools leaked %s block%s, which only --system-leaks reports",
+                   human_count(result->system_leaks).text, plural(result->system_leaks));
+    print_verdict(out, result);
+}
+
+void print_run_text(FILE *out, const struct run_result *result)
+{
+    print_findings(out, result->findings);
+    print_run_summary(out, result);
+}

@@ -1,0 +1,98 @@
+/* The calls in progress on a thread's stack. */
+#include "cli/target/symbols/debug_session.h"
+
+enum { MAX_CALLS = 4096 };
+
+struct walk {
+    const struct core *core;
+    GArray *calls;
+};
+
+static bool may_be_code(const struct target *target, uint64_t address)
+{
+    const struct segment *segment = target_segment_at(target, address);
+    if (!segment || (segment->permissions & PERMIT_EXECUTE))
+        return segment != NULL;
+    /* gcore does not say how the mappings that it left out were protected. */
+    return !segment->present && !(segment->permissions & PERMIT_WRITE) && target_module_at(target, address);
+}
+
+/* Not so for the code that a signal interrupted, if the handler has a stack of its own. */
+static bool is_further_up(const struct target *target, const struct call *callee, const struct call *caller)
+{
+    return caller->stack_start > callee->stack_start &&
+           target_segment_at(target, caller->stack_start) == target_segment_at(target, callee->stack_start);
+}
+
+/* Where a module's file is missing libdw follows the frame pointer, which may hold anything. */
+static bool is_plausible_caller(const struct target *target, const struct call *callee,
+                                const struct call *caller)
+{
+    const struct target_module *module = target_module_at(target, callee->pc);
+    bool is_repeat = caller->pc == callee->pc && caller->stack_start == callee->stack_start;
+    return may_be_code(target, caller->pc) && !is_repeat &&
+           ((module && module->file) || is_further_up(target, callee, caller));
+}
+
+static int add_call(Dwfl_Frame *frame, void *argument)
+{
+    struct walk *walk = argument;
+    const struct target *target = &walk->core->target;
+    struct call call = {0};
+    bool is_exact;
+    if (!dwfl_frame_pc(frame, &call.pc, &is_exact))
+        return DWARF_CB_ABORT;
+    if (!is_exact)
+        call.pc--;
+    if (dwfl_frame_reg(frame, walk->core->architecture->dwarf_stack_pointer, &call.stack_start) != 0)
+        call.stack_start = 0;
+    call.stack_end = call.stack_start;
+
+    if (walk->calls->len) {
+        struct call *callee = &g_array_index(walk->calls, struct call, walk->calls->len - 1);
+        if (!is_plausible_caller(target, callee, &call))
+            return DWARF_CB_ABORT;
+        if (is_further_up(target, callee, &call))
+            callee->stack_end = call.stack_start;
+    }
+    g_array_append_val(walk->calls, call);
+    return walk->calls->len < MAX_CALLS ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static GArray *unwind(const struct core *core, const struct thread *thread)
+{
+    struct walk walk = {core, g_array_new(false, false, sizeof(struct call))};
+    Dwfl *dwfl = debug_session_of(core);
+    if (dwfl)
+        dwfl_getthread_frames(dwfl, (pid_t)(thread - core->target.threads) + 1, add_call, &walk);
+    if (walk.calls->len == 0) {
+        struct call innermost = {thread->pc, thread->stack_pointer, thread->stack_pointer};
+        g_array_append_val(walk.calls, innermost);
+    }
+    return walk.calls;
+}
+
+const struct call *target_calls(const struct target *target, const struct thread *thread, size_t *count)
+{
+    GHashTable *known = core_of(target)->caches->calls;
+    GArray *calls = g_hash_table_lookup(known, thread);
+    if (!calls) {
+        calls = unwind(core_of(target), thread);
+        g_hash_table_insert(known, (void *)thread, calls);
+    }
+    *count = calls->len;
+    return &g_array_index(calls, struct call, 0);
+}
+
+const struct thread *target_stack_owner(const struct target *target, uint64_t address)
+{
+    const struct segment *segment = target_segment_at(target, address);
+    const struct thread *owner = NULL;
+    for (size_t i = 0; segment && i < target->thread_count; i++) {
+        const struct thread *thread = &target->threads[i];
+        if (thread->stack_pointer >= segment->start && thread->stack_pointer <= address &&
+            (!owner || thread->stack_pointer > owner->stack_pointer))
+            owner = thread;
+    }
+    return owner;
+}

@@ -1,0 +1,15 @@
+MCHECK_SOURCES += \
+	libmcheck/api/block_facts.c libmcheck/api/block_facts.h \
+	libmcheck/api/constructor.c \
+	libmcheck/api/context.c \
+	libmcheck/api/cxx_runtime.c \
+	libmcheck/api/entry.c libmcheck/api/entry.h \
+	libmcheck/api/extras.c libmcheck/api/extras.h \
+	libmcheck/api/findings.c \
+	libmcheck/api/malloc.c libmcheck/api/malloc.h \
+	libmcheck/api/mcheck.c \
+	libmcheck/api/operators.c libmcheck/api/operators.h \
+	libmcheck/api/programs.c \
+	libmcheck/api/questions.c \
+	libmcheck/api/rival.c libmcheck/api/rival.h \
+	libmcheck/api/sized.h

@@ -1,0 +1,13 @@
+libmcheck_libformat_a_SOURCES += \
+	libmcheck/format/describe.c libmcheck/format/describe.h \
+	libmcheck/format/diagnose.c libmcheck/format/diagnose.h \
+	libmcheck/format/finding.h \
+	libmcheck/format/journal.h \
+	libmcheck/format/layout.h \
+	libmcheck/format/mark.c libmcheck/format/mark.h \
+	libmcheck/format/pattern.h \
+	libmcheck/format/slot.h \
+	libmcheck/format/suppression.c libmcheck/format/suppression.h \
+	libmcheck/format/thread_stack.c libmcheck/format/thread_stack.h \
+	libmcheck/format/verify.c libmcheck/format/verify.h \
+	libmcheck/format/view.c libmcheck/format/view.h

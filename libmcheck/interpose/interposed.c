@@ -1,0 +1,32 @@
+/* Three more events that we must hear of from libc: a new fork handler, dlclose and _exit. */
+#include "libmcheck/heap/thread.h"
+#include "libmcheck/process/exit.h"
+#include "libmcheck/process/fork.h"
+#include "libmcheck/rt/export.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/unwind/stack.h"
+
+static int add_fork_handlers(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *module)
+{
+    return fork_handlers_add(prepare, parent, child, module);
+}
+
+static int close_module(void *handle)
+{
+    uint32_t unloads = module_unload_count();
+    int result = stack_dlclose(handle);
+    /* Each thread empties its cache of sites before it opens its gate again. */
+    if (module_unload_count() != unloads)
+        threads_close_gates(false);
+    return result;
+}
+
+static void exit_at_once(int status)
+{
+    os_exit(exit_status_for(status));
+}
+
+EXPORT_AS(__register_atfork, add_fork_handlers)
+EXPORT_AS(dlclose, close_module)
+EXPORT_AS(_exit, exit_at_once)
+EXPORT_AS(_Exit, exit_at_once)

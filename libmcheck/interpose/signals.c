@@ -1,0 +1,91 @@
+/* libc's functions for signal actions and masks.  process/faults.h and masks.h say why we must hear of them.
+ */
+#include "libmcheck/rt/os/signals.h"
+#include "libmcheck/process/faults.h"
+#include "libmcheck/process/masks.h"
+#include "libmcheck/rt/export.h"
+#include "libmcheck/rt/unwind/symbol.h"
+
+#include <errno.h>
+
+static int set_action(int number, const struct sigaction *action, struct sigaction *previous)
+{
+    return faults_sigaction(number, action, previous);
+}
+
+static sighandler_t set_handler(const char *libc_name, int number, sighandler_t handler, unsigned flags)
+{
+    if (number != SIGSEGV || handler == SIG_ERR) {
+        sighandler_t (*libc_function)(int, sighandler_t) = symbol_next(libc_name);
+        return libc_function(number, handler);
+    }
+    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags}, previous;
+    return faults_sigaction(number, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
+}
+
+static sighandler_t set_lasting_handler(int number, sighandler_t handler)
+{
+    return set_handler("signal", number, handler, SA_RESTART);
+}
+
+/* What signal() means in a program that is compiled as strict ISO C. */
+static sighandler_t set_one_shot_handler(int number, sighandler_t handler)
+{
+    return set_handler("sysv_signal", number, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+/* For a static program, and for one with no threads before glibc 2.32. */
+static int set_kernels_mask(int how, const sigset_t *mask, sigset_t *previous)
+{
+    /* libc needs the first two real-time signals, for cancellation and for setuid. */
+    const signal_mask reserved = (signal_mask)3 << (__SIGRTMIN - 1);
+    signal_mask wanted = mask ? mask->__val[0] & ~reserved : 0;
+    return (int)-KERNEL(rt_sigprocmask, how, mask ? &wanted : NULL, previous, sizeof wanted);
+}
+
+static int set_thread_mask(int how, const sigset_t *mask, sigset_t *previous)
+{
+    static void *cache;
+    __typeof__(&set_thread_mask) libc_function =
+        symbol_next_cached("pthread_sigmask", &cache) ?: (void *)set_kernels_mask;
+    sigset_t wanted;
+    if (mask && how != SIG_UNBLOCK) {
+        wanted = *mask;
+        masks_hide_fault(&wanted);
+        mask = &wanted;
+    }
+    int error = libc_function(how, mask, previous);
+    if (error == 0 && previous)
+        masks_show_fault(previous);
+    return error;
+}
+
+static int set_process_mask(int how, const sigset_t *mask, sigset_t *previous)
+{
+    int error = set_thread_mask(how, mask, previous);
+    if (error != 0)
+        errno = error;
+    return error != 0 ? -1 : 0;
+}
+
+/* System V's sigset, which also blocks or unblocks the signal. */
+static sighandler_t set_or_hold(int number, sighandler_t handler)
+{
+    struct sigaction action = {.sa_handler = handler}, previous;
+    sigset_t one = {0}, blocked;
+    if (sigaddset(&one, number) != 0 ||
+        faults_sigaction(number, handler == SIG_HOLD ? NULL : &action, &previous) != 0 ||
+        set_process_mask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &one, &blocked) != 0)
+        return SIG_ERR;
+    return sigismember(&blocked, number) ? SIG_HOLD : previous.sa_handler;
+}
+
+EXPORT_AS(sigaction, set_action)
+EXPORT_AS(__sigaction, set_action)
+EXPORT_AS(signal, set_lasting_handler)
+EXPORT_AS(bsd_signal, set_lasting_handler)
+EXPORT_AS(sigset, set_or_hold)
+EXPORT_AS(pthread_sigmask, set_thread_mask)
+EXPORT_AS(sigprocmask, set_process_mask)
+EXPORT_AS(sysv_signal, set_one_shot_handler)
+EXPORT_AS(__sysv_signal, set_one_shot_handler)

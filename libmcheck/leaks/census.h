@@ -1,0 +1,44 @@
+/* The heap as a leak scan needs it: every slot numbered in address order, and the ranges that are ours and
+ * so not roots.  It is true only while the heap is locked and the other threads are stopped. */
+#pragma once
+
+#include "libmcheck/format/view.h"
+#include "libmcheck/leaks/memory.h"
+
+enum owned_kind { OWNED_HEAP, OWNED_MAPPED, OWNED_OTHER };
+
+struct owned_range {
+    uintptr_t start, end;
+    enum owned_kind kind;
+    uintptr_t record; /* of the heap, or of a mapped block's span */
+};
+
+struct counted_span {
+    uintptr_t base, end; /* of its slots */
+    uint32_t first;      /* the number of the first */
+    bool protected;      /* some page of it cannot be read directly */
+    struct span_view view;
+};
+
+/* It lies at the start of one mapping with all its tables, which is one of the owned ranges. */
+struct census {
+    size_t length;
+    struct view view;
+    struct marker marker;
+    struct owned_range *owned; /* by address */
+    size_t owned_count;
+    struct counted_span *spans; /* by address */
+    size_t span_count;
+    const struct counted_span *recent;
+    struct own_memory memory;
+};
+
+/* `scratch` is one more range that is not a root.  Returns NULL if there is no memory, or if the heap's
+ * records are damaged.  Slots that must count as roots are already given to the marker. */
+struct census *census_take(const void *scratch, size_t scratch_length);
+void census_free(struct census *census);
+
+/* Notes that this range of memory may fault. */
+void census_protect(struct census *census, uintptr_t start, uintptr_t end);
+
+struct block_record census_block(struct census *census, uint32_t number);

@@ -1,0 +1,9 @@
+MCHECK_SOURCES += \
+	libmcheck/process/checks.c libmcheck/process/checks.h \
+	libmcheck/process/exit.c libmcheck/process/exit.h \
+	libmcheck/process/faults.c libmcheck/process/faults.h \
+	libmcheck/process/fork.c libmcheck/process/fork.h \
+	libmcheck/process/masks.c libmcheck/process/masks.h \
+	libmcheck/process/policy.c libmcheck/process/policy.h \
+	libmcheck/process/requests.c libmcheck/process/requests.h \
+	libmcheck/process/start.c libmcheck/process/start.h

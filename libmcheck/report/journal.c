@@ -1,0 +1,273 @@
+#include "libmcheck/report/journal.h"
+
+#include "libmcheck/format/describe.h"
+#include "libmcheck/options/options.h"
+#include "libmcheck/report/journal_file.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/compare.h"
+#include "libmcheck/rt/unwind/stack.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+enum { COMMAND_MAX = 2048, CRASH_FRAMES = 32 };
+
+/* A record in the making.  It is too large for a thread's stack. */
+struct draft {
+    struct stack_frame frames[STACK_MAX_DEPTH];
+    uint64_t modules; /* a bit for each that it names, by number modulo 64 */
+    struct journal_header header;
+    char body[JOURNAL_RECORD_MAX - sizeof(struct journal_header)];
+};
+
+/* Serves unless another thread has it, so that a process with no memory left can still report. */
+static struct draft spare_draft;
+static bool spare_is_taken;
+
+static bool has_started;
+static uint64_t image;
+static uint64_t modules_rung_for;
+
+bool journal_is_open(void)
+{
+    /* Other libraries' constructors run before ours, and may have something to report already. */
+    if (unlikely(!__atomic_load_n(&has_started, __ATOMIC_RELAXED)) && options)
+        journal_start(options->journal, true);
+    return journal_file_folder()[0] != '\0';
+}
+
+static struct draft *begin(enum journal_type type, unsigned flags)
+{
+    if (!journal_is_open())
+        return NULL;
+    /* Acquire: pairs with the release in finish. */
+    struct draft *draft = !__atomic_exchange_n(&spare_is_taken, true, __ATOMIC_ACQUIRE)
+                              ? &spare_draft
+                              : os_map(align_up(sizeof *draft, os_page_size()));
+    if (!draft)
+        return NULL;
+    draft->modules = 0;
+    draft->header = (struct journal_header){
+        .magic = JOURNAL_MAGIC,
+        .size = sizeof draft->header,
+        .image = image,
+        .process = os_process_id(),
+        .type = (uint16_t)type,
+        .flags = (uint16_t)flags,
+    };
+    return draft;
+}
+
+static bool finish(struct draft *draft)
+{
+    bool sent = journal_file_append(&draft->header);
+    uint64_t modules = draft->header.type == JOURNAL_STACK ? 0 : draft->modules;
+    if (draft == &spare_draft) {
+        /* A stale copy of a block's address here would hide that block from a scan for leaks. */
+        memset(draft->body, 0, draft->header.size - sizeof draft->header);
+        __atomic_store_n(&spare_is_taken, false, __ATOMIC_RELEASE);
+    } else {
+        os_unmap(draft, align_up(sizeof *draft, os_page_size()));
+    }
+    /* Relaxed: a race costs at most one more ring. */
+    if (sent && modules & ~__atomic_fetch_or(&modules_rung_for, modules, __ATOMIC_RELAXED))
+        journal_file_ring();
+    return sent;
+}
+
+static char *end_of(struct draft *draft)
+{
+    return draft->body + (draft->header.size - sizeof draft->header);
+}
+
+static size_t room_in(const struct draft *draft)
+{
+    return JOURNAL_RECORD_MAX - draft->header.size;
+}
+
+static void add_bytes(struct draft *draft, const void *bytes, size_t size)
+{
+    size = min_size(size, room_in(draft));
+    memcpy(end_of(draft), bytes, size);
+    draft->header.size += (uint32_t)size;
+}
+
+static void add_string(struct draft *draft, const char *string, size_t limit)
+{
+    add_bytes(draft, string, min_size(strlen(string), limit));
+    add_bytes(draft, "", 1);
+}
+
+/* Takes in what a system call left at the record's end.  False if it failed. */
+static bool add_result(struct draft *draft, long length)
+{
+    draft->header.size += length > 0 ? (uint32_t)length : 0;
+    return length > 0;
+}
+
+static bool add_link(struct draft *draft, const char *link)
+{
+    return add_result(draft, KERNEL(readlinkat, AT_FDCWD, link, end_of(draft), PATH_MAX));
+}
+
+static void add_frames(struct draft *draft, enum stack_role role, unsigned count)
+{
+    for (const struct stack_frame *frame = draft->frames; frame < draft->frames + count; frame++) {
+        const struct loaded_module *module = frame->module;
+        struct journal_frame record = {.address = frame->address - 1, .role = (uint16_t)role};
+        if (module) {
+            record.offset = record.address - module->bias;
+            record.path_size = module->path_length;
+            record.build_id_size = module->build_id_length;
+        }
+        if (sizeof record + record.build_id_size + record.path_size > room_in(draft))
+            return;
+        add_bytes(draft, &record, sizeof record);
+        if (module) {
+            add_bytes(draft, module->build_id, record.build_id_size);
+            add_bytes(draft, module_path(module), record.path_size);
+            draft->modules |= (uint64_t)1 << module->number % 64;
+        }
+    }
+}
+
+static void add_stack(struct draft *draft, enum stack_role role, uint32_t stack)
+{
+    if (stack != 0)
+        add_frames(draft, role, stack_frames(stack, draft->frames, STACK_MAX_DEPTH));
+}
+
+void journal_start(const char *folder, bool allocator_is_ours)
+{
+    /* Relaxed: it only picks the one caller that goes on. */
+    if (__atomic_exchange_n(&has_started, true, __ATOMIC_RELAXED) || !*folder)
+        return;
+    journal_file_start(folder);
+    image = os_random();
+    struct draft *draft = begin(JOURNAL_START, allocator_is_ours ? 0 : JOURNAL_OWN_ALLOCATOR);
+    if (!draft)
+        return;
+    /* Where /proc is not mounted, the name given to exec has to do. */
+    const char *name = (const char *)os_auxiliary(AT_EXECFN);
+    add_string(draft, add_link(draft, "/proc/self/exe") || !name ? "" : name, PATH_MAX);
+    add_result(draft, os_read_file("/proc/self/cmdline", end_of(draft), COMMAND_MAX));
+    finish(draft);
+}
+
+void journal_after_fork(void)
+{
+    if (!journal_is_open())
+        return;
+    uint64_t parent = image;
+    image = os_random() ^ os_process_id();
+    spare_is_taken = false;
+    struct draft *draft = begin(JOURNAL_FORK, 0);
+    add_bytes(draft, &parent, sizeof parent);
+    finish(draft);
+}
+
+bool journal_finding(const struct finding *finding)
+{
+    struct draft *draft = begin(JOURNAL_FINDING, 0);
+    if (!draft)
+        return false;
+    add_bytes(draft, finding, sizeof *finding);
+    for (enum stack_role role = 0; role < STACK_ROLES; role++)
+        add_stack(draft, role, finding_stack(finding, role));
+    return finish(draft);
+}
+
+bool journal_notice(const char *line)
+{
+    struct draft *draft = begin(JOURNAL_NOTICE, 0);
+    if (!draft)
+        return false;
+    add_string(draft, line, COMMAND_MAX);
+    return finish(draft);
+}
+
+void journal_stack(uint32_t stack)
+{
+    struct draft *draft = begin(JOURNAL_STACK, 0);
+    if (!draft)
+        return;
+    add_bytes(draft, &(uint64_t){stack_fingerprint(stack)}, sizeof(uint64_t));
+    add_stack(draft, STACK_FOUND, stack);
+    finish(draft);
+}
+
+void journal_crash(int signal, const ucontext_t *context)
+{
+    struct draft *draft = begin(JOURNAL_CRASH, 0);
+    if (!draft)
+        return;
+    add_bytes(draft, &(uint64_t){(uint64_t)signal}, sizeof(uint64_t));
+    add_frames(draft, STACK_FOUND, stack_collect_signal(context, draft->frames, CRASH_FRAMES));
+    finish(draft);
+}
+
+static void send_bare(enum journal_type type)
+{
+    struct draft *draft = begin(type, 0);
+    if (draft)
+        finish(draft);
+}
+
+void journal_injection(void)
+{
+    send_bare(JOURNAL_INJECTION);
+}
+
+void journal_exec_failed(void)
+{
+    send_bare(JOURNAL_EXEC_FAILED);
+}
+
+static bool variable_mentions(char *const *environment, const char *assignment, const char *wanted)
+{
+    for (; environment && *environment; environment++)
+        if (string_after_prefix(*environment, assignment) && string_contains(*environment, wanted))
+            return true;
+    return false;
+}
+
+static unsigned losses_in(char *const *environment)
+{
+    return (variable_mentions(environment, "LD_PRELOAD=", "libmcheck") ? 0 : JOURNAL_NO_PRELOAD) |
+           (variable_mentions(environment, "MCHECK_OPTIONS=", journal_file_folder()) ? 0 : JOURNAL_NO_OPTION);
+}
+
+bool journal_passes_through(char *const *environment)
+{
+    return losses_in(environment) == 0;
+}
+
+static void add_folder(struct draft *draft, int descriptor)
+{
+    if (descriptor == AT_FDCWD) {
+        add_result(draft, KERNEL(getcwd, end_of(draft), PATH_MAX) - 1);
+    } else {
+        char buffer[sizeof "/proc/self/fd/-2147483648"];
+        struct text link = TEXT_IN(buffer);
+        text_format(&link, "/proc/self/fd/%d", descriptor);
+        add_link(draft, text_string(&link));
+    }
+    add_bytes(draft, "", 1);
+}
+
+void journal_exec(const struct launch *launch)
+{
+    struct draft *draft = begin(JOURNAL_EXEC, launch->flags);
+    if (!draft)
+        return;
+    draft->header.flags |= (uint16_t)losses_in(launch->environment);
+    draft->header.process = launch->process;
+    add_folder(draft, launch->folder);
+    add_string(draft, launch->path ? launch->path : "", PATH_MAX);
+    size_t limit = draft->header.size + COMMAND_MAX;
+    for (char *const *word = launch->words; word && *word && draft->header.size < limit; word++)
+        add_string(draft, *word, limit - draft->header.size);
+    finish(draft);
+}

@@ -1,0 +1,25 @@
+/* Writing a report to the log, with modules and offsets for `heapward symbolize`.  The caller holds
+ * the report lock. */
+#pragma once
+
+#include "libmcheck/format/describe.h"
+#include "libmcheck/heap/settings.h"
+#include "libmcheck/rt/os/machine.h"
+
+/* How many frames a report shows of the stack that came upon a finding. */
+static inline unsigned report_depth(void)
+{
+    enum { REPORT_FRAMES = 32 };
+    return (unsigned)max_size(settings.stack_depth, REPORT_FRAMES);
+}
+
+/* Who came upon a finding: the caller of one of our functions, or else an instruction that faulted. */
+struct witness {
+    struct caller caller;
+    const ucontext_t *signal;
+};
+
+/* `witness` is NULL for a leak. */
+void write_report(const struct finding *finding, const struct witness *witness, bool briefly);
+
+void write_notice(const char *line);

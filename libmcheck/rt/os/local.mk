@@ -1,0 +1,15 @@
+libmcheck_librt_a_SOURCES += \
+	libmcheck/rt/os/call_on_stack.c libmcheck/rt/os/call_on_stack.h \
+	libmcheck/rt/os/clock.c libmcheck/rt/os/clock.h \
+	libmcheck/rt/os/kernel.c libmcheck/rt/os/kernel.h \
+	libmcheck/rt/os/lock.c libmcheck/rt/os/lock.h \
+	libmcheck/rt/os/machine.h \
+	libmcheck/rt/os/machine_call.h \
+	libmcheck/rt/os/machine_fault.h \
+	libmcheck/rt/os/machine_thread.h \
+	libmcheck/rt/os/machine_vector.h \
+	libmcheck/rt/os/os.h \
+	libmcheck/rt/os/os_file.c \
+	libmcheck/rt/os/os_memory.c \
+	libmcheck/rt/os/os_process.c \
+	libmcheck/rt/os/signals.h

@@ -1,0 +1,128 @@
+/* What the preloaded libraries ask of the system: memory, files and facts about the process.  Nothing here
+ * allocates, changes errno, takes a lock or is a cancellation point, and all of it works before constructors.
+ *
+ * memcpy, memmove, memset, memcmp and strlen may be called as usual.  libmcheck exports checked versions of
+ * some, and its link sends our own calls past them. */
+#pragma once
+
+#include "libmcheck/rt/base.h"
+#include "libmcheck/rt/os/kernel.h"
+
+#include <sys/mman.h>
+
+/* Newer than some C libraries.  An older kernel refuses them. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#define MADV_GUARD_REMOVE 103
+#endif
+
+/* Memory.  Addresses and lengths are whole pages; NULL or false is a refusal. */
+
+size_t os_page_size(void);
+
+/* Zeroed, readable and writable. */
+void *os_map(size_t length);
+
+/* Inaccessible address space at a multiple of `alignment`, left out of cores. */
+void *os_reserve(size_t length, size_t alignment);
+
+/* As os_map, at a multiple of `alignment`. */
+void *os_map_aligned(size_t length, size_t alignment);
+
+/* Makes reserved pages accessible, and part of a core again. */
+bool os_commit(void *start, size_t length);
+
+/* Turns pages back into a reservation, which also gives back their commit charge. */
+bool os_decommit(void *start, size_t length);
+
+/* Gives back the pages, which stay accessible and read as zero.  Fails on locked memory. */
+bool os_purge(void *start, size_t length);
+
+bool os_protect(void *start, size_t length, int protection);
+bool os_advise(void *start, size_t length, int advice);
+bool os_unmap(void *start, size_t length);
+
+/* Changes a mapping's length where it lies. */
+bool os_resize(void *start, size_t length, size_t new_length);
+
+/* Moves a mapping's pages over a reservation, and gives it that one's length. */
+bool os_move(void *start, size_t length, void *target, size_t new_length);
+
+/* The head of a mapping that holds our own tables.  The list lets a leak scan, in the process or in a core,
+ * tell them from the program's mappings. */
+struct internal_mapping {
+    uint64_t next;
+    uint64_t length; /* of the whole mapping */
+};
+
+extern HIDDEN uint64_t os_internal_mappings;
+
+void os_list_internal(struct internal_mapping *mapping, size_t length);
+
+/* Zeroed memory of any size for our own tables, aligned to a cache line.  It is never given back. */
+void *os_map_internal(size_t size);
+
+/* Files.  Descriptors are close-on-exec, and nobody keeps one before exit: the program may close or reuse any
+ * number. */
+
+/* Returns a descriptor, or a negated errno value. */
+int os_open(const char *path, int flags, unsigned mode);
+void os_close(int descriptor);
+
+/* One read, repeated if a signal interrupts it. */
+long os_read(int descriptor, void *buffer, size_t size);
+bool os_write_all(int descriptor, const void *bytes, size_t size);
+
+/* Reads the start of a file as a string.  Returns its length, or a negated errno value. */
+long os_read_file(const char *path, char *buffer, size_t size);
+
+/* The process. */
+
+/* Whether there has never been a second thread; false where glibc is too old to say. */
+static inline bool os_is_single_threaded(void)
+{
+#if __has_include(<sys/single_threaded.h>)
+    extern char __libc_single_threaded;
+    return __libc_single_threaded;
+#else
+    return false;
+#endif
+}
+
+uint32_t os_process_id(void);
+uint32_t os_thread_id(void);
+bool os_thread_exists(uint32_t thread);
+unsigned os_cpu_count(void);
+uint64_t os_random(void);
+_Noreturn void os_exit(int status);
+
+enum { NAPS_PER_SECOND = 10000 };
+
+/* A short sleep, between two looks at something that cannot wake us. */
+void os_nap(void);
+
+/* RLIMIT_AS, or SIZE_MAX. */
+size_t os_address_space_limit(void);
+
+/* Whether the process is set-uid or the like, and so must not trust its environment. */
+bool os_is_secure(void);
+
+/* Whether the kernel refuses to overcommit, so that a mapping costs memory even when it is empty. */
+bool os_accounts_strictly(void);
+
+/* Whether the system has transparent huge pages, at least on request.  MADV_COLLAPSE does not ask. */
+bool os_allows_huge_pages(void);
+
+/* An environment variable; NULL if it is unset or the process is secure. */
+const char *os_environment(const char *name);
+
+/* An entry of the auxiliary vector, or 0. */
+unsigned long os_auxiliary(unsigned long type);

@@ -1,0 +1,26 @@
+/* Which module holds an address.  Nothing here takes a lock, allocates or changes errno, and all of it
+ * works before constructors and in a signal handler.  An entry, once returned, stays valid for ever. */
+#pragma once
+
+#include "libmcheck/rt/base.h"
+#include "libmcheck/rt/unwind/stack_layout.h"
+
+/* The loaded module that holds `address`, or NULL. */
+const struct loaded_module *module_find(uintptr_t address);
+
+/* The entry with this number, loaded or not; NULL if there is none. */
+const struct loaded_module *module_by_number(uint32_t number);
+
+static inline const char *module_path(const struct loaded_module *module)
+{
+    return (const char *)module->path;
+}
+
+/* The last part of its path. */
+const char *module_name(const struct loaded_module *module);
+
+/* Marks the entries of modules that the loader no longer has. */
+void module_notice_unloads(void);
+
+/* Grows whenever an entry is marked as unloaded. */
+uint32_t module_unload_count(void);

@@ -1,0 +1,331 @@
+#include "libmcheck/rt/unwind/unwinder.h"
+
+#include <errno.h>
+#include <libunwind.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include "libmcheck/rt/os/call_on_stack.h"
+#include "libmcheck/rt/os/lock.h"
+#include "libmcheck/rt/os/signals.h"
+#include "libmcheck/rt/unwind/loader.h"
+#include "libmcheck/rt/unwind/module.h"
+#include "libmcheck/rt/unwind/stack_step.h"
+#include "libmcheck/rt/unwind/symbol.h"
+
+/* Exported but not declared; perf calls it too. */
+int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
+                                       void *);
+
+/* Makes libgcc_s a dependency even under --as-needed: it must come before libunwind (see RT_LIBS). */
+__attribute__((used)) static void *const needs_libgcc = _Unwind_Backtrace;
+
+/* To learn a rule, libunwind steps once on made-up registers, which are far apart and are no addresses.  The
+ * made-up stack holds its own addresses, marked as loaded.  So each result shows where it came from. */
+#define FAKE_SP ((uintptr_t)0x1100 << 48)
+#define FAKE_BP ((uintptr_t)0x1200 << 48)
+#define FAKE_LINK ((uintptr_t)0x1300 << 48)
+#define FAKE_OTHER ((uintptr_t)0x1400 << 48)
+#define FAKE_LOADED ((uintptr_t)0x2000 << 48)
+#define FAKE_LOWEST ((uintptr_t)0x1000 << 48)
+#define FAKE_REACH ((uintptr_t)1 << 32)
+
+enum { OWN_STACK_BYTES = 96 * 1024, OWN_HEAP_BYTES = 64 * 1024, OWN_ALIGNMENT = 16 };
+
+/* The head of .eh_frame_hdr, in the encodings that every linker uses. */
+struct unwind_index {
+    uint8_t version, frames_encoding, count_encoding, table_encoding;
+    int32_t frames;
+    uint32_t count;
+};
+enum {
+    ENCODING_FORM = 0x0f,
+    ENCODING_UNSIGNED_4 = 0x03,
+    ENCODING_SIGNED_4 = 0x0b,
+    ENCODING_FROM_INDEX = 0x30
+};
+
+/* One step: `frame` goes in, and its caller's comes out. */
+struct question {
+    const struct loaded_module *module;
+    struct image image;
+    uintptr_t segment_start, segment_end; /* of the image, that was read last */
+    struct caller frame;
+    uintptr_t link;
+    bool is_made_up, has_unwind_data, stepped;
+};
+
+static struct lock unwinder;
+static __thread bool inside;
+static unw_addr_space_t space;
+static _Alignas(OWN_ALIGNMENT) char own_stack[OWN_STACK_BYTES], own_heap[OWN_HEAP_BYTES];
+static size_t own_heap_used;
+
+/* libunwind's imports lead to the five functions below, which stand aside when the program itself uses it. */
+
+static void *take_memory(size_t size)
+{
+    size = align_up(size, OWN_ALIGNMENT);
+    if (size > sizeof own_heap - own_heap_used)
+        return os_map_internal(size);
+    own_heap_used += size;
+    return own_heap + own_heap_used - size;
+}
+
+static void *tame_malloc(size_t size)
+{
+    return inside ? take_memory(size) : malloc(size);
+}
+
+static void *tame_calloc(size_t count, size_t size)
+{
+    return inside ? take_memory(count * size) : calloc(count, size);
+}
+
+static void *tame_mmap(void *at, size_t size, int protection, int flags, int descriptor, off_t offset)
+{
+    if (!inside)
+        return mmap(at, size, protection, flags, descriptor, offset);
+    void *memory = descriptor < 0 ? take_memory(size) : NULL;
+    return memory ? memory : MAP_FAILED;
+}
+
+/* The pipe serves only libunwind's own address checks, which open it again if they are ever used. */
+static int tame_pipe2(int descriptors[2], int flags)
+{
+    return inside ? -1 : pipe2(descriptors, flags);
+}
+
+static int tame_sigprocmask(int how, const sigset_t *mask, sigset_t *old)
+{
+    return inside ? 0 : sigprocmask(how, mask, old);
+}
+
+static int find_procedure(unw_addr_space_t unused, unw_word_t ip, unw_proc_info_t *info, int in_full,
+                          void *asked)
+{
+    (void)unused;
+    struct question *question = asked;
+    const struct loaded_module *module = question->module;
+    const struct unwind_index *index = (const struct unwind_index *)module->unwind_index;
+    if (!index || ip < module->start || ip >= module->end || index->version != 1 ||
+        (index->frames_encoding & ENCODING_FORM) != ENCODING_SIGNED_4 ||
+        index->count_encoding != ENCODING_UNSIGNED_4 ||
+        index->table_encoding != (ENCODING_FROM_INDEX | ENCODING_SIGNED_4))
+        return -UNW_ENOINFO;
+    unw_dyn_info_t table = {
+        .start_ip = module->start,
+        .end_ip = module->end,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.segbase = (uintptr_t)index,
+                  .table_len = index->count,
+                  .table_data = (uintptr_t)(index + 1)},
+    };
+    int result = UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, in_full, question);
+    question->has_unwind_data = result >= 0;
+    return result;
+}
+
+static void release_procedure(unw_addr_space_t unused, unw_proc_info_t *info, void *asked)
+{
+    (void)unused, (void)info, (void)asked;
+}
+
+static int no_dynamic_procedures(unw_addr_space_t unused, unw_word_t *list, void *asked)
+{
+    (void)unused, (void)list, (void)asked;
+    return -UNW_ENOINFO;
+}
+
+static bool image_can_read(struct question *question, uintptr_t address, size_t size)
+{
+    if (address < question->segment_start || address >= question->segment_end) {
+        const Elf64_Phdr *segment = image_segment_at(&question->image, PT_LOAD, address);
+        if (!segment || !(segment->p_flags & PF_R))
+            return false;
+        question->segment_start = image_address(&question->image, segment);
+        question->segment_end = question->segment_start + segment->p_memsz;
+    }
+    /* libunwind reads whole words, which may overhang a segment but never its page. */
+    return address + size <= align_up(question->segment_end, 1 << STACK_PAGE_BITS);
+}
+
+static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write, void *asked)
+{
+    (void)unused;
+    struct question *question = asked;
+    if (write)
+        return -UNW_EINVAL;
+    if (question->is_made_up && address >= FAKE_LOWEST) {
+        *value = address | FAKE_LOADED;
+        return 0;
+    }
+    if (!image_can_read(question, address, sizeof *value) &&
+        (question->is_made_up || address < question->frame.sp ||
+         !stack_probe(question->frame.sp, address + sizeof *value)))
+        return -UNW_EINVAL;
+    memcpy(value, (const void *)address, sizeof *value);
+    return 0;
+}
+
+static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_t *value, int write,
+                         void *asked)
+{
+    (void)unused;
+    const struct question *question = asked;
+    if (number == MACHINE_SP)
+        *value = question->frame.sp;
+    else if (number == MACHINE_BP)
+        *value = question->frame.bp;
+    else if (number == MACHINE_LINK)
+        *value = question->link;
+    else if (number == MACHINE_IP)
+        *value = question->frame.ip - 1;
+    else
+        *value = FAKE_OTHER;
+    return write ? -UNW_EINVAL : 0;
+}
+
+static void start_libunwind(void)
+{
+    static const struct symbol_redirection tamed[] = {
+        {"malloc", tame_malloc}, {"calloc", tame_calloc}, {"mmap", tame_mmap},
+        {"mmap64", tame_mmap},   {"pipe2", tame_pipe2},   {"sigprocmask", tame_sigprocmask},
+    };
+    symbol_redirect_imports(unw_step, tamed, COUNT_OF(tamed));
+    unw_accessors_t accessors = {
+        .find_proc_info = find_procedure,
+        .put_unwind_info = release_procedure,
+        .get_dyn_info_list_addr = no_dynamic_procedures,
+        .access_mem = read_memory,
+        .access_reg = read_register,
+    };
+    space = unw_create_addr_space(&accessors, 0);
+    if (space)
+        unw_set_caching_policy(space, UNW_CACHE_NONE);
+}
+
+void unwinder_start(void)
+{
+    int saved_errno = errno;
+    inside = true;
+    if (!space)
+        start_libunwind();
+    inside = false;
+    errno = saved_errno;
+}
+
+static void answer(void *asked)
+{
+    struct question *question = asked;
+    unw_cursor_t cursor;
+    unw_word_t ip, sp, bp;
+    if (!space)
+        start_libunwind();
+    /* Without unwind data libunwind guesses; we would rather end the stack. */
+    question->stepped = space && unw_init_remote(&cursor, space, question) == 0 && unw_step(&cursor) > 0 &&
+                        question->has_unwind_data && unw_get_reg(&cursor, UNW_REG_IP, &ip) == 0 &&
+                        unw_get_reg(&cursor, MACHINE_SP, &sp) == 0 &&
+                        unw_get_reg(&cursor, MACHINE_BP, &bp) == 0;
+    if (question->stepped)
+        question->frame = (struct caller){ip, sp, bp};
+}
+
+void unwinder_lock(void)
+{
+    inside = true;
+    lock(&unwinder, RANK_UNWINDER);
+}
+
+void unwinder_unlock(void)
+{
+    unlock(&unwinder, RANK_UNWINDER);
+    inside = false;
+}
+
+static void consult(struct question *question)
+{
+    int saved_errno = errno;
+    signal_mask mask = signals_block_all();
+    unwinder_lock();
+    call_on_stack(answer, question, own_stack + sizeof own_stack);
+    unwinder_unlock();
+    signals_restore(mask);
+    errno = saved_errno;
+}
+
+static bool is_near(uintptr_t value, uintptr_t fake)
+{
+    return value - (fake - FAKE_REACH) < 2 * FAKE_REACH;
+}
+
+/* What the made-up step's result says about the frame. */
+static struct stack_rule deduce_rule(struct caller outer)
+{
+    const struct stack_rule odd = {.kind = STACK_RULE_ODD};
+    const size_t word = sizeof(uintptr_t);
+    if (is_near(outer.sp & ~FAKE_LOADED, FAKE_OTHER))
+        return (struct stack_rule){.kind = STACK_RULE_NONE}; /* a walk does not track that register */
+    uintptr_t base = is_near(outer.sp, FAKE_BP) ? FAKE_BP : FAKE_SP;
+    uintptr_t frame_size = outer.sp - base, return_slot = outer.ip - (base | FAKE_LOADED);
+    if (frame_size / word > UINT16_MAX || return_slot >= frame_size ||
+        !is_aligned(frame_size | return_slot, word))
+        return odd;
+    struct stack_rule rule = {.frame_words = (uint16_t)(frame_size / word),
+                              .return_word = (uint16_t)(return_slot / word),
+                              .kind = base == FAKE_BP ? STACK_RULE_BP : STACK_RULE_SP};
+    /* A slot below the stack pointer has been popped, in an epilogue that a signal interrupted. */
+    bool popped = is_near(outer.bp, FAKE_SP | FAKE_LOADED) && outer.bp < (FAKE_SP | FAKE_LOADED);
+    if (outer.bp == FAKE_BP || popped)
+        return rule;
+    uintptr_t bp_slot = outer.bp - (base | FAKE_LOADED);
+    if (bp_slot >= return_slot || (return_slot - bp_slot) / word > UINT8_MAX || !is_aligned(bp_slot, word))
+        return odd;
+    rule.bp_below = (uint8_t)((return_slot - bp_slot) / word);
+    return rule;
+}
+
+/* The trampoline is in libc or the vDSO, but under an emulator it may be in no module at all. */
+static bool returns_from_signal(uintptr_t address, struct question *in_module)
+{
+    const size_t size = sizeof MACHINE_SIGNAL_RETURN - 1;
+    bool readable = (in_module && image_can_read(in_module, address, size)) ||
+                    (address_is_readable(address) && address_is_readable(address + size - sizeof(uintptr_t)));
+    return readable && memcmp((const void *)address, MACHINE_SIGNAL_RETURN, size) == 0;
+}
+
+bool unwinder_ask(uintptr_t return_address, const struct loaded_module *module, struct stack_rule *rule)
+{
+    struct question question = {
+        .module = module, .frame = {return_address, FAKE_SP, FAKE_BP}, .link = FAKE_LINK, .is_made_up = true};
+    *rule = (struct stack_rule){.kind = STACK_RULE_NONE};
+    bool in_module = module && loader_find(return_address - 1, &question.image);
+    if (returns_from_signal(return_address, in_module ? &question : NULL)) {
+        rule->kind = STACK_RULE_SIGNAL;
+        return true;
+    }
+    if (!in_module)
+        return !loader_is_unsure();
+    if (inside)
+        return false;
+    consult(&question);
+    if (question.stepped)
+        *rule = deduce_rule(question.frame);
+    return true;
+}
+
+bool unwinder_step(struct caller *frame, uintptr_t link)
+{
+    struct question question = {.module = module_find(frame->ip - 1), .frame = *frame, .link = link};
+    if (inside || !question.module || !loader_find(frame->ip - 1, &question.image))
+        return false;
+    consult(&question);
+    if (!question.stepped || question.frame.sp < frame->sp)
+        return false;
+    *frame = question.frame;
+    frame->ip = machine_code_address(frame->ip);
+    return true;
+}
