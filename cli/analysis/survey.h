@@ -21,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 
 static inline bool survey_knows_sites(const struct survey *survey)
 {
-    return survey->heap->allocator == ALLOCATOR_LIBMCHECK;
+    return survey->heap->allocator->records_stacks;
 }
 
 /* Interned, as in "request/parser"; NULL for context 0. */

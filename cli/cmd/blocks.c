@@ -41,11 +41,11 @@ static bool parse_filter(const struct filter_flags *flags, struct block_filter *
 
 static bool filter_suits(const struct block_filter *filter, const struct heap_model *heap, GError **error)
 {
-    if (heap->allocator == ALLOCATOR_GLIBC && (filter->site || filter->context))
+    bool lacks_sites = filter->site && !heap->allocator->records_stacks;
+    if (lacks_sites || (filter->context && !heap->allocator->has_contexts))
         return fail(
-            error,
-            "%s: glibc records no %s; run the program on libmcheck, or look for contents with --contains",
-            heap->target->name, filter->site ? "sites" : "memory contexts");
+            error, "%s: %s records no %s; run the program on libmcheck, or look for contents with --contains",
+            heap->target->name, heap->allocator->name, lacks_sites ? "sites" : "memory contexts");
     return true;
 }
 

@@ -10,7 +10,7 @@ static void advise(const struct target_source *source, const struct heap_model *
         print_advice(stdout, source, "For the whole report", "verify", "%s", "");
     else if (heap->accounts.live_blocks > 0)
         print_advice(stdout, source, "To see what the live blocks are", "top", "--by %s",
-                     heap->allocator == ALLOCATOR_GLIBC ? "type" : "site");
+                     heap->allocator->records_stacks ? "site" : "type");
 }
 
 static int run(struct invocation *invocation, GError **error)

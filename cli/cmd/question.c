@@ -31,8 +31,9 @@ bool parse_grouping(const char *text, enum grouping *by, GError **error)
 
 bool check_grouping(const struct survey *survey, enum grouping by, GError **error)
 {
-    if ((by != BY_SITE && by != BY_CONTEXT) || survey_knows_sites(survey))
+    const struct allocator *allocator = survey->heap->allocator;
+    if (by == BY_SITE ? allocator->records_stacks : by != BY_CONTEXT || allocator->has_contexts)
         return true;
     return fail(error, "%s used %s, which records no %ss; try --by type, or run the program under libmcheck",
-                survey->heap->target->name, allocator_name(survey->heap->allocator), grouping_names[by]);
+                survey->heap->target->name, allocator->name, grouping_names[by]);
 }

@@ -3,6 +3,8 @@
 #include "cli/base/array.h"
 
 enum {
+    FINE_STEP_SHIFT = 3,
+    COARSE_STEP_SHIFT = 4,
     FIRST_CAPACITY = 1 << 16,
     /* A wider gap between starts opens a new zone, which bounds the cells that one block can cost. */
     ZONE_GAP = 128 << 10,
@@ -70,7 +72,7 @@ static bool follows_last(const struct blocks *blocks, uint64_t address)
     if (blocks->count == 0)
         return true;
     uint64_t last = blocks->addresses[blocks->count - 1];
-    return address >> BLOCK_STEP_SHIFT > last >> BLOCK_STEP_SHIFT &&
+    return address >> FINE_STEP_SHIFT > last >> FINE_STEP_SHIFT &&
            address - last >= blocks_size(blocks, blocks->count - 1);
 }
 
@@ -115,16 +117,26 @@ struct heap_block blocks_get(const struct blocks *blocks, uint32_t index)
     };
 }
 
+/* Most heaps have no 8-byte blocks, and get by with half the bitmap. */
+static unsigned choose_step_shift(const struct blocks *blocks)
+{
+    for (uint32_t i = 1; i < blocks->count; i++)
+        if (blocks->addresses[i] >> COARSE_STEP_SHIFT == blocks->addresses[i - 1] >> COARSE_STEP_SHIFT)
+            return FINE_STEP_SHIFT;
+    return COARSE_STEP_SHIFT;
+}
+
 /* Returns how many cells the zones need. */
 static uint64_t lay_out_zones(struct blocks *blocks)
 {
     GArray *zones = g_array_new(FALSE, FALSE, sizeof(struct block_zone));
+    unsigned cell_shift = blocks->step_shift + BLOCK_CELL_SHIFT;
     uint64_t cells = 0;
     for (uint32_t first = 0, last = 0; first < blocks->count; first = ++last) {
         while (last + 1 < blocks->count && blocks->addresses[last + 1] - blocks->addresses[last] <= ZONE_GAP)
             last++;
-        struct block_zone zone = {blocks->addresses[first] >> BLOCK_CELL_SHIFT << BLOCK_CELL_SHIFT, cells, 0};
-        zone.cell_count = ((blocks->addresses[last] - zone.base) >> BLOCK_CELL_SHIFT) + 1;
+        struct block_zone zone = {blocks->addresses[first] >> cell_shift << cell_shift, cells, 0};
+        zone.cell_count = ((blocks->addresses[last] - zone.base) >> cell_shift) + 1;
         cells += zone.cell_count;
         g_array_append_val(zones, zone);
     }
@@ -140,14 +152,16 @@ void blocks_index(struct blocks *blocks)
     uint32_t last = blocks->count - 1;
     blocks->lowest = blocks->addresses[0];
     blocks->extent = blocks->addresses[last] + blocks_size(blocks, last) + 1 - blocks->lowest;
+    blocks->step_shift = choose_step_shift(blocks);
+    unsigned cell_shift = blocks->step_shift + BLOCK_CELL_SHIFT;
     blocks->cells = g_new(struct block_cell, lay_out_zones(blocks));
 
     uint32_t next = 0;
     for (const struct block_zone *zone = blocks->zones; zone < blocks->zones + blocks->zone_count; zone++) {
         for (uint64_t number = 0; number < zone->cell_count; number++) {
             struct block_cell cell = {.before = next};
-            while (next <= last && (blocks->addresses[next] - zone->base) >> BLOCK_CELL_SHIFT == number)
-                cell.starts |= UINT64_C(1) << ((blocks->addresses[next++] >> BLOCK_STEP_SHIFT) & 63);
+            while (next <= last && (blocks->addresses[next] - zone->base) >> cell_shift == number)
+                cell.starts |= UINT64_C(1) << ((blocks->addresses[next++] >> blocks->step_shift) & 63);
             blocks->cells[zone->first_cell + number] = cell;
         }
     }

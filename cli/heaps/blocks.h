@@ -1,5 +1,5 @@
 /* The blocks of a heap, in address order, in flat arrays.  A block is known by its index.  No two blocks
- * overlap, and no two start in the same 16 bytes, which is what makes the look-up a population count. */
+ * overlap, and no two start in the same 8 bytes, so a bitmap of starts and a population count find one. */
 #pragma once
 
 #include <glib.h>
@@ -17,7 +17,7 @@ enum block_place {
     PLACE_FREE, /* in its arena: a free slot or span, or a chunk in a bin */
     PLACE_TCACHE,
     PLACE_FASTBIN,
-    PLACE_CACHED, /* in one of libmcheck's magazines, or its quarantine */
+    PLACE_CACHED, /* in any other cache, such as libmcheck's magazines and quarantine */
     PLACES
 };
 
@@ -33,8 +33,7 @@ struct heap_block {
 };
 
 enum {
-    BLOCK_STEP_SHIFT = 4,
-    BLOCK_CELL_SHIFT = BLOCK_STEP_SHIFT + 6, /* a cell has a bit for each of 64 steps of 16 bytes */
+    BLOCK_CELL_SHIFT = 6, /* a cell of the bitmap has a bit for each of 64 steps */
     BLOCK_PLACE_MASK = 0x0f,
     BLOCK_FAMILY_SHIFT = 4,
 };
@@ -63,6 +62,7 @@ struct blocks {
     uint32_t *contexts;
 
     uint64_t lowest, extent; /* every block, and its end, is in [lowest, lowest + extent) */
+    unsigned step_shift;     /* log2 of a step: 16 bytes, or 8 if two blocks start in the same 16 */
     struct block_zone *zones;
     size_t zone_count;
     struct block_cell *cells;
@@ -106,8 +106,8 @@ static inline uint32_t blocks_at_or_below(const struct blocks *blocks, uint64_t 
     for (size_t left = blocks->zone_count; left > 1; left -= left / 2)
         zone += zone[left / 2].base <= address ? left / 2 : 0;
 
-    uint64_t number = (address - zone->base) >> BLOCK_CELL_SHIFT;
-    unsigned steps_above = 63 - (unsigned)((address >> BLOCK_STEP_SHIFT) & 63);
+    uint64_t number = (address - zone->base) >> (blocks->step_shift + BLOCK_CELL_SHIFT);
+    unsigned steps_above = 63 - (unsigned)((address >> blocks->step_shift) & 63);
     if (number >= zone->cell_count) {
         number = zone->cell_count - 1;
         steps_above = 0;

@@ -22,8 +22,3 @@ bool heap_residency(const struct heap_model *heap, struct heap_residency *reside
     resident->other -= MIN(resident->other, resident->heap);
     return true;
 }
-
-const char *allocator_name(enum allocator allocator)
-{
-    return allocator == ALLOCATOR_GLIBC ? "glibc" : "libmcheck";
-}

@@ -8,8 +8,20 @@
 #include "libmcheck/format/finding.h"
 
 struct target;
+struct target_module;
 
-enum allocator { ALLOCATOR_GLIBC, ALLOCATOR_LIBMCHECK };
+/* What an allocator's records can tell.  Code outside this folder asks these, never which allocator it is. */
+struct allocator {
+    const char *name;
+    bool records_stacks;    /* where each block was allocated and freed, and where each finding was made */
+    bool has_contexts;      /* memory contexts */
+    const char *caches;     /* where freed blocks wait for reuse, as in "12 freed blocks in ..." */
+    const char *trim;       /* the call that gives free memory back to the system, or NULL */
+    const char *blind_spot; /* a sentence on the damage that leaves no trace, or NULL */
+};
+
+extern const struct allocator mcheck_allocator;
+#define ALLOCATOR_LIBMCHECK (&mcheck_allocator)
 
 /* The costly parts of a heap, which are built only on request. */
 enum heap_part {
@@ -88,7 +100,9 @@ struct heap_pinning {
 
 struct heap_model {
     struct target *target; /* borrowed */
-    enum allocator allocator;
+    const struct allocator *allocator;
+    /* A shared library that is nothing but the allocator, so that its variables are no roots; or NULL. */
+    const struct target_module *library;
     char *layout; /* for people: the level and format version, or the traits of this glibc */
 
     bool complete;       /* every block was read */
@@ -135,8 +149,6 @@ struct heap_residency {
 
 /* Estimates the process's private resident bytes.  False if the core does not tell. */
 bool heap_residency(const struct heap_model *heap, struct heap_residency *resident);
-
-const char *allocator_name(enum allocator allocator);
 
 /* What the allocator holds of the system's memory. */
 static inline uint64_t heap_held(const struct heap_accounts *accounts)

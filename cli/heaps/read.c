@@ -3,6 +3,12 @@
 #include "cli/heaps/libc.h"
 #include "cli/heaps/reader.h"
 
+/* The first reader that finds its heap wins.  glibc is last, since the others are loaded beside it. */
+static const struct heap_reader readers[] = {
+    {&mcheck_allocator, mcheck_read},
+    {&glibc_allocator, glibc_read},
+};
+
 static void clear_finding(void *element)
 {
     g_free(((struct heap_finding *)element)->detail);
@@ -123,7 +129,7 @@ static bool explain_absence(struct heap_model *heap, GError **error)
                     "%s: found no heap of glibc 2.17 to 2.44 or of libmcheck; the process uses another "
                     "allocator or layout, or its allocator's records are destroyed",
                     target->name);
-    heap->allocator = ALLOCATOR_GLIBC;
+    heap->allocator = &glibc_allocator;
     heap->layout = g_strdup("unused");
     heap_add_note(heap, "The process never called glibc's malloc.");
     return true;
@@ -132,9 +138,11 @@ static bool explain_absence(struct heap_model *heap, GError **error)
 struct heap_model *heap_read(struct target *target, unsigned parts, GError **error)
 {
     g_autoptr(Heap) heap = heap_new(target);
-    enum outcome outcome = mcheck_read(heap, parts, error);
-    if (outcome == OUTCOME_ABSENT)
-        outcome = glibc_read(heap, parts, error);
+    enum outcome outcome = OUTCOME_ABSENT;
+    for (size_t i = 0; i < G_N_ELEMENTS(readers) && outcome == OUTCOME_ABSENT; i++) {
+        heap->allocator = readers[i].allocator;
+        outcome = readers[i].read(heap, parts, error);
+    }
     if (outcome == OUTCOME_FAILED || (outcome == OUTCOME_ABSENT && !explain_absence(heap, error)))
         return NULL;
     finish(heap);

@@ -11,11 +11,18 @@ enum outcome {
     OUTCOME_FAILED, /* it does, but in a form that we do not know; the error is set */
 };
 
+/* One row of the table in read.c. */
+struct heap_reader {
+    const struct allocator *allocator;
+    enum outcome (*read)(struct heap_model *heap, unsigned parts, GError **error);
+};
+
 enum outcome mcheck_read(struct heap_model *heap, unsigned parts, GError **error);
 
 /* The return addresses of stack `number` in the depot at `depot`; empty if any part is unreadable. */
 GArray *mcheck_read_stack(const struct target *target, uint64_t depot, uint32_t number);
 
+extern const struct allocator glibc_allocator;
 enum outcome glibc_read(struct heap_model *heap, unsigned parts, GError **error);
 
 /* Whether the process has a shared glibc whose main arena has never held memory. */

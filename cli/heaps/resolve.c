@@ -48,7 +48,7 @@ GPtrArray *heap_resolve_findings(const struct heap_model *heap)
         finding->process = (uint32_t)heap->target->pid;
         if (found->detail)
             resolved_finding_note(finding, "%s", found->detail);
-        if (found->recorded && heap->allocator == ALLOCATOR_GLIBC && heap->target->thread_count > 0)
+        if (found->recorded && !heap->allocator->records_stacks && heap->target->thread_count > 0)
             target_resolve_thread(heap->target, &heap->target->threads[0], &finding->stack);
         g_ptr_array_add(findings, finding);
     }

@@ -33,8 +33,8 @@ static void agrees_with_a_linear_search(void **state)
         for (int i = 0; i < round * 10; i++) {
             uint64_t size = (uint64_t)(g_rand_double(random) * (double)scales[g_rand_int(random) % 8]);
             assert_true(add(&blocks, address, size));
-            address +=
-                MAX(size, 16) + (uint64_t)(g_rand_double(random) * (double)scales[g_rand_int(random) % 8]);
+            address += MAX(size, round % 2 ? 8 : 16) +
+                       (uint64_t)(g_rand_double(random) * (double)scales[g_rand_int(random) % 8]);
         }
         blocks_index(&blocks);
         for (uint32_t i = 0; i < blocks.count; i++) {
@@ -53,12 +53,13 @@ static void refuses_what_would_break_the_order(void **state)
 {
     struct blocks blocks = {0};
     assert_true(add(&blocks, 0x1000, 0));
-    assert_false(add(&blocks, 0x1008, 1));
+    assert_false(add(&blocks, 0x1007, 1));
+    assert_true(add(&blocks, 0x1008, 8));
     assert_true(add(&blocks, 0x1010, 0x21));
     assert_false(add(&blocks, 0x1030, 1));
     assert_false(add(&blocks, 0x800, 1));
     assert_false(add(&blocks, 0x2000, UINT64_MAX - 0x1000));
-    assert_int_equal(blocks.count, 2);
+    assert_int_equal(blocks.count, 3);
     blocks_clear(&blocks);
 }
 

@@ -2,6 +2,13 @@
 #include "cli/heaps/glibc/chunks.h"
 #include "cli/heaps/libc.h"
 
+const struct allocator glibc_allocator = {
+    .name = "glibc",
+    .caches = "tcaches and fastbins",
+    .trim = "malloc_trim(0)",
+    .blind_spot = "Under glibc, only a write that reaches the allocator's own records leaves a trace.",
+};
+
 static void clear_suspicion(void *element)
 {
     g_free(((struct suspicion *)element)->detail);
@@ -128,7 +135,6 @@ static enum outcome read_heap(struct glibc *glibc, GError **error)
     check_arenas(glibc);
     glibc_judge_suspicions(glibc);
     list_arenas_and_threads(glibc);
-    heap->allocator = ALLOCATOR_GLIBC;
     heap->layout = describe(&glibc->traits);
     return OUTCOME_READ;
 }

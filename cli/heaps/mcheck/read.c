@@ -5,6 +5,14 @@
 #include "cli/heaps/mcheck/state.h"
 #include "libmcheck/rt/os/os.h"
 
+const struct allocator mcheck_allocator = {
+    .name = "libmcheck",
+    .records_stacks = true,
+    .has_contexts = true,
+    .caches = "magazines and quarantine",
+    .trim = "malloc_trim(0)",
+};
+
 static const void *read_target(void *target, uint64_t address, size_t size)
 {
     return target_bytes(target, address, size);
@@ -109,7 +117,9 @@ static void read_own_mappings(struct mcheck *mcheck)
     struct heap_model *heap = mcheck->heap;
     uint64_t root = (uintptr_t)mcheck->root->self, first = 0;
     const struct target_module *module = target_module_at(mcheck->target, root);
-    if (module && !module->is_executable && strstr(module->path, "/libmcheck.so"))
+    if (module && !module->is_executable)
+        heap->library = module;
+    if (heap->library && strstr(module->path, "/libmcheck.so"))
         heap_add_owned(heap, module->start, module->end);
     heap_add_owned(heap, root, root + sizeof(struct root));
 
@@ -190,7 +200,6 @@ static enum outcome read_heap(struct mcheck *mcheck, GError **error)
              mcheck->target->name, mcheck->newer_version, FORMAT_VERSION);
         return OUTCOME_FAILED;
     }
-    mcheck->heap->allocator = ALLOCATOR_LIBMCHECK;
     read_root(mcheck);
     mcheck_book_extents(mcheck);
     if (mcheck->verifier.incomplete && mcheck->heap->gaps->len == 0)

@@ -103,13 +103,13 @@ static void print_totals(const struct dump *dump)
     fputc('\n', dump->out);
     print_styled(dump->out, STYLE_BOLD, "The heap holds %s%s", heap->complete ? "" : "at least ",
                  human_size(heap_held(accounts)).text);
-    print_line(dump->out, " (%s: %s).", allocator_name(heap->allocator), heap->layout);
+    print_line(dump->out, " (%s: %s).", heap->allocator->name, heap->layout);
 
     g_autofree char *live =
         g_strdup_printf("%s block%s", human_count(accounts->live_blocks).text, plural(accounts->live_blocks));
-    g_autofree char *cached = g_strdup_printf(
-        "%s freed block%s in %s", human_count(accounts->cached_blocks).text, plural(accounts->cached_blocks),
-        heap->allocator == ALLOCATOR_GLIBC ? "tcaches and fastbins" : "magazines and quarantine");
+    g_autofree char *cached =
+        g_strdup_printf("%s freed block%s in %s", human_count(accounts->cached_blocks).text,
+                        plural(accounts->cached_blocks), heap->allocator->caches);
     print_account(dump, "live", accounts->live, live);
     print_account(dump, "overhead", accounts->overhead, "rounding and metadata");
     print_account(dump, "cached", accounts->cached, cached);

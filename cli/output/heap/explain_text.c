@@ -36,8 +36,9 @@ static void print_block(FILE *out, const struct explanation *explanation)
     struct resolved_block resolved = heap_resolve_block(heap, explanation->location.block);
     print_origin(out, "freed here:", &resolved.freed_at);
     print_origin(out, "allocated here:", &resolved.allocated_at);
-    if (heap->allocator == ALLOCATOR_GLIBC)
-        print_line(out, "glibc does not record where a block was allocated; libmcheck does.");
+    if (!heap->allocator->records_stacks)
+        print_line(out, "%s does not record where a block was allocated; libmcheck does.",
+                   heap->allocator->name);
     resolved_block_clear(&resolved);
 }
 

@@ -84,7 +84,7 @@ static void write_fate(struct page *page, const struct heap_model *heap)
 {
     const struct target *target = heap->target;
     /* When libmcheck halts, its finding has the stack already. */
-    bool halted = heap->allocator == ALLOCATOR_LIBMCHECK && target->signal.number == SIGABRT &&
+    bool halted = heap->allocator->records_stacks && target->signal.number == SIGABRT &&
                   heap->findings->len > 0 && g_array_index(heap->findings, struct heap_finding, 0).recorded;
     if (target->signal.number == 0 || target->thread_count == 0 || halted)
         return;
@@ -159,7 +159,7 @@ static void write_memory(struct page *page, const struct heap_model *heap)
     page_figure(page, "held by the heap", human_size(heap_held(accounts)).text);
     page_figure(page, "live", human_size(accounts->live).text);
     page_figure(page, "live blocks", human_count(accounts->live_blocks).text);
-    page_figure(page, "allocator", allocator_name(heap->allocator));
+    page_figure(page, "allocator", heap->allocator->name);
     const struct page_share shares[] = {
         {"live", accounts->live},
         {"rounding and metadata", accounts->overhead},

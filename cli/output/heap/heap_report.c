@@ -34,8 +34,8 @@ static void print_damaged_bytes(FILE *out, const struct finding *facts)
         print_line(out, "  %-8s %s |%s|", "bytes:", hex->str, text);
 }
 
-/* glibc keeps no stacks, so a report is about places alone. */
-static void print_glibc_finding(FILE *out, const struct resolved_finding *finding)
+/* For an allocator that keeps no stacks: the report is about addresses and blocks alone. */
+static void print_finding_by_address(FILE *out, const struct resolved_finding *finding)
 {
     const struct finding *facts = &finding->facts;
     print_styled(out, STYLE_ERROR, "ERROR: %s", resolved_finding_kind(finding));
@@ -66,8 +66,8 @@ static void print_glibc_finding(FILE *out, const struct resolved_finding *findin
 
 void print_heap_finding(FILE *out, const struct heap_model *heap, const struct resolved_finding *finding)
 {
-    if (heap->allocator == ALLOCATOR_GLIBC)
-        print_glibc_finding(out, finding);
+    if (!heap->allocator->records_stacks)
+        print_finding_by_address(out, finding);
     else
         print_finding(out, finding);
 }
@@ -95,7 +95,7 @@ json_t *heap_json_document(const struct heap_model *heap)
 {
     g_autoptr(GPtrArray) caveats = heap_caveats(heap);
     json_t *document = json_document(heap->complete);
-    json_object_set_new(document, "allocator", json_string(allocator_name(heap->allocator)));
+    json_object_set_new(document, "allocator", json_string(heap->allocator->name));
     json_object_set_new(document, "warnings", json_texts(caveats));
     return document;
 }
@@ -134,27 +134,26 @@ char *heap_waste_sentence(const struct heap_model *heap)
 {
     const struct heap_accounts *accounts = &heap->accounts;
     const struct heap_pinning *pinning = &heap->pinning;
-    bool is_glibc = heap->allocator == ALLOCATOR_GLIBC;
-    if (is_notable(heap, pinning->bytes) && pinning->bytes >= accounts->free / 2)
+    const char *trim = heap->allocator->trim;
+    if (trim && is_notable(heap, pinning->bytes) && pinning->bytes >= accounts->free / 2)
         return g_strdup_printf("%s live block%s near the top, %s at 0x%" PRIx64
                                ", pin%s %s of free memory below; "
-                               "malloc_trim(0) would give most of it back.",
+                               "%s would give most of it back.",
                                human_count(pinning->blocks).text, plural(pinning->blocks),
                                pinning->blocks == 1 ? "the one" : "such as the one", pinning->example,
-                               pinning->blocks == 1 ? "s" : "", human_size(pinning->bytes).text);
+                               pinning->blocks == 1 ? "s" : "", human_size(pinning->bytes).text, trim);
     if (is_notable(heap, accounts->free) && accounts->scattered >= accounts->free / 2)
         return g_strdup_printf(
             "The heap is fragmented: %s is free, but lies between live blocks, so it stays with the process.",
             human_size(accounts->scattered).text);
     if (is_notable(heap, accounts->free))
-        return g_strdup_printf(
-            "%s is free and could be given back, but has not been yet; malloc_trim(0) would try.",
-            human_size(accounts->free).text);
+        return g_strdup_printf("%s is free and could be given back, but has not been yet%s%s%s.",
+                               human_size(accounts->free).text, trim ? "; " : "", trim ? trim : "",
+                               trim ? " would try" : "");
     if (is_notable(heap, accounts->cached))
         return g_strdup_printf(
             "%s of freed blocks wait in %s, where only requests of the same size can use them.",
-            human_size(accounts->cached).text,
-            is_glibc ? "fastbins and tcaches" : "magazines and the quarantine");
+            human_size(accounts->cached).text, heap->allocator->caches);
     if (is_notable(heap, accounts->overhead))
         return g_strdup_printf("%s goes on rounding and metadata, for %s live blocks.",
                                human_size(accounts->overhead).text, human_count(accounts->live_blocks).text);

@@ -7,7 +7,7 @@
 
 #include "cli/heaps/resolve.h"
 
-/* The whole report.  Unlike print_finding, it suits glibc's too. */
+/* The whole report.  Unlike print_finding, it suits allocators that record no stacks. */
 void print_heap_finding(FILE *out, const struct heap_model *heap, const struct resolved_finding *finding);
 
 /* The sentences that qualify any answer: what the core lacks, what could not be read, and the notes.  The

@@ -12,7 +12,7 @@ static void print_conclusion(FILE *out, const struct heap_model *heap, size_t sh
     uint64_t found = heap->findings->len + heap->findings_omitted, live = heap->accounts.live_blocks;
     if (found > 0) {
         print_styled(out, STYLE_ERROR, "%s finding%s", human_count(found).text, plural(found));
-        print_styled(out, STYLE_PLAIN, " in a %s heap of %s live block%s", allocator_name(heap->allocator),
+        print_styled(out, STYLE_PLAIN, " in a %s heap of %s live block%s", heap->allocator->name,
                      human_count(live).text, plural(live));
         if (shown < found)
             print_styled(out, STYLE_PLAIN, "; the first %zu are shown%s", shown,
@@ -20,20 +20,20 @@ static void print_conclusion(FILE *out, const struct heap_model *heap, size_t sh
         print_line(out, ".");
     } else if (heap->complete) {
         print_styled(out, STYLE_GOOD, "No damage found");
-        print_line(out, " in a %s heap of %s live block%s.", allocator_name(heap->allocator),
-                   human_count(live).text, plural(live));
+        print_line(out, " in a %s heap of %s live block%s.", heap->allocator->name, human_count(live).text,
+                   plural(live));
     } else {
         print_styled(out, STYLE_WARNING, "No verdict");
         print_line(out,
                    ": the part of this %s heap that could be read, with %s live block%s, shows no damage.",
-                   allocator_name(heap->allocator), human_count(live).text, plural(live));
+                   heap->allocator->name, human_count(live).text, plural(live));
     }
-    if (heap->allocator == ALLOCATOR_GLIBC && found > 0)
+    if (found > 0 && !heap->allocator->records_stacks)
         print_line(
-            out,
-            "glibc keeps no stacks. To see the code at fault, run the program under `heapward run --hunt`.");
-    else if (heap->allocator == ALLOCATOR_GLIBC && heap->complete)
-        print_line(out, "Under glibc, only a write that reaches the allocator's own records leaves a trace.");
+            out, "%s keeps no stacks. To see the code at fault, run the program under `heapward run --hunt`.",
+            heap->allocator->name);
+    else if (found == 0 && heap->complete && heap->allocator->blind_spot)
+        print_line(out, "%s", heap->allocator->blind_spot);
 }
 
 void print_verdict(FILE *out, const struct heap_model *heap, bool everything)
