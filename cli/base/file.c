@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HOLE_SIZE = 4096 };
+enum { HOLE_SIZE = 4096, COPY_SIZE = 64 << 10 };
 
 int scratch_file_open(GError **error)
 {
@@ -57,6 +57,34 @@ bool write_at(int descriptor, const void *bytes, size_t size, uint64_t offset)
             done += (size_t)count;
     }
     return true;
+}
+
+bool copy_file(int from, int to)
+{
+    char buffer[COPY_SIZE];
+    for (off_t offset = 0;;) {
+        ssize_t count = pread(from, buffer, sizeof buffer, offset);
+        if (count <= 0)
+            return count == 0;
+        if (!write_all(to, buffer, (size_t)count))
+            return false;
+        offset += count;
+    }
+}
+
+bool flush_checked(FILE *file)
+{
+    if (fflush(file) != 0)
+        return false;
+    if (ferror(file)) {
+        /* stdio keeps no errno, so ask again.  The output is spoiled already. */
+        if (write(fileno(file), "\n", 1) >= 0)
+            errno = EIO;
+        return false;
+    }
+    /* NFS tells of a full disk or quota only when a descriptor is closed. */
+    int copy = dup(fileno(file));
+    return copy < 0 || close(copy) == 0;
 }
 
 bool is_all_zeros(const void *bytes, size_t size)

@@ -4,6 +4,7 @@
 #include "cli/base/error.h"
 
 #include <stdint.h>
+#include <stdio.h>
 
 /* A file with no name, in $TMPDIR or /var/tmp (/tmp is often memory).  Returns its descriptor, or -1. */
 int scratch_file_open(GError **error);
@@ -16,5 +17,11 @@ size_t read_at(int descriptor, void *bytes, size_t size, uint64_t offset);
 bool write_all(int descriptor, const void *bytes, size_t size);
 bool write_at(int descriptor, const void *bytes, size_t size, uint64_t offset);
 bool write_sparse_at(int descriptor, const void *bytes, size_t size, uint64_t offset);
+
+/* Writes all of the regular file `from` at the position of `to`.  False with errno set. */
+bool copy_file(int from, int to);
+
+/* Whether all that was ever written to `file` has arrived.  If not, errno has the cause. */
+bool flush_checked(FILE *file);
 
 bool is_all_zeros(const void *bytes, size_t size);

@@ -9,3 +9,6 @@ const char *path_for_display(const char *path);
 
 /* What follows the last slash. */
 const char *path_last_part(const char *path);
+
+/* Where opening `path` would create or find a file, for g_free: links are followed, even dangling ones. */
+char *path_behind_links(const char *path);

@@ -1,6 +1,8 @@
 #include "cli/cmd/command.h"
 
 #include "cli/base/child.h"
+#include "cli/base/exhaustion.h"
+#include "cli/base/overwrite.h"
 #include "cli/output/terminal.h"
 
 #include <string.h>
@@ -27,6 +29,20 @@ static void own_values(struct invocation *invocation, const GOptionEntry *flag)
         else if (flag->arg == G_OPTION_ARG_FILENAME_ARRAY)
             g_ptr_array_add(invocation->lists, *(char ***)flag->arg_data);
     }
+}
+
+static bool is_number(const char *operand)
+{
+    return operand[strspn(operand, "0123456789abcdefABCDEFxX")] == '\0' && g_ascii_isdigit(*operand);
+}
+
+/* Catches `heapward symbolize log >>log`.  An address or a PID is no input, though a file has its name. */
+static bool check_standard_output(char *const *operands, GError **error)
+{
+    for (; *operands; operands++)
+        if (!is_number(*operands) && !check_no_overwrite("-", *operands, error))
+            return false;
+    return true;
 }
 
 bool command_parse(struct invocation *invocation, const GOptionEntry *const *tables, unsigned least,
@@ -56,8 +72,9 @@ bool command_parse(struct invocation *invocation, const GOptionEntry *const *tab
     invocation->operands = words + 1;
     drop_separator(invocation->operands, command->wraps_program);
     unsigned count = g_strv_length(invocation->operands);
-    return (count >= least && count <= most) ||
-           fail(error, "expected %s; see '%s --help'", command->operands, program);
+    if (count < least || count > most)
+        return fail(error, "expected %s; see '%s --help'", command->operands, program);
+    return command->wraps_program || check_standard_output(invocation->operands, error);
 }
 
 void command_warn(const struct command *command, const char *format, ...)
@@ -74,6 +91,7 @@ int command_invoke(const struct command *command, char **argv)
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     g_autoptr(GError) error = NULL;
+    exhaustion_set_command(command->name, command->wraps_program ? STATUS_OWN_FAILURE : STATUS_ERROR);
     int status = command->run(&(struct invocation){command, argv, .texts = texts, .lists = lists}, &error);
     if (!error)
         return status;

@@ -1,14 +1,19 @@
 /* Chooses the command, and makes sure that what it printed was written. */
 #include "config.h"
 
+#include "cli/base/exhaustion.h"
+#include "cli/base/file.h"
 #include "cli/base/spelling.h"
 #include "cli/cmd/command.h"
 #include "cli/output/terminal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 extern const struct command command_run, command_symbolize, command_dump, command_verify, command_blocks,
     command_explain, command_top, command_leaks, command_why, command_diff, command_html, command_snapshot,
@@ -82,14 +87,28 @@ static void choose_character_set(void)
         setlocale(LC_CTYPE, "C.UTF-8");
 }
 
+/* A file of ours must not get the number of a closed standard stream, and with it what we print.  The
+ * stand-ins fail as closed descriptors do, and a child does not inherit them. */
+static void occupy_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_PATH | O_CLOEXEC);
+}
+
+/* Runs at exit, since GLib exits by itself after --help. */
+static void check_standard_output(void)
+{
+    if (!flush_checked(stdout))
+        give_up(g_strconcat("cannot write to standard output: ", g_strerror(errno), NULL));
+}
+
 int main(int argc, char **argv)
 {
+    exhaustion_set_command(NULL, STATUS_ERROR);
+    exhaustion_prepare();
+    occupy_closed_streams();
+    atexit(check_standard_output);
     choose_character_set();
-    int status = dispatch(argc - 1, argv + 1);
-    errno = 0;
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        print_line(stderr, "heapward: cannot write to standard output: %s", g_strerror(errno ? errno : EIO));
-        return STATUS_ERROR;
-    }
-    return status;
+    return dispatch(argc - 1, argv + 1);
 }

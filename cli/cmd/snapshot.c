@@ -1,5 +1,6 @@
 /* heapward snapshot: a core of a running process. */
 #include "cli/target/live/snapshot.h"
+#include "cli/base/overwrite.h"
 #include "cli/base/units.h"
 #include "cli/cmd/flags.h"
 #include "cli/output/terminal.h"
@@ -21,7 +22,7 @@ static int run(struct invocation *invocation, GError **error)
         return STATUS_ERROR;
     }
     struct snapshot snapshot;
-    if (!snapshot_save(pid, output, &snapshot, error))
+    if (!check_not_mapped(output, pid, error) || !snapshot_save(pid, output, &snapshot, error))
         return STATUS_ERROR;
 
     print_line(stderr,

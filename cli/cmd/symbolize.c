@@ -1,4 +1,5 @@
 /* heapward symbolize: a log, with source lines. */
+#include "cli/base/overwrite.h"
 #include "cli/cmd/command.h"
 #include "cli/output/run/log_text.h"
 #include "cli/target/symbols/moved_files.h"
@@ -10,6 +11,8 @@ static bool symbolize(const struct command *command, const char *path, struct sy
 {
     bool from_input = !path || strcmp(path, "-") == 0;
     const char *name = from_input ? "standard input" : path;
+    if (!check_no_overwrite("-", from_input ? "-" : path, error))
+        return false;
     FILE *log = from_input ? stdin : fopen(path, "re");
     if (!log)
         return fail_errno(error, "cannot open %s", name);

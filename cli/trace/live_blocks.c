@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include "cli/base/array.h"
+#include "cli/base/exhaustion.h"
 
 enum { FIRST_CAPACITY = 256 };
 
@@ -10,7 +11,7 @@ static void *resize(void *array, size_t element_size, size_t old_count, size_t n
 {
     array = array_remap(array, old_count * element_size, new_count * element_size);
     if (!array && new_count != 0)
-        g_error("out of memory for the live blocks of a trace");
+        out_of_memory();
     return array;
 }
 
@@ -29,7 +30,7 @@ static void set_capacity(struct live_blocks *live, size_t capacity)
 static void grow(struct live_blocks *live)
 {
     if (live->capacity > UINT32_MAX / 2)
-        g_error("a process has more than 2^31 live blocks");
+        give_up("a process of this trace has more than 2^31 live blocks");
     set_capacity(live, live->capacity ? 2 * live->capacity : FIRST_CAPACITY);
     for (uint32_t number = 1; number <= live->highest; number++) {
         uint32_t *bucket = live_bucket(live, live->blocks[number].address);

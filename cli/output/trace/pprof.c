@@ -167,5 +167,5 @@ bool pprof_write(FILE *out, const struct call_tree *tree, unsigned first_measure
         fwrite(output, 1, sizeof output - stream.avail_out, out);
     }
     deflateEnd(&stream);
-    return (fflush(out) == 0 && !ferror(out)) || fail_errno(error, "cannot write the profile");
+    return true;
 }

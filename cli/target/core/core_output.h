@@ -1,14 +1,13 @@
-/* Where a new core goes.  It is written to a file with no name, and gets its name only when it is whole, so
- * an interrupted or failed dump leaves nothing and replaces nothing.  Only its owner may read it. */
+/* Where a new core goes: an output that only its owner may read.  A core is written out of order, so a stream
+ * gets a copy at the end. */
 #pragma once
 
-#include "cli/base/error.h"
+#include "cli/base/output.h"
 
 typedef struct core_output {
-    int descriptor;   /* an empty regular file, to write the core to */
-    char *path;       /* NULL until opened */
-    char *draft_path; /* on a file system that has no nameless files */
-    bool is_stream;   /* a pipe, a device or "-", which gets a copy at the end */
+    int descriptor;    /* an empty regular file, to write the core to */
+    char *stream_path; /* of a pipe, a device or "-"; otherwise NULL */
+    struct output file;
 } CoreOutput;
 
 bool core_output_open(struct core_output *output, const char *path, GError **error);
