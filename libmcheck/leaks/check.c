@@ -185,29 +185,44 @@ static void admit_failure(const char *obstacle)
     report_notice(text_string(&line));
 }
 
-NOINLINE int leaks_check(enum moment moment)
+static size_t check_and_report(struct leak_check *check, enum moment moment)
 {
     int saved_errno = errno;
-    struct leak_check check = {.obstacle = "a signal handler interrupted the allocator"};
-    own_thread_capture(&check.self, moment == MOMENT_EXIT);
+    check->obstacle = "a signal handler interrupted the allocator";
 
     /* The helper that stops the threads inherits this mask, and so runs none of the program's handlers. */
     signal_mask mask = signals_block_all();
     struct call call;
     call_begin(&call, CALLER(), current_thread, moment);
     if (call_enter(&call)) {
-        look_on_own_stack(&check);
+        look_on_own_stack(check);
         call_leave(&call);
     }
     signals_restore(mask);
 
+    size_t reported = report_groups(&check->groups, moment);
+    if (check->groups.list)
+        os_unmap(check->groups.list, check->groups.length);
+    errno = saved_errno;
+    return reported;
+}
+
+NOINLINE int leaks_check(enum moment moment)
+{
+    struct leak_check check = {0};
+    own_thread_capture(&check.self, moment == MOMENT_EXIT);
+    size_t reported = check_and_report(&check, moment);
     if (check.obstacle)
         admit_failure(check.obstacle);
-    size_t reported = report_groups(&check.groups, moment);
-    if (check.groups.list)
-        os_unmap(check.groups.list, check.groups.length);
-    errno = saved_errno;
     return check.obstacle ? -1 : (int)reported;
+}
+
+NOINLINE const char *leaks_check_at_end(const ucontext_t *interrupted)
+{
+    struct leak_check check = {0};
+    own_thread_capture(&check.self, !interrupted);
+    check_and_report(&check, MOMENT_EXIT);
+    return check.obstacle;
 }
 
 void leaks_before_fork(void)

@@ -6,12 +6,17 @@
 #include "libmcheck/format/finding.h"
 
 #include <stddef.h>
+#include <ucontext.h>
 
 /* Reports the lost blocks of each stack as one finding: the direct leaks first, and then the largest.
  * Returns how many were reported, or -1 if it could not look.  Call it on the program's own stack, with no
  * lock held.
  * `moment` is MOMENT_EXIT, or MOMENT_VERIFY if the program asked. */
 int leaks_check(enum moment moment);
+
+/* The check at the end of the process: from exit, from _exit, or from the handler of a fatal signal, which
+ * passes its context.  Returns NULL if it ran, or else why not, which the caller must tell. */
+const char *leaks_check_at_end(const ucontext_t *interrupted);
 
 /* Around fork, before every other lock is taken and after all are dropped. */
 void leaks_before_fork(void);
