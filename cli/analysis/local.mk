@@ -4,6 +4,7 @@ cli_libcli_a_SOURCES += \
 	cli/analysis/comparison.c cli/analysis/comparison.h \
 	cli/analysis/contents.c cli/analysis/contents.h \
 	cli/analysis/explanation.c cli/analysis/explanation.h \
+	cli/analysis/grouping.h \
 	cli/analysis/groups.c cli/analysis/groups.h \
 	cli/analysis/heap_map.c cli/analysis/heap_map.h \
 	cli/analysis/location.c cli/analysis/location.h \

@@ -1,6 +1,7 @@
 cli_libcli_a_SOURCES += \
 	cli/target/memory.c \
-	cli/target/target.c cli/target/target.h
+	cli/target/open.c \
+	cli/target/target.h
 
 include cli/target/core/local.mk
 include cli/target/live/local.mk

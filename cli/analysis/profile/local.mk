@@ -1,4 +1,3 @@
 cli_libcli_a_SOURCES += \
 	cli/analysis/profile/profile.c cli/analysis/profile/profile.h \
-	cli/analysis/profile/profile_rows.c \
-	cli/analysis/profile/profile_site.h
+	cli/analysis/profile/profile_rows.c

@@ -1,7 +1,5 @@
 #include "cli/analysis/profile/profile.h"
 
-#include "cli/analysis/profile/profile_site.h"
-
 /* The state of one pass over the events. */
 struct tally {
     struct profile *profile;

@@ -64,6 +64,20 @@ typedef struct profile {
     struct wrappers *wrappers;
 } Profile;
 
+/* What is counted for each allocating stack. */
+struct profile_site {
+    struct amount live;
+    uint64_t peak_number; /* of the peak that amounts[PROFILE_PEAK] is from */
+    struct amount amounts[PROFILE_VIEWS];
+    uint64_t smallest, largest;
+    const char *key; /* interned; NULL until the sites are named */
+};
+
+static inline struct profile_site *profile_site(const struct profile *profile, uint32_t site)
+{
+    return &g_array_index(profile->sites, struct profile_site, site);
+}
+
 /* Reads the whole trace.  The profile owns all three arguments. */
 struct profile *profile_new(struct trace *trace, struct symbols *symbols, struct wrappers *wrappers);
 void profile_free(struct profile *profile);

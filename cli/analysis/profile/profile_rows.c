@@ -1,5 +1,5 @@
 /* Gives a profile's sites their symbols, and groups them. */
-#include "cli/analysis/profile/profile_site.h"
+#include "cli/analysis/profile/profile.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
 /* Wrappers are never nested deeper than this, so naming a site needs no more of its stack. */

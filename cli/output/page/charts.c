@@ -1,5 +1,6 @@
 /* The page's charts.  Each is an element whose attributes hold the numbers, for page.js to draw. */
 #include "cli/output/page/markup.h"
+#include "cli/output/page/page.h"
 
 #include "cli/base/array.h"
 #include "cli/base/order.h"

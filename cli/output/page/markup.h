@@ -1,7 +1,7 @@
 /* What the parts of a page share.  Foreign text enters the page only through markup_text. */
 #pragma once
 
-#include "cli/output/page/page.h"
+#include <glib.h>
 
 struct page {
     char *title, *subtitle;

@@ -1,4 +1,5 @@
 /* The page's frame, its text and its tables. */
+#include "cli/output/page/page.h"
 #include "cli/output/page/markup.h"
 
 #include "cli/base/units.h"

@@ -1,7 +1,7 @@
 /* The notes of a core that we write, as the kernel would have written them. */
 #pragma once
 
-#include "cli/target/core/core_writer.h"
+#include "cli/target/live/tracee.h"
 
 /* `mappings` is as from proc_mappings(). */
 GByteArray *core_make_notes(const struct stopped_process *process, const GArray *mappings, GError **error);

@@ -1,5 +1,5 @@
 cli_libcli_a_SOURCES += \
-	cli/target/core/core.h \
+	cli/target/core/core.c cli/target/core/core.h \
 	cli/target/core/core_file.c cli/target/core/core_file.h \
 	cli/target/core/core_format.c cli/target/core/core_format.h \
 	cli/target/core/core_output.c cli/target/core/core_output.h \

@@ -4,6 +4,7 @@
 
 #include "cli/base/error.h"
 
+#include <signal.h>
 #include <sys/types.h>
 
 /* What to do about a thread that stays in the kernel, as in vfork() or on a dead file server. */
@@ -22,3 +23,9 @@ pid_t thread_offspring(pid_t thread, int code);
 
 /* The signal that this ptrace stop holds back, or 0. */
 int stop_signal(int code);
+
+struct stopped_process {
+    pid_t pid;
+    const GArray *threads;   /* of pid_t, all stopped */
+    const siginfo_t *signal; /* what the first of them is dying of, or NULL */
+};

@@ -2,6 +2,7 @@ cli_libcli_a_SOURCES += \
 	cli/target/symbols/binary.c cli/target/symbols/binary.h \
 	cli/target/symbols/calls.c \
 	cli/target/symbols/debug_session.c cli/target/symbols/debug_session.h \
+	cli/target/symbols/demangle.c cli/target/symbols/demangle.h \
 	cli/target/symbols/elf_image.c cli/target/symbols/elf_image.h \
 	cli/target/symbols/frames.c cli/target/symbols/frames.h \
 	cli/target/symbols/globals.c \

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/model/frame.h"
+#include "cli/target/symbols/demangle.h"
 
 typedef struct symbols Symbols;
 
@@ -21,8 +22,3 @@ void symbols_open(struct symbols *symbols, const struct frame *place);
 
 /* One sentence for each module so far that was missing or from another build, with the build ID wanted. */
 const GPtrArray *symbols_problems(const struct symbols *symbols);
-
-/* Interned; a name that is not mangled comes back as it is. */
-const char *demangle_symbol(const char *name);
-/* The same for a type's name as std::type_info holds it, such as "N3app4UserE". */
-const char *demangle_type(const char *name);

@@ -1,7 +1,7 @@
 #include "cli/target/symbols/symbols_module.h"
 
 #include "cli/base/range.h"
-#include "cli/target/symbols/symbols.h"
+#include "cli/target/symbols/demangle.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

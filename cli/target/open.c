@@ -9,19 +9,6 @@
 
 enum { STRING_CHUNK_SIZE = 4096 };
 
-const char *core_keep(struct core *core, const char *text)
-{
-    return g_string_chunk_insert(core->strings, text);
-}
-
-void core_warn(struct core *core, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(core->warnings, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
-
 static GHashTable *new_array_cache(void)
 {
     return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
@@ -132,7 +119,7 @@ struct target *target_open(const struct target_source *source, GError **error)
                        : g_str_equal(source->core, "-") ? "standard input"
                                                         : source->core;
     struct core *core = core_new(name);
-    bool opened = source->core ? core_file_open(&core->file, source->core, name, error)
+    bool opened = source->core ? core_file_open(&core->file, source->core, name, core_expected_length, error)
                                : copy_process(core, source->pid, error);
     return target_or_close(core, opened && load(core, source, error));
 }

@@ -1,0 +1,17 @@
+/* The ways to add up live blocks, and a request for one of them. */
+#pragma once
+
+#include "cli/analysis/call_tree.h"
+#include "cli/heaps/blocks.h"
+
+enum grouping { BY_SITE, BY_SIZE, BY_TYPE, BY_CONTEXT, BY_ROOT, BY_RETAINED, GROUPINGS };
+
+/* The measures of a heap's call trees. */
+enum { MEASURE_BLOCKS, MEASURE_BYTES };
+
+struct group_request {
+    enum grouping by;
+    size_t limit;                 /* BY_RETAINED makes no more rows than this, unless it is 0 */
+    struct call_tree *tree;       /* NULL, or takes the blocks too: under their stacks, dominators or keys */
+    const struct blocks *earlier; /* NULL, or the same heap earlier: samples are then of new blocks */
+};
