@@ -8,14 +8,17 @@ commands() {
 }
 
 documents_everything() {
-    for command in $(commands); do
+    commands >names
+    expect_match names '^replay$'
+    for command in $(<names); do
         expect_status 0 "$HEAPWARD" help "$command"
         expect_match out "^  .*heapward $command "
         expect_match "$SOURCE_DIR/man/heapward.1" "heapward-$command "
         sed 's/\\-/-/g' "$SOURCE_DIR/man/heapward-$command.1" >page
-        sed -nE 's/^  (-[a-z], )?(--[a-z-]+).*/\2/p' out | grep -v '^--help' | while read -r flag; do
-            expect_match page "$flag"
-        done
+        sed -nE 's/^  (-[a-z], )?(--[a-z-]+).*/\2/p' out | grep -v '^--help' >flags
+        while read -r flag; do
+            expect_match page "$flag([^a-z-]|$)"
+        done <flags
     done
 }
 

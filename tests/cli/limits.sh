@@ -23,12 +23,12 @@ overwrite() {
 }
 
 sample_core() {
-    command -v xz >/dev/null || skip "xz is not installed"
+    need xz
     xz -dc "$SOURCE_DIR/tests/samples/heap-1.core.xz" >core
 }
 
 endless_streams() {
-    command -v "$1" >/dev/null || skip "$1 is not installed"
+    need "$1"
     sample_core
     expect_status 2 "$HEAPWARD" dump <("$@" </dev/zero)
     expect_match err "not a core file"
@@ -50,7 +50,7 @@ core_that_claims_too_much() {
 }
 
 very_sparse_core() {
-    command -v zstd >/dev/null || skip "zstd is not installed"
+    need zstd
     $CC -fno-builtin -xc - -o sparse <<<'#include <stdlib.h>
         int main(void) { ((volatile char *)calloc(1, 1 << 29))[0] = 1; abort(); }'
     make_core core ./sparse
@@ -90,7 +90,7 @@ long_chunk() {
     local size=12 just_over_a_mib='\010\0\020\0'
     record_raw "" "$KNOWN" churn 1000
     overwrite trace $size "$just_over_a_mib"
-    "$HEAPWARD" profile trace >out 2>&1 || true
+    "$HEAPWARD" profile trace >out 2>&1 || expect_equal $? 2
     expect_match out 'Incomplete: |ends before its first process'
 }
 

@@ -31,7 +31,8 @@ folded_and_pprof() {
     expect_match peak ';exchange;fill 400000$'
     "$HEAPWARD" profile "$EXCHANGE" --format folded --by allocations >counts
     expect_match counts ';exchange;fill 80000$'
-    "$HEAPWARD" profile "$EXCHANGE" --format pprof | gzip -d >message
+    "$HEAPWARD" profile "$EXCHANGE" --format pprof >message.gz
+    gzip -d message.gz
     expect_match message peak_space
     expect_match message exchange
 }
@@ -41,8 +42,9 @@ mtrace_text_round_trip() {
     "$HEAPWARD" profile trace --format mtrace >text
     local totals='[.complete, .allocations, .frees, .peak_bytes, .unfreed]'
     summarise trace
-    expect_equal "$("$HEAPWARD" profile text --format json | jq -c "$totals")" "$(jq -c "$totals" profile.json)"
-    command -v mtrace || skip "no mtrace script"
+    "$HEAPWARD" profile text --format json >again.json
+    expect_same "$(jq -c "$totals" again.json)" "$(jq -c "$totals" profile.json)"
+    need mtrace
     "$HEAPWARD" profile "$EXCHANGE" --format mtrace >text
     expect_status 1 mtrace "$KNOWN" text
     expect_equal "$(grep -c "0x14d  at .*known.c:$(leak_line)" out)" 28

@@ -60,7 +60,7 @@ follows_dlclose() {
 }
 
 cxx_over() {
-    [ -n "$1" ] || skip "that allocator is not installed"
+    [ -n "$1" ] || lacks "that allocator is not installed"
     "$HEAPWARD" trace -o trace -- env "LD_PRELOAD=$LIBMTRACE:$1" "$BUILD_DIR/tests/trace/objects"
     summarise trace --process objects
     expect_profile ".stray_frees == 0 and .frees == .allocations - .unfreed.blocks and
@@ -125,7 +125,7 @@ is_transparent() {
     mkdir scratch
     expect_equal "$(echo in | TMPDIR=$PWD/scratch "$HEAPWARD" trace -o trace -- cat)" in
     expect_equal "$(ls scratch)" ""
-    expect_equal "$("$HEAPWARD" trace -o trace -- ls /proc/self/fd)" "$(ls /proc/self/fd)"
+    expect_same "$("$HEAPWARD" trace -o trace -- ls /proc/self/fd)" "$(ls /proc/self/fd)"
     expect_status 7 "$HEAPWARD" trace -o trace -- bash -c 'exit 7'
     record true
     expect_profile '.complete and .allocations == 0'
@@ -141,7 +141,7 @@ failures_spare_an_old_trace() {
     expect_status 125 "$HEAPWARD" trace -- true
     expect_equal "$(cat trace)" old
     [ ! -e new ] || fail "an empty trace was left"
-    echo 'int main(void) { return 0; }' | $CC -static -xc - -o static || skip "no static libc"
+    echo 'int main(void) { return 0; }' | $CC -static -xc - -o static || lacks "no static libc"
     expect_status 125 "$HEAPWARD" trace -o trace -- ./static
     expect_match err 'no process was traced'
 }
@@ -170,7 +170,7 @@ mtrace_writes_glibcs_text() {
     summarise log
     expect_profile ".complete and .allocations == 12 and .failures == 3 and .unfreed.bytes == 333 and
         .by.unfreed[0].stack[0].line == $(leak_line)"
-    command -v mtrace || skip "no mtrace script"
+    need mtrace
     expect_status 1 mtrace "$KNOWN" log
     expect_match out "0x14d +at .*known.c:$(leak_line)"
 }

@@ -7,7 +7,8 @@ CATCH_CORE=$BUILD_DIR/tests/support/catch_core
 
 expect_running() {
     [ -d "/proc/$pid" ] || fail "the process died"
-    ! grep -E '^(State:.[tT]|TracerPid:.[1-9])' "/proc/$pid"/task/*/status || fail "the process was not let go"
+    cat "/proc/$pid"/task/*/status >threads
+    expect_no_match threads '^(State:.[tT]|TracerPid:.[1-9])'
 }
 
 is_in_state() {
@@ -85,6 +86,7 @@ interrupted() {
 
 destinations() {
     start_subject rest
+    set -o pipefail
     "$HEAPWARD" snapshot "$pid" -o - | gzip -1 >core.gz
     ask explain core.gz "$(fact user)"
     expect_json out '.complete and .block != null'
@@ -96,7 +98,8 @@ destinations() {
     expect_running
     ln -s core link
     expect_status 0 "$HEAPWARD" snapshot "$pid" -o link
-    [ -L link ] && ask dump core
+    [ -L link ] || fail "the link was replaced"
+    ask dump core
     expect_equal "$(echo core*)" "core core.gz"
 
     expect_status 2 "$HEAPWARD" snapshot "$pid" -o absent/core

@@ -13,10 +13,12 @@ same_heap() {
 compressed() {
     need "$1"
     "$1" -c <"$CORE" >packed
-    ask dump packed && same_heap
+    ask dump packed
+    same_heap
 
     { head -c 100000 "$CORE" | "$1" -c && tail -c +100001 "$CORE" | "$1" -c; } >joined
-    ask dump joined && same_heap
+    ask dump joined
+    same_heap
 
     head -c -3 packed >short
     ask explain short 0
@@ -32,7 +34,8 @@ compressed() {
 }
 
 piped() {
-    ask dump <(cat "$CORE") && same_heap
+    ask dump <(cat "$CORE")
+    same_heap
     gzip -c "$CORE" | "$HEAPWARD" dump - --format json >out
     same_heap
     expect_status 2 "$HEAPWARD" dump <(yes)
@@ -96,7 +99,7 @@ cut_with_other_libc() {
 from_gcore() {
     need gcore
     start_subject rest
-    gcore -o core "$pid" || skip "gdb cannot attach here"
+    gcore -o core "$pid" || excuse_without_ptrace "gcore failed"
     ask explain "core.$pid" "$(fact local)"
     expect_json out '.complete and .frame.function == "main"'
     ask explain "core.$pid" "$(fact motto)"

@@ -11,7 +11,7 @@ tags() {
 }
 
 lists_mcheck_options() {
-    expect_equal "$(tags libmcheck.7 OPTIONS)" \
+    expect_same "$(tags libmcheck.7 OPTIONS)" \
         "$(sed -nE 's/^(FLAG|NUMBER|CHOICE|TEXT)\(([a-z_]+),.*/\2/p' "$SOURCE_DIR/libmcheck/options/options.def" | sort)"
 }
 
@@ -36,20 +36,20 @@ lists_mtrace_options() {
 }
 
 lists_switches_and_probes() {
-    expect_equal "$(tags libmcheck.7 GLIBC)" \
+    expect_same "$(tags libmcheck.7 GLIBC)" \
         "$(grep -oE '"MALLOC_[A-Z_]+"' "$SOURCE_DIR/libmcheck/options/glibc.c" | tr -d '"' | sort)"
-    expect_equal "$(tags libmcheck.7 PROBES)" \
+    expect_same "$(tags libmcheck.7 PROBES)" \
         "$(grep -rhoE --include='*.c' 'PROBE\([a-z_]+' "$SOURCE_DIR/libmcheck" | cut -d'(' -f2 | sort -u)"
 }
 
 explains_every_kind() {
-    expect_equal "$(sed -n 's/^\.SS //p' "$MAN/libmcheck-findings.7" | sort)" \
+    expect_same "$(sed -n 's/^\.SS //p' "$MAN/libmcheck-findings.7" | sort)" \
         "$(sed -nE 's/^ *\[FINDING_[A-Z_]+\] = "([a-z-]+)",$/\1/p' "$SOURCE_DIR/libmcheck/format/describe.c" | sort)"
 }
 
 covers_every_function() {
     local name
-    expect_equal "$(sed -n '/^\.SH NAME/,/^\.SH/p' "$MAN"/mcheck_*.3 | grep -oE 'mcheck_[a-z_]+' | sort)" \
+    expect_same "$(sed -n '/^\.SH NAME/,/^\.SH/p' "$MAN"/mcheck_*.3 | grep -oE 'mcheck_[a-z_]+' | sort)" \
         "$({ public_functions && echo mcheck_default_options; } | sort)"
     # Less the operators and libc's internal names, which are described as groups.
     readelf -W --dyn-syms "$LIBMCHECK" | awk '$4 == "FUNC" && $7 != "UND" && $8 !~ /^_[_Z]|@/ { print $8 }' >names

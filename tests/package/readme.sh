@@ -18,17 +18,24 @@ prepare() {
     [ ${#commands[@]} -gt 0 ] || fail "the README has no examples"
 }
 
-# runs COMMAND SHOWN-OUTPUT: it must name the same findings, and may fail only if it shows some.
+# runs COMMAND SHOWN-OUTPUT: it must name the same findings, and may fail only by reporting one.
 runs() {
-    local status=0 kind
+    local status=0 kind kinds line
     needs_the_cli
-    (cd "$TOP" && bash -c "$1") >out 2>&1 || status=$?
+    (cd "$TOP" && bash -o pipefail -c "$1") >out 2>&1 || status=$?
+    sed -n 's/^\.SS //p' "$SOURCE_DIR/man/libmcheck-findings.7" >kinds
+    expect_match kinds '^double-free$'
     while read -r kind; do
         [[ $2 != *"$kind"* ]] || expect_match out "$kind"
-    done < <(sed -n 's/^\.SS //p' "$SOURCE_DIR/man/libmcheck-findings.7")
-    case $status in
-    0) ;;
-    1 | 23 | 134) expect_match out 'libmcheck|finding|leak' ;;
+    done <kinds
+    while read -r line; do
+        [[ $line != SUMMARY:* ]] || grep -qxF -- "$line" out || fail "no line '$line' in:"$'\n'"$(tail -n 30 out)"
+    done <<<"$2"
+    kinds=$(paste -sd '|' kinds)
+    case $status:$1 in
+    0:*) ;;
+    23:* | 134:*) expect_match out "^SUMMARY: libmcheck: ($kinds) " ;;
+    '1:heapward verify '* | '1:heapward leaks '*) ;;
     *) fail "status $status:"$'\n'"$(tail -n 30 out)" ;;
     esac
 }

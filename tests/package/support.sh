@@ -13,7 +13,7 @@ make_under() {
 # The functions that <heapward/mcheck.h> declares.
 public_functions() {
     $CC -E -P "$SOURCE_DIR/libmcheck/include/heapward/mcheck.h" 2>/dev/null | grep -v '^typedef' |
-        grep -oE '\bmcheck_[a-z_]+\(' | tr -d '(' | sort -u
+        grep -oE '\bmcheck_[a-z_]+\(' | tr -d '(' | sort -u | grep . || fail "the header declares no function"
 }
 
 needs_the_cli() {

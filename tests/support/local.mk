@@ -1,5 +1,6 @@
 # What tests in several folders share.
-EXTRA_DIST += $(addprefix tests/support/, cores.sh emulate.c emulated-skips tap.sh traces.sh)
+EXTRA_DIST += $(addprefix tests/support/, cores.sh emulate.c emulated-skips self_test.sh tap.sh traces.sh)
+TESTS += tests/support/self_test.sh
 
 if WITH_CLI
 check_PROGRAMS += tests/support/catch_core
