@@ -1,4 +1,6 @@
 /* heapward html: a heap or a trace in one page. */
+#include "cli/base/output.h"
+#include "cli/base/overwrite.h"
 #include "cli/base/path.h"
 #include "cli/cmd/question.h"
 #include "cli/cmd/trace_flags.h"
@@ -6,49 +8,52 @@
 #include "cli/output/heap/heap_report.h"
 #include "cli/output/trace/profile.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
-static bool is_same_file(const char *first, const char *second)
+/* Call it while the input is open: only then are the programs and libraries that it names known. */
+static bool save(struct page *page, const char *path, enum output_readers readers, GError **error)
 {
-    struct stat a, b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+    g_auto(Output) output = {0};
+    if (!check_not_mapped(path, getpid(), error) || !output_open(&output, path, readers, error))
+        return false;
+    page_print(output.file, page);
+    return output_commit(&output, error);
 }
 
-static struct page *page_of_heap(const struct target_source *source, const char *const *patterns,
-                                 bool with_contents, GError **error)
+static bool save_heap(const char *output, const struct target_source *source, const char *const *patterns,
+                      bool with_contents, GError **error)
 {
     g_autoptr(Wrappers) wrappers = wrappers_new(patterns);
     g_auto(Question) question = {0};
     g_auto(Overview) overview = {0};
     if (!question_open(&question, source, HEAP_FINDINGS, wrappers, error) ||
         !overview_take(&overview, question.survey, error))
-        return NULL;
+        return false;
     g_autofree char *title = g_strconcat("The heap of ", path_last_part(question.target->name), NULL);
     g_autofree char *fate = heap_fate_sentence(question.heap);
-    struct page *page = page_new(title, fate);
+    g_autoptr(Page) page = page_new(title, fate);
     heap_page_write(page, &overview, with_contents);
-    return page;
+    return save(page, output, with_contents ? OUTPUT_PRIVATE : OUTPUT_SHARED, error);
 }
 
-static struct page *page_of_trace(const char *path, const struct trace_flags *flags, GError **error)
+static bool save_trace(const char *output, const char *path, const struct trace_flags *flags, GError **error)
 {
     g_autoptr(Profile) profile = profile_path(path, flags, error);
     if (!profile)
-        return NULL;
+        return false;
     g_autofree char *title = g_strconcat("The allocations in ", path_last_part(path), NULL);
-    struct page *page = page_new(title, profile->title);
+    g_autoptr(Page) page = page_new(title, profile->title);
     profile_page_write(page, profile);
-    return page;
+    return save(page, output, OUTPUT_SHARED, error);
 }
 
-static bool check_files(const char *input, const char *output, GError **error)
+static bool check_files(const struct target_source *source, const char *output, GError **error)
 {
     if (!output)
         return fail(error, "name the page with -o FILE");
-    if (input && is_same_file(input, output))
-        return fail(error, "%s is the input; give the page another name", output);
-    return true;
+    return check_no_overwrite(output, source->core, error) &&
+           check_no_overwrite(output, source->executable, error) &&
+           (!source->pid || check_not_mapped(output, source->pid, error));
 }
 
 static int run(struct invocation *invocation, GError **error)
@@ -66,19 +71,19 @@ static int run(struct invocation *invocation, GError **error)
     };
     struct heap_flags flags;
     if (!heap_flags_parse_source(&flags, invocation, own_flags, error) ||
-        !check_files(flags.source.core, output, error))
+        !check_files(&flags.source, output, error))
         return STATUS_ERROR;
     trace.executable = flags.source.executable;
     trace.sysroot = flags.source.sysroot;
 
-    g_autoptr(Page) page = NULL;
+    bool saved = false;
     if (flags.source.core && trace_is_trace(flags.source.core))
-        page = page_of_trace(flags.source.core, &trace, error);
+        saved = save_trace(output, flags.source.core, &trace, error);
     else if (trace.process)
         fail(error, "--process is for traces; a heap is of one process");
     else
-        page = page_of_heap(&flags.source, trace.wrappers, with_contents, error);
-    return page && page_save(page, output, error) ? STATUS_OK : STATUS_ERROR;
+        saved = save_heap(output, &flags.source, trace.wrappers, with_contents, error);
+    return saved ? STATUS_OK : STATUS_ERROR;
 }
 
 const struct command command_html = {

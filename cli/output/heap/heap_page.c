@@ -1,5 +1,6 @@
 #include "cli/output/heap/heap_page.h"
 
+#include "cli/base/exhaustion.h"
 #include "cli/base/units.h"
 #include "cli/output/finding_text.h"
 #include "cli/output/heap/heap_report.h"
@@ -25,7 +26,7 @@ static FILE *passage_open(struct passage *passage)
 {
     passage->out = open_memstream(&passage->text, &passage->size);
     if (!passage->out)
-        g_error("out of memory");
+        out_of_memory();
     return passage->out;
 }
 

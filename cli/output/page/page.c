@@ -76,20 +76,10 @@ static GString *assemble(const struct page *page)
     return whole;
 }
 
-bool page_save(struct page *page, const char *path, GError **error)
+void page_print(FILE *out, const struct page *page)
 {
     g_autoptr(GString) whole = assemble(page);
-    bool is_output = strcmp(path, "-") == 0;
-    /* A device, a pipe or a link is written through, not replaced. */
-    if (!is_output && !g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
-        (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR)))
-        return g_file_set_contents(path, whole->str, (gssize)whole->len, error);
-    FILE *out = is_output ? stdout : fopen(path, "we");
-    if (!out)
-        return fail_errno(error, "cannot write %s", path);
-    bool written = fputs(whole->str, out) != EOF;
-    written &= (is_output ? fflush(out) : fclose(out)) == 0;
-    return written || fail_errno(error, "cannot write %s", path);
+    fputs(whole->str, out);
 }
 
 static void add_element(GString *markup, const char *opening, const char *text, const char *closing)

@@ -4,7 +4,8 @@
 
 #include "cli/analysis/call_tree.h"
 #include "cli/analysis/heap_map.h"
-#include "cli/base/error.h"
+
+#include <stdio.h>
 
 typedef struct page Page; /* for g_autoptr */
 
@@ -12,8 +13,7 @@ struct page *page_new(const char *title, const char *subtitle);
 void page_free(struct page *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)
 
-/* `path` is replaced only once the whole page is written; "-" is standard output. */
-bool page_save(struct page *page, const char *path, GError **error);
+void page_print(FILE *out, const struct page *page);
 
 /* Text. */
 

@@ -202,10 +202,8 @@ bool core_write(const struct stopped_process *process, int descriptor, GError **
     writer->progress =
         progress_start("Copying the process", proc_status_number(thread, "VmRSS", DECIMAL) << 10);
 
-    sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN); /* so that it is an error like any other */
     bool written = write_core(writer, mappings, notes, table) ||
                    fail_errno(error, "cannot write the core of process %d", process->pid);
-    signal(SIGXFSZ, on_size_limit);
     /* Had it been killed meanwhile, its memory would have passed for unreadable pages. */
     if (written && !proc_status_number(thread, "VmSize", DECIMAL))
         written = fail(error, "process %d was killed while it was being read", process->pid);
