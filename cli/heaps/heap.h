@@ -125,6 +125,8 @@ struct heap_model {
     /* Of struct range, by address and disjoint: all the regions, and the allocator's records elsewhere.
      * Memory in them is never a root. */
     GArray *owned;
+    /* Of struct range: slots that a thread is in the middle of resizing or freeing.  They are roots. */
+    GArray *busy;
 
     uint64_t stack_depot; /* these two are for resolve.h */
     GHashTable *stacks;

@@ -25,6 +25,7 @@ struct segment {
     unsigned permissions; /* enum permission */
     const char *file;     /* NULL if anonymous, or if the core does not say */
     uint64_t file_offset;
+    uint64_t rss; /* as the kernel counted it, dumped or not; 0 unless the target `records_rss` */
 };
 
 /* An executable or a shared library. */
@@ -78,6 +79,8 @@ struct target {
     uint64_t missing_bytes; /* of memory that the core should have held */
     bool names_files;       /* it says which mappings are of files; qemu's do not, nor does a cut gcore */
     bool knows_residency;   /* untouched pages are holes, so target_resident_bytes() estimates the RSS */
+    bool records_rss;       /* it is one of our snapshots, whose segments have `rss` */
+    bool from_gdb;          /* gdb writes zeros from an unreadable page to the end of its mapping */
     const char *const *warnings; /* sentences on what is missing and what to do; NULL-terminated */
 };
 

@@ -24,6 +24,10 @@ static void book_slots(struct mcheck *mcheck, const struct span_view *span, stru
     for (size_t index = 0; index < record->used_count; index++) {
         uint32_t word = span->words[index];
         struct block_record block = span_block(span, index, word);
+        if (word_state(word) == SLOT_BUSY) {
+            struct range slot = {block.address, block.address + record->slot_size};
+            g_array_append_val(mcheck->heap->busy, slot);
+        }
         enum block_place place = PLACE_LIVE;
         if (block.state == BLOCK_LIVE) {
             accounts->live_blocks++;

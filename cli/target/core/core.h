@@ -40,6 +40,7 @@ struct core {
     const struct architecture *architecture;
     struct core_file file;
     struct startup startup;
+    struct note residency;           /* empty unless the core is one of our snapshots */
     uint64_t pointer_signature_mask; /* aarch64's pointer authentication, in return addresses */
 
     GArray *segments;      /* struct segment */

@@ -39,6 +39,14 @@ struct file_entry {
     uint64_t start, end, page_offset;
 };
 
+/* Our snapshots add a note of these entries, since a core lacks the pages that files can supply. */
+#define RESIDENCY_NOTE_OWNER "HEAPWARD"
+enum { RESIDENCY_NOTE = 0x52535331 }; /* "RSS1" */
+
+struct residency_entry {
+    uint64_t start, resident; /* a mapping's address, and its Rss in bytes */
+};
+
 _Static_assert(sizeof(struct status_note) == 112 && sizeof(struct process_note) == 136,
                "the kernel's layout");
 

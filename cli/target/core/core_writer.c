@@ -8,6 +8,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 enum {
     COPY_SIZE = 256 << 10, /* stays in the processor's cache between reading and writing */
     PAGES_A_LOOK = 8192,
+    MAX_BLIND_SIZE = 64 << 20,    /* of shared memory that is read without knowing which pages exist */
     MAX_UNTOUCHED_SIZE = 1 << 30, /* a bigger one is a reservation, and would only inflate the file */
 };
 
@@ -60,10 +62,8 @@ static uint64_t size_to_dump(struct writer *writer, const struct mapping *mappin
         return 0;
     if (!mapping->has_file)
         return mapping->is_touched || (mapping->permissions && size <= MAX_UNTOUCHED_SIZE) ? size : 0;
-    if (mapping->is_shared) {
-        bool is_memory = g_str_has_suffix(mapping->name, " (deleted)") || mapping->name[0] == '[';
-        return is_memory && mapping->is_touched ? size : 0;
-    }
+    if (mapping->is_shared)
+        return g_str_has_suffix(mapping->name, " (deleted)") || mapping->name[0] == '[' ? size : 0;
     if (mapping->is_modified)
         return size;
     bool is_module = mapping->offset == 0 && (mapping->permissions & PERMIT_READ) &&
@@ -113,11 +113,44 @@ static bool copy_used_pages(struct writer *writer, const Elf64_Phdr *load, uint6
     return true;
 }
 
+/* The file behind shared memory knows which of its pages exist. */
+static bool copy_file_data(struct writer *writer, const struct mapping *mapping, const Elf64_Phdr *load,
+                           int file)
+{
+    uint64_t limit = mapping->offset + load->p_filesz, bias = mapping->start - mapping->offset;
+    for (off_t start, end = (off_t)mapping->offset; (start = lseek(file, end, SEEK_DATA)) >= 0;) {
+        end = lseek(file, start, SEEK_HOLE);
+        if ((uint64_t)start >= limit || end <= start)
+            break;
+        if (!copy_run(writer, load, bias + (uint64_t)start, bias + MIN((uint64_t)end, limit), PAGE_SHARED))
+            return false;
+    }
+    return true;
+}
+
+static int open_shared_memory(const struct writer *writer, const struct mapping *mapping)
+{
+    g_autofree char *name = g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    return proc_open(writer->thread, name);
+}
+
 static bool copy_mapping(struct writer *writer, const struct mapping *mapping, const Elf64_Phdr *load)
 {
     uint64_t end = load->p_vaddr + load->p_filesz;
     if ((mapping->has_file && !mapping->is_shared) || g_str_equal(mapping->name, "[vdso]"))
         return copy_run(writer, load, load->p_vaddr, end, PAGE_SHARED);
+    /* fork copies no page tables for shared memory, so the page map may not show pages that hold data.  Only
+     * a privileged user may open the file; others must read every page, which allocates the untouched. */
+    if (mapping->is_shared && load->p_filesz > 0) {
+        int file = open_shared_memory(writer, mapping);
+        if (file >= 0) {
+            bool copied = copy_file_data(writer, mapping, load, file);
+            close(file);
+            return copied;
+        }
+        if (load->p_filesz <= MAX_BLIND_SIZE)
+            return copy_run(writer, load, load->p_vaddr, end, PAGE_SHARED);
+    }
     for (uint64_t at = load->p_vaddr; mapping->is_touched && at < end; at += PAGES_A_LOOK * writer->page_size)
         if (!copy_used_pages(writer, load, at, MIN((end - at) / writer->page_size, PAGES_A_LOOK)))
             return false;

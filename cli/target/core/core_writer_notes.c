@@ -108,6 +108,17 @@ static void add_files(GByteArray *notes, const GArray *mappings)
     add_note(notes, "CORE", NT_FILE, body->data, body->len);
 }
 
+static void add_residency(GByteArray *notes, const GArray *mappings)
+{
+    g_autoptr(GByteArray) body = g_byte_array_new();
+    for (size_t i = 0; i < mappings->len; i++) {
+        const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
+        struct residency_entry entry = {mapping->start, mapping->resident};
+        append(body, &entry, sizeof entry);
+    }
+    add_note(notes, RESIDENCY_NOTE_OWNER, RESIDENCY_NOTE, body->data, body->len);
+}
+
 GByteArray *core_make_notes(const struct stopped_process *process, const GArray *mappings, GError **error)
 {
     g_autoptr(GByteArray) notes = g_byte_array_new();
@@ -123,5 +134,6 @@ GByteArray *core_make_notes(const struct stopped_process *process, const GArray 
         }
         add_other_registers(notes, thread);
     }
+    add_residency(notes, mappings);
     return g_steal_pointer(&notes);
 }

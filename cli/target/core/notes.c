@@ -4,7 +4,6 @@
 #include <signal.h>
 
 enum {
-
     MAX_PAGE_SIZE = 64 << 10,
     /* In NT_X86_XSTATE, the upper halves of AVX registers and the rest of AVX-512's. */
     WIDE_VECTORS_START = 576,
@@ -178,6 +177,10 @@ bool core_read_notes(struct core *core, const uint8_t *bytes, size_t size)
             sound &= read_core_note(core, &note);
         else if (note_is_from(&note, "LINUX"))
             sound &= read_linux_note(core, &note);
+        else if (note_is_from(&note, RESIDENCY_NOTE_OWNER) && note.type == RESIDENCY_NOTE)
+            core->residency = note;
+        else if (note_is_from(&note, "GDB"))
+            core->target.from_gdb = true;
     }
     return sound && cursor.size == 0;
 }

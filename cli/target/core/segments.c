@@ -203,6 +203,18 @@ static void name_files(struct core *core)
     }
 }
 
+static void apply_residency(struct core *core)
+{
+    struct residency_entry entry;
+    for (size_t i = 0; i < core->residency.size / sizeof entry; i++) {
+        memcpy(&entry, core->residency.bytes + i * sizeof entry, sizeof entry);
+        struct segment *segment = RANGE_AT(core->segments, struct segment, entry.start);
+        if (segment)
+            segment->rss = MIN(entry.resident, segment->end - segment->start);
+        core->target.records_rss = true;
+    }
+}
+
 static void join_pieces(struct core *core)
 {
     struct piece *last = NULL;
@@ -264,6 +276,7 @@ bool core_read_segments(struct core *core, GError **error)
     damage.bad_headers += drop_overlaps(core->segments);
     damage.bad_notes |= drop_overlaps(core->file_mappings) > 0;
     name_files(core);
+    apply_residency(core);
     join_pieces(core);
     if (core->pieces->len == 0)
         return fail(error, "%s holds no memory: it is %s", core->target.name,

@@ -66,6 +66,9 @@ static bool counts_some(const char *line, const char *label)
 
 static void parse_detail(const char *line, struct mapping *mapping)
 {
+    if (g_str_has_prefix(line, "Rss:") || g_str_has_prefix(line, "Private_Hugetlb:") ||
+        g_str_has_prefix(line, "Shared_Hugetlb:"))
+        mapping->resident += g_ascii_strtoull(strchr(line, ':') + 1, NULL, DECIMAL) << 10;
     if (counts_some(line, "Anonymous:") || counts_some(line, "Swap:") ||
         counts_some(line, "Private_Hugetlb:"))
         mapping->is_touched = mapping->is_modified = true;

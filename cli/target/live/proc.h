@@ -10,6 +10,7 @@
 
 struct mapping {
     uint64_t start, end, offset;
+    uint64_t resident;    /* bytes */
     unsigned permissions; /* enum permission */
     char *name;           /* a path, a label such as "[heap]", or "" */
     bool has_file, is_shared;
