@@ -119,7 +119,7 @@ struct target *target_open(const struct target_source *source, GError **error)
                        : g_str_equal(source->core, "-") ? "standard input"
                                                         : source->core;
     struct core *core = core_new(name);
-    bool opened = source->core ? core_file_open(&core->file, source->core, name, core_expected_length, error)
+    bool opened = source->core ? core_file_open(&core->file, source->core, name, error)
                                : copy_process(core, source->pid, error);
     return target_or_close(core, opened && load(core, source, error));
 }

@@ -1,6 +1,7 @@
 /* The core loader, on cores built here: shapes that are hard to get from a kernel, and hostile ones. */
 #include "cli/target/core/core.h"
 #include "cli/target/core/core_format.h"
+#include "cli/target/core/program_headers.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

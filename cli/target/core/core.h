@@ -73,9 +73,6 @@ void core_warn(struct core *core, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Reads the program headers, and the notes through core_read_notes(). */
 bool core_read_segments(struct core *core, GError **error);
 
-/* The most that a core which starts with these bytes can need, by its headers; 0 if it is no core. */
-uint64_t core_expected_length(const uint8_t *bytes, uint64_t size);
-
 /* False if they are damaged; what came before the damage is kept. */
 bool core_read_notes(struct core *core, const uint8_t *bytes, size_t size);
 

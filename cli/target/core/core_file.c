@@ -3,6 +3,8 @@
 #include "cli/base/file.h"
 #include "cli/base/range.h"
 #include "cli/target/core/decoder.h"
+#include "cli/target/core/program_headers.h"
+#include "cli/target/core/unpack.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,8 +39,7 @@ bool core_file_map(struct core_file *file, int descriptor, const char *name, GEr
     return true;
 }
 
-static bool map_or_unpack(struct core_file *file, int descriptor, const char *name,
-                          unpack_measure *expected_length, GError **error)
+static bool map_or_unpack(struct core_file *file, int descriptor, const char *name, GError **error)
 {
     struct stat status;
     uint8_t magic[DECODER_MAGIC_SIZE];
@@ -49,7 +50,7 @@ static bool map_or_unpack(struct core_file *file, int descriptor, const char *na
     if (isatty(descriptor))
         return fail(error, "%s is a terminal; name a core file, or pipe one in", name);
 
-    int unpacked = unpack(descriptor, name, expected_length, &file->flaw, error);
+    int unpacked = unpack(descriptor, name, core_expected_length, &file->flaw, error);
     if (unpacked < 0)
         return false;
     bool mapped = core_file_map(file, unpacked, name, error);
@@ -57,15 +58,14 @@ static bool map_or_unpack(struct core_file *file, int descriptor, const char *na
     return mapped;
 }
 
-bool core_file_open(struct core_file *file, const char *path, const char *name,
-                    unpack_measure *expected_length, GError **error)
+bool core_file_open(struct core_file *file, const char *path, const char *name, GError **error)
 {
     if (g_str_equal(path, "-"))
-        return map_or_unpack(file, STDIN_FILENO, name, expected_length, error);
+        return map_or_unpack(file, STDIN_FILENO, name, error);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)
         return fail_errno(error, "cannot open %s", name);
-    bool opened = map_or_unpack(file, descriptor, name, expected_length, error);
+    bool opened = map_or_unpack(file, descriptor, name, error);
     close(descriptor);
     return opened;
 }

@@ -1,7 +1,7 @@
 /* The bytes of a core, mapped from wherever they came, and where the file has holes. */
 #pragma once
 
-#include "cli/target/core/unpack.h"
+#include "cli/base/error.h"
 
 #include <stdint.h>
 
@@ -13,10 +13,8 @@ struct core_file {
     char *flaw;           /* what was wrong with the compressed stream, or NULL */
 };
 
-/* A pipe or a compressed file is first copied to a temporary file, no further than `expected_length` allows.
- */
-bool core_file_open(struct core_file *file, const char *path, const char *name,
-                    unpack_measure *expected_length, GError **error);
+/* A pipe or a compressed file is first copied to a temporary file. */
+bool core_file_open(struct core_file *file, const char *path, const char *name, GError **error);
 
 /* Maps a plain file.  The descriptor stays the caller's. */
 bool core_file_map(struct core_file *file, int descriptor, const char *name, GError **error);

@@ -7,5 +7,6 @@ cli_libcli_a_SOURCES += \
 	cli/target/core/core_writer_notes.c cli/target/core/core_writer_notes.h \
 	cli/target/core/decoder.c cli/target/core/decoder.h \
 	cli/target/core/notes.c \
+	cli/target/core/program_headers.c cli/target/core/program_headers.h \
 	cli/target/core/segments.c \
 	cli/target/core/unpack.c cli/target/core/unpack.h

@@ -1,16 +1,12 @@
 /* Reads a core's ELF header and program headers into segments, keeping whatever is sound. */
 #include "cli/base/units.h"
 #include "cli/target/core/core.h"
+#include "cli/target/core/program_headers.h"
 
 #include <inttypes.h>
 
-struct load {
-    uint64_t offset; /* first, for compare_starts */
-    Elf64_Phdr header;
-};
-
 struct damage {
-    uint64_t bad_headers, lost_headers;
+    uint64_t bad_headers;
     bool cut_notes, bad_notes;
 };
 
@@ -43,82 +39,6 @@ static bool read_header(struct core *core, Elf64_Ehdr *header, GError **error)
     return true;
 }
 
-/* How many of the `size` bytes at `offset` the file has. */
-static uint64_t bytes_held(const struct core_file *file, uint64_t offset, uint64_t size)
-{
-    return offset < file->size ? MIN(size, file->size - offset) : 0;
-}
-
-/* Past PN_XNUM the count is in a section header at the end of the file.  If that was cut off, the table is
- * taken to run up to the first contents. */
-static bool count_headers(const struct core_file *file, const Elf64_Ehdr *header, uint64_t *count)
-{
-    Elf64_Shdr section;
-    *count = header->e_phnum;
-    if (header->e_phnum != PN_XNUM)
-        return true;
-    if (!header->e_shoff || bytes_held(file, header->e_shoff, sizeof section) < sizeof section)
-        return false;
-    memcpy(&section, file->bytes + header->e_shoff, sizeof section);
-    *count = section.sh_info;
-    return true;
-}
-
-static bool is_sound(const Elf64_Phdr *load)
-{
-    uint64_t end;
-    return load->p_memsz > 0 && load->p_filesz <= load->p_memsz && load->p_vaddr % sizeof(uint64_t) == 0 &&
-           !__builtin_add_overflow(load->p_vaddr, load->p_memsz, &end) &&
-           !__builtin_add_overflow(load->p_offset, load->p_filesz, &end);
-}
-
-/* Returns the loads and notes, in the order of their offsets. */
-static GArray *read_table(const struct core_file *file, const Elf64_Ehdr *header, struct damage *damage)
-{
-    uint64_t count, contents = UINT64_MAX, index = 0;
-    bool counted = count_headers(file, header, &count);
-    uint64_t held = bytes_held(file, header->e_phoff, UINT64_MAX) / sizeof(Elf64_Phdr);
-    GArray *loads = g_array_new(false, false, sizeof(struct load));
-    for (; index < held && (!counted || index < count); index++) {
-        uint64_t position = header->e_phoff + index * sizeof(Elf64_Phdr);
-        if (!counted && position + sizeof(Elf64_Phdr) > contents)
-            break;
-        struct load load;
-        memcpy(&load.header, file->bytes + position, sizeof load.header);
-        load.offset = load.header.p_offset;
-        if (!counted && load.header.p_type == PT_NULL)
-            break;
-        if (load.header.p_filesz)
-            contents = MIN(contents, load.offset);
-        if (load.header.p_type == PT_NOTE || (load.header.p_type == PT_LOAD && is_sound(&load.header)))
-            g_array_append_val(loads, load);
-        else if (load.header.p_type < PT_LOPROC || load.header.p_type > PT_HIPROC)
-            damage->bad_headers++;
-    }
-    damage->lost_headers = count > index ? count - index : 0;
-    g_array_sort(loads, compare_starts);
-    return loads;
-}
-
-/* A table that goes on past `size` does no harm: the entries so far point beyond its end. */
-uint64_t core_expected_length(const uint8_t *bytes, uint64_t size)
-{
-    enum { TRAILER = 16 << 20 }; /* for padding, and the sections that gcore adds */
-    Elf64_Ehdr header = {0};
-    memcpy(&header, bytes, MIN(size, sizeof header));
-    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE ||
-        header.e_phentsize != sizeof(Elf64_Phdr))
-        return 0;
-    struct damage damage = {0};
-    g_autoptr(GArray) loads = read_table(&(struct core_file){.bytes = bytes, .size = size}, &header, &damage);
-    uint64_t end = MAX(header.e_phoff, header.e_phnum == PN_XNUM ? header.e_shoff : 0);
-    for (size_t i = 0; i < loads->len; i++) {
-        const Elf64_Phdr *load = &g_array_index(loads, struct load, i).header;
-        end = MAX(end, load->p_filesz ? load->p_offset + load->p_filesz : 0);
-    }
-    return MIN(end, UINT64_MAX - TRAILER) + TRAILER;
-}
-
 static void add_segment(struct core *core, const Elf64_Phdr *load, uint64_t present)
 {
     struct segment segment = {
@@ -141,7 +61,7 @@ static void read_contents(struct core *core, const GArray *loads, struct damage 
     uint64_t used = 0;
     for (size_t i = 0; i < loads->len; i++) {
         const Elf64_Phdr *load = &g_array_index(loads, struct load, i).header;
-        uint64_t present = bytes_held(file, load->p_offset, load->p_filesz);
+        uint64_t present = bytes_held(file->size, load->p_offset, load->p_filesz);
         bool is_aligned = ((uintptr_t)file->bytes + load->p_offset) % sizeof(uint64_t) == 0;
         if (present && (load->p_offset < used || (load->p_type == PT_LOAD && !is_aligned))) {
             damage->bad_headers++;
@@ -246,9 +166,9 @@ static void warn_of_damage(struct core *core, const struct damage *damage)
         core_warn(core, "The core is cut short: %s of its %s of memory is missing.",
                   human_size(core->target.missing_bytes).text, human_size(expected).text);
     }
-    if (damage->bad_headers || damage->lost_headers)
+    if (damage->bad_headers)
         core_warn(core, "The core's table of segments is damaged: %" PRIu64 " of them cannot be read.",
-                  damage->bad_headers + damage->lost_headers);
+                  damage->bad_headers);
     if (damage->cut_notes || damage->bad_notes || core->threads->len == 0)
         core_warn(core, "The core's notes are %s, so threads, registers and file names may be missing.",
                   damage->cut_notes ? "cut off" : "damaged");
@@ -261,12 +181,13 @@ bool core_read_segments(struct core *core, GError **error)
     if (!read_header(core, &header, error))
         return false;
     struct damage damage = {0};
-    g_autoptr(GArray) loads = read_table(&core->file, &header, &damage);
+    g_autoptr(GArray) loads =
+        program_headers_read(core->file.bytes, core->file.size, &header, &damage.bad_headers);
 
     /* Some versions of gcore and of qemu pack memory right behind the notes. */
     for (size_t i = loads->len; i-- > 0;) {
         const Elf64_Phdr *load = &g_array_index(loads, struct load, i).header;
-        if (load->p_type != PT_LOAD || !bytes_held(&core->file, load->p_offset, load->p_filesz))
+        if (load->p_type != PT_LOAD || !bytes_held(core->file.size, load->p_offset, load->p_filesz))
             continue;
         if (!core_file_align(&core->file, load->p_offset, error))
             return false;
