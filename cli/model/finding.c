@@ -1,7 +1,6 @@
 #include "cli/model/finding.h"
 
 #include "cli/base/path.h"
-#include "libmcheck/format/suppression.h"
 
 #include <string.h>
 
@@ -80,16 +79,16 @@ GPtrArray *finding_list_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)resolved_finding_free);
 }
 
+enum finding_kind resolved_finding_kind_number(const struct resolved_finding *finding)
+{
+    if (finding->reaction != REACTION_NONE)
+        return (enum finding_kind)finding->reaction;
+    return finding->facts.kind < FINDING_KINDS ? finding->facts.kind : FINDING_NONE;
+}
+
 const char *resolved_finding_kind(const struct resolved_finding *finding)
 {
-    switch (finding->reaction) {
-    case REACTION_CRASH:
-        return CRASH_KIND;
-    case REACTION_HANG:
-        return HANG_KIND;
-    default:
-        return finding_kind_name(finding->facts.kind);
-    }
+    return finding_kind_name(resolved_finding_kind_number(finding));
 }
 
 struct call_stack *resolved_finding_stack(const struct resolved_finding *finding, enum stack_role role)
@@ -107,7 +106,7 @@ struct call_stack *resolved_finding_stack(const struct resolved_finding *finding
 const struct call_stack *resolved_finding_main_stack(const struct resolved_finding *finding)
 {
     if (finding->reaction != REACTION_NONE)
-        return &finding->failed_at;
+        return finding->reaction == REACTION_SIGNAL ? &finding->stack : &finding->failed_at;
     const struct call_stack *stack = resolved_finding_stack(finding, finding_main_stack(&finding->facts));
     return stack->count ? stack : &finding->block.allocated_at;
 }
@@ -139,6 +138,8 @@ const char *resolved_finding_fingerprint(const struct resolved_finding *finding)
         return finding->fingerprint;
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     hash_text(hash, resolved_finding_kind(finding));
+    if (finding->signal)
+        g_checksum_update(hash, &(guchar){(guchar)finding->signal}, 1);
     hash_stack(hash, resolved_finding_main_stack(finding));
     hash_stack(hash, &finding->block.allocated_at);
     g_autofree char *digits = g_strndup(g_checksum_get_string(hash), FINGERPRINT_DIGITS);

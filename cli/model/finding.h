@@ -12,8 +12,13 @@ struct resolved_block {
     struct call_stack freed_at;
 };
 
-/* How a program took a failed allocation, where that, and no misuse of the heap, is the finding. */
-enum reaction { REACTION_NONE, REACTION_CRASH, REACTION_HANG };
+/* What a program did, where that is the finding rather than a misuse of the heap. */
+enum reaction {
+    REACTION_NONE,
+    REACTION_CRASH = FINDING_FAILURE_CRASH, /* after an allocation was made to fail */
+    REACTION_HANG = FINDING_FAILURE_HANG,   /* likewise */
+    REACTION_SIGNAL = FINDING_CRASH,        /* it died of `signal`, and no allocation was made to fail */
+};
 
 struct resolved_finding {
     struct finding facts; /* `facts.count` is the total, once findings are merged */
@@ -22,6 +27,7 @@ struct resolved_finding {
     struct resolved_block block;
     struct resolved_block neighbour;
     enum reaction reaction;
+    int signal;
     struct call_stack failed_at; /* the allocation that was made to fail beforehand, if any */
     const char *fingerprint;     /* interned; NULL for the one that follows from the stacks */
     GPtrArray *notes;    /* owned sentences that `facts` cannot express, shown after the report's own */
@@ -44,7 +50,8 @@ void resolved_finding_note(struct resolved_finding *finding, const char *format,
 /* An empty list that owns its `struct resolved_finding`s. */
 GPtrArray *finding_list_new(void);
 
-/* As in the contract: "double-free". */
+/* Any kind of findings.def, and its name, such as "double-free". */
+enum finding_kind resolved_finding_kind_number(const struct resolved_finding *finding);
 const char *resolved_finding_kind(const struct resolved_finding *finding);
 
 /* As with strchr, the result may be changed if `finding` may. */

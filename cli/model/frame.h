@@ -13,9 +13,12 @@ struct frame {
     const char *build_id; /* in hexadecimal */
     uint64_t offset;      /* inside the instruction, less the load bias: what addr2line takes */
     const char *function; /* demangled */
+    const char *symbol; /* the symbol table's name for it; if it was inlined, the plain one from the source */
     const char *file;
+    const char *callee; /* the function that is called here, demangled */
     unsigned line;
-    bool inlined; /* into the next frame, which has the same offset */
+    unsigned call_number; /* how many calls of `callee` come before this one in `function` */
+    bool inlined;         /* into the next frame, which has the same offset */
 };
 
 /* Innermost frame first.  All zeros is the empty stack. */

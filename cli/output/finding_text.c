@@ -6,6 +6,8 @@
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
 
+#include <string.h>
+
 enum { TEXT_BUFFER_SIZE = 512 };
 
 struct printing {
@@ -84,8 +86,8 @@ static void print_reaction(FILE *out, const struct resolved_finding *finding)
     print_styled(out, STYLE_ERROR, "==%u==ERROR: heapward: %s", finding->process,
                  resolved_finding_kind(finding));
     fprintf(out, "\n%s:\n", sentence);
-    print_stack_with_source(out, &finding->failed_at);
-    if (finding->stack.count) {
+    print_stack_with_source(out, resolved_finding_main_stack(finding));
+    if (finding->reaction == REACTION_CRASH && finding->stack.count) {
         print_line(out, "crashed here:");
         print_stack_with_source(out, &finding->stack);
     }
@@ -133,9 +135,11 @@ char *finding_to_text(const struct resolved_finding *finding)
 
 char *finding_sentence(const struct resolved_finding *finding)
 {
+    const char *event = finding_kind(resolved_finding_kind_number(finding))->event;
+    if (finding->reaction == REACTION_SIGNAL)
+        return g_strdup_printf("%s signal %d (%s)", event, finding->signal, strsignal(finding->signal));
     if (finding->reaction != REACTION_NONE)
-        return g_strdup_printf("The program %s after this allocation was made to fail",
-                               finding->reaction == REACTION_CRASH ? "crashed" : "hung");
+        return g_strdup(event);
     char buffer[TEXT_BUFFER_SIZE];
     struct text text = TEXT_IN(buffer);
     describe_event(&finding->facts, &text);

@@ -7,18 +7,6 @@
 
 #define NAME_IN(names, index) ((index) < COUNT_OF(names) && (names)[index] ? (names)[index] : "unknown")
 
-static const char *const kind_names[] = {
-    [FINDING_DOUBLE_FREE] = "double-free",
-    [FINDING_BAD_FREE] = "bad-free",
-    [FINDING_OVERFLOW] = "heap-buffer-overflow",
-    [FINDING_UNDERFLOW] = "heap-buffer-underflow",
-    [FINDING_USE_AFTER_FREE] = "heap-use-after-free",
-    [FINDING_FAMILY_MISMATCH] = "alloc-dealloc-mismatch",
-    [FINDING_SIZE_MISMATCH] = "free-size-mismatch",
-    [FINDING_LEAK] = "memory-leak",
-    [FINDING_CORRUPT_METADATA] = "corrupt-metadata",
-};
-
 static const char *const moment_names[] = {
     [MOMENT_VERIFY] = "in a check of the heap",
     [MOMENT_MALLOC] = "in malloc",
@@ -34,35 +22,6 @@ static const char *const access_names[] = {"ACCESS", "READ", "WRITE"};
 static const char *const maker_names[] = {"malloc", "operator new", "operator new[]"};
 static const char *const releaser_names[] = {"free", "operator delete", "operator delete[]"};
 
-const char *finding_kind_name(unsigned kind)
-{
-    return NAME_IN(kind_names, kind);
-}
-
-uint32_t finding_stack(const struct finding *finding, enum stack_role role)
-{
-    const uint32_t stacks[STACK_ROLES] = {
-        [STACK_FOUND] = finding->stack,
-        [STACK_ALLOCATED] = finding->block.allocated_at,
-        [STACK_FREED] = finding->block.freed_at,
-        [STACK_NEIGHBOUR_ALLOCATED] = finding->neighbour.allocated_at,
-        [STACK_NEIGHBOUR_FREED] = finding->neighbour.freed_at,
-    };
-    return stacks[role];
-}
-
-enum stack_role finding_main_stack(const struct finding *finding)
-{
-    if (finding->kind == FINDING_LEAK)
-        return STACK_ALLOCATED;
-    bool passed_in = finding->block.state == BLOCK_LIVE &&
-                     (finding->moment == MOMENT_FREE || finding->moment == MOMENT_REALLOC);
-    if (finding->flags & FINDING_AT_ACCESS || finding->block.state == BLOCK_NONE || passed_in)
-        return STACK_FOUND;
-    /* Whoever happened to come upon the damage has nothing to do with it. */
-    return finding->kind == FINDING_USE_AFTER_FREE ? STACK_FREED : STACK_ALLOCATED;
-}
-
 bool finding_hunt(const struct finding *finding, struct hunt *hunt)
 {
     const struct block_record *block = &finding->block;
@@ -76,12 +35,15 @@ bool finding_hunt(const struct finding *finding, struct hunt *hunt)
 
 static void describe_damage(const struct finding *finding, struct text *text)
 {
-    text_format(text, "%s%lu byte%s overwritten (", finding->flags & FINDING_RUNS_ON ? "At least " : "",
+    text_format(text, "%s%lu byte%s overwritten", finding->flags & FINDING_RUNS_ON ? "At least " : "",
                 finding->length, finding->length == 1 ? " was" : "s were");
-    for (size_t i = 0; i < min_size(finding->length, FINDING_BYTES); i++)
-        text_format(text, "%s%02x", i > 0 ? " " : "", finding->bytes[i]);
-    text_format(text, "%s), found later, %s", finding->length > FINDING_BYTES ? " ..." : "",
-                NAME_IN(moment_names, finding->moment));
+    if (!(finding->flags & FINDING_BYTES_WITHHELD)) {
+        text_add(text, " (");
+        for (size_t i = 0; i < min_size(finding->length, FINDING_BYTES); i++)
+            text_format(text, "%s%02x", i > 0 ? " " : "", finding->bytes[i]);
+        text_add(text, finding->length > FINDING_BYTES ? " ...)" : ")");
+    }
+    text_format(text, ", found later, %s", NAME_IN(moment_names, finding->moment));
 }
 
 static void describe_access(const struct finding *finding, struct text *text)
@@ -101,10 +63,8 @@ void describe_event(const struct finding *finding, struct text *text)
     const char *moment = NAME_IN(moment_names, finding->moment);
     switch (finding->kind) {
     case FINDING_DOUBLE_FREE:
-        text_format(text, "The block is already free, found at the call, %s", moment);
-        break;
     case FINDING_BAD_FREE:
-        text_format(text, "No block starts at this address, found at the call, %s", moment);
+        text_format(text, "%s, found at the call, %s", finding_kind(finding->kind)->event, moment);
         break;
     case FINDING_FAMILY_MISMATCH:
         text_format(text, "A block from %s was given to %s", NAME_IN(maker_names, finding->block.family),

@@ -5,15 +5,6 @@
 #include "libmcheck/format/finding.h"
 #include "libmcheck/rt/text/text.h"
 
-enum stack_role {
-    STACK_FOUND,
-    STACK_ALLOCATED,
-    STACK_FREED,
-    STACK_NEIGHBOUR_ALLOCATED,
-    STACK_NEIGHBOUR_FREED,
-    STACK_ROLES
-};
-
 struct describer {
     struct text *text;
     void *context;
@@ -28,15 +19,6 @@ struct describer {
     bool asan_compat;
     bool colour;
 };
-
-/* As in "heap-buffer-overflow". */
-const char *finding_kind_name(unsigned kind);
-
-/* The number of the stack that has this role. */
-uint32_t finding_stack(const struct finding *finding, enum stack_role role);
-
-/* The stack that best says where the finding is. */
-enum stack_role finding_main_stack(const struct finding *finding);
 
 /* The whole report. */
 void describe_finding(const struct finding *finding, const struct describer *describer);

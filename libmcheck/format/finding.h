@@ -2,21 +2,36 @@
  * has them, and in the journal that `heapward run` reads, so fields and numbers are only ever appended. */
 #pragma once
 
+#include "libmcheck/format/findings.def"
+
+#include <stdbool.h>
 #include <stdint.h>
+
+#define KIND_CONSTANT(constant, ...) constant,
 
 enum finding_kind {
     FINDING_NONE,
-    FINDING_DOUBLE_FREE,
-    FINDING_BAD_FREE,
-    FINDING_OVERFLOW,
-    FINDING_UNDERFLOW,
-    FINDING_USE_AFTER_FREE,
-    FINDING_FAMILY_MISMATCH,
-    FINDING_SIZE_MISMATCH,
-    FINDING_LEAK,
-    FINDING_CORRUPT_METADATA,
-    FINDING_KINDS
+    LIBRARY_KINDS(KIND_CONSTANT) FINDING_KINDS, /* no `struct finding` has this kind or a later one */
+    LAST_LIBRARY_KIND = FINDING_KINDS - 1,
+    CLI_KINDS(KIND_CONSTANT) ALL_FINDING_KINDS
 };
+
+/* A row of findings.def. */
+struct kind_facts {
+    const char *name;
+    bool damages_arena;
+    const char *summary;
+    const char *event;
+};
+
+/* For a number that is no kind, a row whose name is "unknown". */
+const struct kind_facts *finding_kind(unsigned kind);
+
+/* As in "heap-buffer-overflow". */
+static inline const char *finding_kind_name(unsigned kind)
+{
+    return finding_kind(kind)->name;
+}
 
 /* What was under way when the misuse came to light. */
 enum moment {
@@ -47,6 +62,7 @@ enum finding_flag {
     FINDING_SAMPLED = 1 << 3,           /* caught because the block was in the guarded sample */
     FINDING_MARKED_ARENA = 1 << 4,      /* `arena` is corrupt because of this finding */
     FINDING_RUNS_ON = 1 << 5,           /* the damage may reach beyond `length` */
+    FINDING_BYTES_WITHHELD = 1 << 6,    /* a report leaves out `bytes`; set by the CLI only */
 };
 
 enum { FINDING_BYTES = 16, FINDING_NAME_SIZE = 32, NO_ARENA = 0xffff };
@@ -83,3 +99,23 @@ struct finding {
 
 _Static_assert(sizeof(struct block_record) == 32, "block_record is stored in cores and journals");
 _Static_assert(sizeof(struct finding) == 184, "finding is stored in cores and journals");
+
+enum stack_role {
+    STACK_FOUND,
+    STACK_ALLOCATED,
+    STACK_FREED,
+    STACK_NEIGHBOUR_ALLOCATED,
+    STACK_NEIGHBOUR_FREED,
+    STACK_ROLES
+};
+
+/* The number of the stack that has this role. */
+uint32_t finding_stack(const struct finding *finding, enum stack_role role);
+
+/* The stack that best says where the finding is. */
+enum stack_role finding_main_stack(const struct finding *finding);
+
+/* Two findings are one bug if they agree in their kind, in these flags, and in the stacks for which the
+ * function is true.  The library compares the stacks' addresses, and the CLI their names. */
+enum { IDENTIFYING_FLAGS = FINDING_AT_ACCESS | FINDING_INDIRECT };
+bool finding_is_identified_by(const struct finding *finding, enum stack_role role);

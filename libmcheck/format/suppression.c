@@ -43,8 +43,9 @@ static bool is_word(const char *typed, const char *word)
 /* NULL after the last. */
 static const char *kind_at(unsigned index)
 {
-    static const char *const others[] = {CRASH_KIND, HANG_KIND, "*", NULL};
-    return index + 1 < FINDING_KINDS ? finding_kind_name(index + 1) : others[index + 1 - FINDING_KINDS];
+    return index + 1 < ALL_FINDING_KINDS    ? finding_kind_name(index + 1)
+           : index + 1 == ALL_FINDING_KINDS ? "*"
+                                            : NULL;
 }
 
 static const char *parse_kind(const char *word, struct text *error)

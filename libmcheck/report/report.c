@@ -100,8 +100,8 @@ static enum entry_state deliver(const struct finding *finding, const struct witn
 
 static bool damages_the_heap(const struct finding *finding)
 {
-    return finding->kind != FINDING_FAMILY_MISMATCH && finding->kind != FINDING_SIZE_MISMATCH &&
-           finding->access != ACCESS_READ && finding->arena != NO_ARENA;
+    return finding_kind(finding->kind)->damages_arena && finding->access != ACCESS_READ &&
+           finding->arena != NO_ARENA;
 }
 
 static void contain(uint32_t index, struct finding *finding)

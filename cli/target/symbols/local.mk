@@ -1,5 +1,6 @@
 cli_libcli_a_SOURCES += \
 	cli/target/symbols/binary.c cli/target/symbols/binary.h \
+	cli/target/symbols/call_sites.c cli/target/symbols/call_sites.h \
 	cli/target/symbols/calls.c \
 	cli/target/symbols/debug_session.c cli/target/symbols/debug_session.h \
 	cli/target/symbols/demangle.c cli/target/symbols/demangle.h \
