@@ -27,7 +27,7 @@ noinst_LIBRARIES += libmcheck/libarchive.a
 libmcheck_libarchive_a_SOURCES = libmcheck/api/archive.c
 libmcheck_libarchive_a_CFLAGS = $(PRELOAD_CFLAGS)
 
-forwarding_objects = %-exec.o %-streams.o %-string_checks.o %-string_table.o
+forwarding_objects = %-exec.o %-new_threads.o %-streams.o %-string_checks.o %-string_table.o %-wait.o
 archived_objects = $(libmcheck_libarchive_a_OBJECTS) \
 	$(filter-out $(forwarding_objects),$(lib_heapward_libmcheck_so_OBJECTS)) \
 	libmcheck/libformat.a libmcheck/librt.a

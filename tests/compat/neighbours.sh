@@ -12,7 +12,7 @@ checked() {
 
 build_mixed() {
     "${compiler[@]}" -D_GNU_SOURCE -I"$SOURCE_DIR" -fno-builtin -pthread "$SOURCE_DIR/tests/compat/mixed_calls.c" \
-        -o mixed -Wl,--no-as-needed "$@" || skip "cannot link with $1"
+        -o mixed -Wl,--no-as-needed "$@" || lacks "cannot link with $1"
 }
 
 runs_unchecked() {

@@ -82,14 +82,14 @@ runs_under_heapward() {
     needs_the_cli
     expect_status 0 "$PREFIX/bin/heapward" run -- "$SCRATCH/scenes-$1" walk
     expect_no_match err 'not checked|unchecked'
-    "$PREFIX/bin/heapward" run --report json:run.json -- "$SCRATCH/scenes-$1" overflow 2>err || true
+    expect_status 23 "$PREFIX/bin/heapward" run --report json:run.json -- "$SCRATCH/scenes-$1" overflow
     expect_json run.json '.processes == 1 and [.findings[].kind] == ["heap-buffer-overflow"]'
 }
 
 versions_only_our_own() {
     readelf -W --dynamic --dyn-syms "$LIBMCHECK" >symbols
     expect_match symbols 'SONAME.*\[libmcheck\.so\.1\]'
-    expect_equal "$(awk '$7 != "UND" && $8 ~ /@/ { print $8 }' symbols | sort)" \
+    expect_same "$(awk '$7 != "UND" && $8 ~ /@/ { print $8 }' symbols | sort)" \
         "$(public_functions | sed 's/$/@@LIBMCHECK_1/' | sort)"
     expect_match symbols ' malloc$'
 }

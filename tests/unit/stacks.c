@@ -284,6 +284,7 @@ static void another_library_at_the_same_address(void **state)
     assert_null(symbol_anywhere("plugin_call"));
     /* Not skip(), which CMocka 1.1.5 writes as a TAP failure. */
     if (frames[0].address != frames[1].address) {
+        assert_null(getenv("CI"));
         print_message("# the loader chose another address\n");
         return;
     }
