@@ -48,9 +48,7 @@ __attribute__((constructor)) static void start_library(void)
     exit_checks_register();
     if (malloc_is_ours())
         symbol_redirect_libc(redirections, COUNT_OF(redirections));
-    const void *runtime = settings.check_family || settings.check_size ? operators_find_runtime() : NULL;
-    if (runtime && operators_are_direct())
-        operators_redirect_runtime(runtime);
+    operators_start(settings.check_family || settings.check_size);
     if (options->journal[0] && !program_has_its_own_copy())
         journal_start(options->journal, allocations_reach_us());
     errno = saved_errno;

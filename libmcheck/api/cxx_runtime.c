@@ -21,37 +21,54 @@ void bound_delete_array_aligned(void *, size_t) __asm__("_ZdaPv" ALIGNED_SUFFIX)
 #define NEW_NAMES(stem) stem, stem NOTHROW_SUFFIX, stem ALIGNED_SUFFIX, stem ALIGNED_SUFFIX NOTHROW_SUFFIX
 #define DELETE_NAMES(stem) NEW_NAMES(stem), stem "m", stem "m" ALIGNED_SUFFIX
 
-static const char *const operator_names[] = {NEW_NAMES("_Znwm"), NEW_NAMES("_Znam"), DELETE_NAMES("_ZdlPv"),
-                                             DELETE_NAMES("_ZdaPv")};
+#define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
+#define THROW_BAD_ALLOC "_ZSt17__throw_bad_allocv"
+
+/* A row for new and new[], and then for delete and delete[], in the order of enum variant. */
+enum { DELETE_ROWS = 2, ROWS = 4 };
+static const char *const operator_names[ROWS][VARIANTS] = {
+    {NEW_NAMES("_Znwm")}, {NEW_NAMES("_Znam")}, {DELETE_NAMES("_ZdlPv")}, {DELETE_NAMES("_ZdaPv")}};
+
+/* Those that a library has replaced.  We come before it in the search order, so its callers reach ours. */
+static void *library_operators[ROWS][VARIANTS];
+
+/* A library that is loaded later replaces nothing for the others, and may be unloaded again. */
+static bool start_up_is_over;
 
 enum operator_mode operator_mode;
 
-static bool any_is_replaced(void)
+/* The operators of a C++ runtime are the defaults, and those of an allocator go with its malloc. */
+static bool is_replacement(const void *function)
 {
-    const struct loaded_module *ours = module_find((uintptr_t)any_is_replaced);
-    for (size_t i = 0; i < COUNT_OF(operator_names); i++) {
-        void *first = symbol_anywhere(operator_names[i]);
-        if (first && module_find((uintptr_t)first) != ours)
-            return true;
-    }
-    return false;
+    return function && !symbol_is_beside(function, GET_NEW_HANDLER) &&
+           !symbol_is_beside(function, THROW_BAD_ALLOC) && !symbol_is_beside(function, "malloc");
+}
+
+static bool find_replacements(void)
+{
+    const struct loaded_module *ours = module_find((uintptr_t)find_replacements);
+    bool any = false;
+    for (size_t row = 0; row < ROWS; row++)
+        for (size_t variant = 0; variant < VARIANTS && operator_names[row][variant]; variant++) {
+            void *first = symbol_anywhere(operator_names[row][variant]);
+            void *next = start_up_is_over ? NULL : symbol_next(operator_names[row][variant]);
+            if (is_replacement(next))
+                __atomic_store_n(&library_operators[row][variant], next, __ATOMIC_RELAXED);
+            any |= library_operators[row][variant] || (first && module_find((uintptr_t)first) != ours);
+        }
+    return any;
 }
 
 bool operators_must_forward(void)
 {
     if (__atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_UNKNOWN)
         __atomic_store_n(&operator_mode,
-                         malloc_is_ours() && !any_is_replaced() ? OPERATORS_DIRECT : OPERATORS_FORWARD,
+                         !find_replacements() && malloc_is_ours() ? OPERATORS_DIRECT : OPERATORS_FORWARD,
                          __ATOMIC_RELAXED);
     return __atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_FORWARD;
 }
 
-const void *operators_find_runtime(void)
-{
-    return symbol_next("_ZSt17__throw_bad_allocv");
-}
-
-void operators_redirect_runtime(const void *runtime)
+static void redirect_runtime(const void *runtime)
 {
     /* The nothrow forms of new call these, and must stay: new_catching needs them. */
     static const char *const names[] = {"_Znwm",
@@ -66,12 +83,21 @@ void operators_redirect_runtime(const void *runtime)
     symbol_redirect_exports(runtime, redirections, COUNT_OF(names));
 }
 
+void operators_start(bool check)
+{
+    const void *runtime = symbol_next(THROW_BAD_ALLOC);
+    bool has_operators = runtime || symbol_next("_Znwm") || symbol_next("_Znam");
+    if (has_operators && operators_are_direct() && runtime && check)
+        redirect_runtime(runtime);
+    start_up_is_over = true;
+}
+
 typedef void new_handler(void);
 
 /* The runtime may have come with a plugin, and may go with it, so nothing is remembered. */
 static new_handler *current_new_handler(void)
 {
-    new_handler *(*get_new_handler)(void) = symbol_anywhere("_ZSt15get_new_handlerv");
+    new_handler *(*get_new_handler)(void) = symbol_anywhere(GET_NEW_HANDLER);
     return get_new_handler ? get_new_handler() : NULL;
 }
 
@@ -82,7 +108,7 @@ void new_handler_or_throw(void)
         handler();
         return;
     }
-    void (*throw_bad_alloc)(void) = symbol_anywhere("_ZSt17__throw_bad_allocv");
+    void (*throw_bad_alloc)(void) = symbol_anywhere(THROW_BAD_ALLOC);
     if (throw_bad_alloc)
         throw_bad_alloc();
     /* A plugin with a static runtime has only the parts that it needs, but its own operator new can throw. */
@@ -122,6 +148,11 @@ void *new_again_without_throwing(size_t size, struct new_form form)
 
 void *forward_new(size_t size, struct new_form form)
 {
+    enum variant variant = (form.alignment ? VARIANT_ALIGNED : 0) | (form.nothrow ? VARIANT_NOTHROW : 0);
+    /* No form has more than three arguments, and a spare one does no harm. */
+    void *(*librarys)(size_t, uintptr_t, const void *) = library_operators[form.family - FAMILY_NEW][variant];
+    if (librarys)
+        return librarys(size, form.alignment ?: (uintptr_t)form.nothrow, form.nothrow);
     if (form.nothrow)
         return new_catching(size, form);
     if (form.family == FAMILY_NEW_ARRAY)
@@ -138,13 +169,18 @@ void *forward_new(size_t size, struct new_form form)
     }
 }
 
-void forward_delete(void *pointer, enum family family, size_t alignment, bool simplest)
+void forward_delete(void *pointer, size_t size, struct delete_form form)
 {
-    bool as_array = family == FAMILY_NEW_ARRAY && !simplest;
-    if (family == FAMILY_NEW && simplest)
+    void (*librarys)(void *, size_t, size_t) =
+        library_operators[DELETE_ROWS + form.family - FAMILY_NEW][form.variant];
+    bool simplest = form.variant == VARIANT_PLAIN || form.variant == VARIANT_ALIGNED;
+    bool as_array = form.family == FAMILY_NEW_ARRAY && !simplest;
+    if (librarys)
+        librarys(pointer, form.variant >= VARIANT_SIZED ? size : form.alignment, form.alignment);
+    else if (form.family == FAMILY_NEW && simplest)
         programs_free(pointer);
-    else if (alignment != 0)
-        (as_array ? bound_delete_array_aligned : bound_delete_aligned)(pointer, alignment);
+    else if (form.alignment != 0)
+        (as_array ? bound_delete_array_aligned : bound_delete_aligned)(pointer, form.alignment);
     else
         (as_array ? bound_delete_array : bound_delete)(pointer);
 }

@@ -27,17 +27,11 @@ static NOINLINE void *new_from(size_t size, enum family family, size_t alignment
     }
 }
 
-struct delete_form {
-    enum family family;
-    bool simplest;
-    size_t alignment;
-};
-
 static NOINLINE void delete_from(void *pointer, size_t size, struct delete_form form,
                                  struct return_point point)
 {
     if (!operators_are_direct())
-        forward_delete(pointer, form.family, form.alignment, form.simplest);
+        forward_delete(pointer, size, form);
     else if (pointer)
         release_from(pointer, form.family, size, point);
 }
@@ -56,14 +50,14 @@ HOT_INLINE bool known_to_be_direct(void)
         return likely(block) ? block : new_from(size, family, alignment, nothrow, RETURN_POINT());           \
     }
 
-#define DELETE(name, symbol, parameters, family, size, alignment, simplest)                                \
-    EXPORT void name parameters __asm__(symbol);                                                           \
-    void name parameters                                                                                   \
-    {                                                                                                      \
-        if (known_to_be_direct())                                                                          \
-            RELEASE(pointer, family, size);                                                                \
-        else                                                                                               \
-            delete_from(pointer, size, (struct delete_form){family, simplest, alignment}, RETURN_POINT()); \
+#define DELETE(name, symbol, parameters, family, size, alignment, variant)                                \
+    EXPORT void name parameters __asm__(symbol);                                                          \
+    void name parameters                                                                                  \
+    {                                                                                                     \
+        if (known_to_be_direct())                                                                         \
+            RELEASE(pointer, family, size);                                                               \
+        else                                                                                              \
+            delete_from(pointer, size, (struct delete_form){family, variant, alignment}, RETURN_POINT()); \
     }
 
 #define TAG const void *tag __attribute__((unused))
@@ -75,16 +69,16 @@ HOT_INLINE bool known_to_be_direct(void)
     NEW(new_##name##_aligned, new ALIGNED_SUFFIX, (size_t size, size_t align), family, align, NULL)         \
     NEW(new_##name##_aligned_nothrow, new ALIGNED_SUFFIX NOTHROW_SUFFIX, (size_t size, size_t align, TAG),  \
         family, align, tag)                                                                                 \
-    DELETE(delete_##name, delete, (void *pointer), family, SIZE_NOT_GIVEN, 0, true)                         \
-    DELETE(delete_##name##_sized, delete "m", (void *pointer, size_t size), family, size, 0, false)         \
+    DELETE(delete_##name, delete, (void *pointer), family, SIZE_NOT_GIVEN, 0, VARIANT_PLAIN)                \
+    DELETE(delete_##name##_sized, delete "m", (void *pointer, size_t size), family, size, 0, VARIANT_SIZED) \
     DELETE(delete_##name##_nothrow, delete NOTHROW_SUFFIX, (void *pointer, TAG), family, SIZE_NOT_GIVEN, 0, \
-           false)                                                                                           \
+           VARIANT_NOTHROW)                                                                                 \
     DELETE(delete_##name##_aligned, delete ALIGNED_SUFFIX, (void *pointer, size_t align), family,           \
-           SIZE_NOT_GIVEN, align, true)                                                                     \
+           SIZE_NOT_GIVEN, align, VARIANT_ALIGNED)                                                          \
     DELETE(delete_##name##_sized_aligned, delete "m" ALIGNED_SUFFIX,                                        \
-           (void *pointer, size_t size, size_t align), family, size, align, false)                          \
+           (void *pointer, size_t size, size_t align), family, size, align, VARIANT_SIZED_ALIGNED)          \
     DELETE(delete_##name##_aligned_nothrow, delete ALIGNED_SUFFIX NOTHROW_SUFFIX,                           \
-           (void *pointer, size_t align, TAG), family, SIZE_NOT_GIVEN, align, false)
+           (void *pointer, size_t align, TAG), family, SIZE_NOT_GIVEN, align, VARIANT_ALIGNED_NOTHROW)
 
 OPERATORS(object, "_Znwm", "_ZdlPv", FAMILY_NEW)
 OPERATORS(array, "_Znam", "_ZdaPv", FAMILY_NEW_ARRAY)

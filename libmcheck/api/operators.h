@@ -14,12 +14,31 @@ struct new_form {
     const void *nothrow; /* the tag, or NULL for the forms that throw */
 };
 
+/* The forms of each operator.  new has the first four. */
+enum variant {
+    VARIANT_PLAIN,
+    VARIANT_NOTHROW,
+    VARIANT_ALIGNED,
+    VARIANT_ALIGNED_NOTHROW,
+    VARIANT_SIZED,
+    VARIANT_SIZED_ALIGNED,
+    VARIANTS
+};
+
+/* How an operator delete was called. */
+struct delete_form {
+    enum family family;
+    enum variant variant;
+    size_t alignment;
+};
+
 enum operator_mode { OPERATORS_UNKNOWN, OPERATORS_DIRECT, OPERATORS_FORWARD };
 
 extern HIDDEN enum operator_mode operator_mode;
 
-/* Whether the program has replaced an operator, or malloc itself.  Ours must then act as the standard's
- * default ones do, each calling the next simpler, and the simplest calling malloc and free. */
+/* Whether the program or one of its libraries has replaced an operator, or malloc itself.  Ours then call
+ * the library's, or act as the standard's defaults: each calls the next simpler, and the simplest call malloc
+ * and free. */
 bool operators_must_forward(void);
 
 HOT_INLINE bool operators_are_direct(void)
@@ -28,15 +47,11 @@ HOT_INLINE bool operators_are_direct(void)
            !operators_must_forward();
 }
 
-/* Makes a plugin that is opened with RTLD_DEEPBIND use our operators too.  The runtime's own would call
- * malloc and free, and every block that crossed the border would seem mismatched. */
-void operators_redirect_runtime(const void *runtime);
-
-/* An address in the C++ runtime, or NULL if none is loaded. */
-const void *operators_find_runtime(void);
+/* For the constructor.  With `check`, plugins opened with RTLD_DEEPBIND are made to use our operators too. */
+void operators_start(bool check);
 
 void *forward_new(size_t size, struct new_form form);
-void forward_delete(void *pointer, enum family family, size_t alignment, bool simplest);
+void forward_delete(void *pointer, size_t size, struct delete_form form);
 
 /* After a failure in a form that throws: calls the new-handler, or throws std::bad_alloc. */
 void new_handler_or_throw(void);

@@ -4,6 +4,7 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/kernel.c libmcheck/rt/os/kernel.h \
 	libmcheck/rt/os/lock.c libmcheck/rt/os/lock.h \
 	libmcheck/rt/os/machine.h \
+	libmcheck/rt/os/machine_branch.h \
 	libmcheck/rt/os/machine_call.h \
 	libmcheck/rt/os/machine_fault.h \
 	libmcheck/rt/os/machine_thread.h \

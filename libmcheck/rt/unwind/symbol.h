@@ -49,3 +49,6 @@ void symbol_redirect_imports(const void *inside, const struct symbol_redirection
 
 /* Whether this address lies in libc. */
 bool symbol_is_libcs(const void *function);
+
+/* Whether the module that holds `address` also exports `name`. */
+bool symbol_is_beside(const void *address, const char *name);
