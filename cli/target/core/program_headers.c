@@ -28,7 +28,7 @@ static bool is_sound(const Elf64_Phdr *load)
 }
 
 GArray *program_headers_read(const uint8_t *bytes, uint64_t size, const Elf64_Ehdr *header,
-                             uint64_t *unreadable)
+                             struct unread_headers *unread)
 {
     uint64_t count, contents = UINT64_MAX, index = 0;
     bool counted = count_headers(bytes, size, header, &count);
@@ -48,9 +48,9 @@ GArray *program_headers_read(const uint8_t *bytes, uint64_t size, const Elf64_Eh
         if (load.header.p_type == PT_NOTE || (load.header.p_type == PT_LOAD && is_sound(&load.header)))
             g_array_append_val(loads, load);
         else if (load.header.p_type < PT_LOPROC || load.header.p_type > PT_HIPROC)
-            ++*unreadable;
+            unread->damaged++;
     }
-    *unreadable += count > index ? count - index : 0;
+    unread->cut_off = count > index ? count - index : 0;
     g_array_sort(loads, compare_starts);
     return loads;
 }
@@ -64,8 +64,8 @@ uint64_t core_expected_length(const uint8_t *bytes, uint64_t size)
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE ||
         header.e_phentsize != sizeof(Elf64_Phdr))
         return 0;
-    uint64_t unreadable = 0;
-    g_autoptr(GArray) loads = program_headers_read(bytes, size, &header, &unreadable);
+    struct unread_headers unread = {0};
+    g_autoptr(GArray) loads = program_headers_read(bytes, size, &header, &unread);
     uint64_t end = MAX(header.e_phoff, header.e_phnum == PN_XNUM ? header.e_shoff : 0);
     for (size_t i = 0; i < loads->len; i++) {
         const Elf64_Phdr *load = &g_array_index(loads, struct load, i).header;

@@ -10,10 +10,13 @@ struct load {
     Elf64_Phdr header;
 };
 
-/* Returns the loads and notes as struct load, in the order of their offsets.  Adds the number of entries that
- * are cut off or make no sense to `*unreadable`. */
+struct unread_headers {
+    uint64_t damaged, cut_off;
+};
+
+/* Returns the loads and notes as struct load, in the order of their offsets. */
 GArray *program_headers_read(const uint8_t *bytes, uint64_t size, const Elf64_Ehdr *header,
-                             uint64_t *unreadable);
+                             struct unread_headers *unread);
 
 /* The most that a core which starts with these bytes can need, by its headers; 0 if it is no core. */
 uint64_t core_expected_length(const uint8_t *bytes, uint64_t size);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 struct damage {
-    uint64_t bad_headers;
+    struct unread_headers headers;
     bool cut_notes, bad_notes;
 };
 
@@ -64,7 +64,7 @@ static void read_contents(struct core *core, const GArray *loads, struct damage 
         uint64_t present = bytes_held(file->size, load->p_offset, load->p_filesz);
         bool is_aligned = ((uintptr_t)file->bytes + load->p_offset) % sizeof(uint64_t) == 0;
         if (present && (load->p_offset < used || (load->p_type == PT_LOAD && !is_aligned))) {
-            damage->bad_headers++;
+            damage->headers.damaged++;
             continue;
         }
         if (load->p_type == PT_LOAD) {
@@ -166,9 +166,10 @@ static void warn_of_damage(struct core *core, const struct damage *damage)
         core_warn(core, "The core is cut short: %s of its %s of memory is missing.",
                   human_size(core->target.missing_bytes).text, human_size(expected).text);
     }
-    if (damage->bad_headers)
+    uint64_t unread = damage->headers.damaged + damage->headers.cut_off;
+    if (unread > 0)
         core_warn(core, "The core's table of segments is damaged: %" PRIu64 " of them cannot be read.",
-                  damage->bad_headers);
+                  unread);
     if (damage->cut_notes || damage->bad_notes || core->threads->len == 0)
         core_warn(core, "The core's notes are %s, so threads, registers and file names may be missing.",
                   damage->cut_notes ? "cut off" : "damaged");
@@ -182,7 +183,7 @@ bool core_read_segments(struct core *core, GError **error)
         return false;
     struct damage damage = {0};
     g_autoptr(GArray) loads =
-        program_headers_read(core->file.bytes, core->file.size, &header, &damage.bad_headers);
+        program_headers_read(core->file.bytes, core->file.size, &header, &damage.headers);
 
     /* Some versions of gcore and of qemu pack memory right behind the notes. */
     for (size_t i = loads->len; i-- > 0;) {
@@ -194,14 +195,14 @@ bool core_read_segments(struct core *core, GError **error)
         break;
     }
     read_contents(core, loads, &damage);
-    damage.bad_headers += drop_overlaps(core->segments);
+    damage.headers.damaged += drop_overlaps(core->segments);
     damage.bad_notes |= drop_overlaps(core->file_mappings) > 0;
     name_files(core);
     apply_residency(core);
     join_pieces(core);
     if (core->pieces->len == 0)
         return fail(error, "%s holds no memory: it is %s", core->target.name,
-                    damage.bad_headers ? "damaged" : "cut short within its headers");
+                    damage.headers.damaged ? "damaged" : "cut short within its headers");
     warn_of_damage(core, &damage);
     return true;
 }
