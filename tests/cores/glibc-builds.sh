@@ -9,7 +9,11 @@ cores=${GLIBC_CORES:-$SCRATCH/cores}
 
 exact() {
     local case=$cores/$1
-    [ -d "$case" ] || skip "$(sed -n "s/^skipped \(${1%-*}\|$1\): //p" "$SCRATCH/made")"
+    if [ ! -d "$case" ]; then
+        expect_match "$SCRATCH/made" '^skipped '
+        [[ $1 != host* ]] || lacks "$(grep '^skipped ' "$SCRATCH/made")"
+        skip "$(grep '^skipped ' "$SCRATCH/made" | head -n 1)" # a download
+    fi
     ask dump "$case/core"
     expect_json out ".allocator == \"glibc\" and .complete and .live.blocks == $(jq .blocks "$case/truth.json")"
     expect_json out ".live.bytes == $(jq .bytes "$case/truth.json") and .findings == []"

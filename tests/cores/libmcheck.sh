@@ -119,11 +119,13 @@ inside_malloc_is_not_damage() {
     for steps in $(seq 10 "${STEP_STRIDE:-97}" "${LAST_STEP:-3000}"); do
         play "level=$1" interrupted "$steps"
         expect_status 0 "$HEAPWARD" verify core
+        "$HEAPWARD" dump core --all >>all
     done
+    expect_match all '^ +#[0-9]+ .*libmcheck'
 }
 
 busy_threads_are_not_damage() {
-    "$HEAPWARD" verify --pid $$ >probe 2>&1 || skip "$(tail -n 1 probe)"
+    "$HEAPWARD" verify --pid $$ >probe 2>&1 || excuse_without_ptrace "$(tail -n 1 probe)"
     "$SOURCE_DIR/tests/bench/busy-snapshots" "$BUILD_DIR" 3 4 "$@"
 }
 

@@ -16,7 +16,7 @@ makes_a_core_with_markup_in_its_symbols() {
 
 # browse PAGE: leaves the page's elements in `out`, as they are once its scripts have run.
 browse() {
-    command -v chromium >/dev/null || skip "chromium is not installed"
+    need chromium
     HOME=$PWD chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
         --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir="$PWD/profile" \
         --dump-dom "file://$PWD/$1" >out 2>err || fail "$(tail err)"
@@ -34,6 +34,7 @@ puts_findings_first_and_on_the_map() {
     make_core core "$BUILD_DIR/tests/cores/heap_scenes" overflow >truth
     expect_status 0 "$HEAPWARD" html core -o -
     sed '/<h2 id="section-2"/q' out >verdict
+    expect_match verdict '<h2 id="section-2"'
     expect_match verdict '<h3>heap-buffer-overflow'
     expect_match out 'data-tiles="[^"]*!'
     expect_no_match out '41 41|0x41414141|AAAAAAAA'

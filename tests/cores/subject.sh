@@ -27,10 +27,6 @@ ask() {
     expect_status 0 "$HEAPWARD" "$@" --format json
 }
 
-need() {
-    command -v "$1" >/dev/null || skip "$1 is not installed"
-}
-
 # eventually COMMAND...
 eventually() {
     for _ in $(seq 600); do
