@@ -6,7 +6,9 @@
 #include "cli/target/core/decoder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -58,7 +60,8 @@ static bool flush(struct unpacker *unpacker, GError **error)
     size_t size = BUFFER_SIZE - unpacker->flow.output_size;
     if (!disk_has_room(unpacker->output) ||
         !write_sparse_at(unpacker->output, unpacker->output_buffer, size, unpacker->written))
-        return fail_errno(error, "cannot unpack %s (set TMPDIR to a folder with more room)", unpacker->name);
+        return fail_errno(error, "cannot unpack %s to a temporary file%s", unpacker->name,
+                          errno == EFBIG ? "" : " (set TMPDIR to a folder with more room)");
     unpacker->written += size;
     unpacker->flow.output = unpacker->output_buffer;
     unpacker->flow.output_size = BUFFER_SIZE;
@@ -163,4 +166,71 @@ int unpack(int input, const char *name, unpack_measure *measure, char **flaw, GE
     if (!filled)
         close(output);
     return filled ? output : -1;
+}
+
+/* The outcome of unpack_open, from unpack_peek until it is asked for. */
+struct opening {
+    char *path, *flaw;
+    int descriptor;
+    GError *error;
+};
+
+static GSList *peeked;
+
+static bool is_plain_file(int descriptor)
+{
+    struct stat status;
+    uint8_t magic[DECODER_MAGIC_SIZE];
+    size_t count = read_at(descriptor, magic, sizeof magic, 0);
+    return count > 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+           decoder_for(magic, count) == &decoder_plain;
+}
+
+static int open_afresh(const char *path, const char *name, unpack_measure *measure, char **flaw,
+                       GError **error)
+{
+    int input = g_str_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (input < 0) {
+        fail_errno(error, "cannot open %s", name);
+        return -1;
+    }
+    if (is_plain_file(input))
+        return input;
+    int output = -1;
+    if (isatty(input))
+        fail(error, "%s is a terminal; name a file, or pipe one in", name);
+    else
+        output = unpack(input, name, measure, flaw, error);
+    close(input);
+    return output;
+}
+
+static int compare_paths(const void *opening, const void *path)
+{
+    return g_strcmp0(((const struct opening *)opening)->path, path);
+}
+
+int unpack_open(const char *path, const char *name, unpack_measure *measure, char **flaw, GError **error)
+{
+    GSList *kept = g_slist_find_custom(peeked, path, compare_paths);
+    if (!kept)
+        return open_afresh(path, name, measure, flaw, error);
+    g_autofree struct opening *opening = kept->data;
+    peeked = g_slist_delete_link(peeked, kept);
+    g_free(opening->path);
+    *flaw = opening->flaw;
+    if (opening->error)
+        g_propagate_error(error, opening->error);
+    return opening->descriptor;
+}
+
+size_t unpack_peek(const char *path, unpack_measure *measure, uint8_t *bytes, size_t size)
+{
+    struct opening *opening = g_new0(struct opening, 1);
+    opening->path = g_strdup(path);
+    opening->descriptor = unpack_open(path, g_str_equal(path, "-") ? "standard input" : path, measure,
+                                      &opening->flaw, &opening->error);
+    peeked = g_slist_prepend(peeked, opening);
+    return read_at(opening->descriptor, bytes, size, 0);
 }

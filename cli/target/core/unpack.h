@@ -15,3 +15,11 @@ typedef uint64_t unpack_measure(const uint8_t *bytes, uint64_t size);
 /* Returns the new file's descriptor, or -1.  If the stream is cut, damaged or too long, the file has what
  * came before, and `*flaw` is set to a sentence for the caller to free. */
 int unpack(int input, const char *name, unpack_measure *measure, char **flaw, GError **error);
+
+/* Opens `path` ("-" is standard input) as a plain regular file, which is unpacked first if it is not one. */
+int unpack_open(const char *path, const char *name, unpack_measure *measure, char **flaw, GError **error);
+
+/* Reads the first bytes of what unpack_open would give, and returns how many.  A pipe can be read only once,
+ * so the outcome is kept for the next unpack_open of that path: `measure` must suit whoever makes that call.
+ */
+size_t unpack_peek(const char *path, unpack_measure *measure, uint8_t *bytes, size_t size);
