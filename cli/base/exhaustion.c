@@ -6,13 +6,15 @@
 #include <glib.h>
 #include <jansson.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { RESERVE_SIZE = 2 << 20 };
+enum { RESERVE_SIZE = 2 << 20, SIGNAL_STACK_SIZE = 128 << 10 };
 
 static struct {
     const char *name;
@@ -36,6 +38,26 @@ void out_of_memory(void)
     give_up("out of memory; raise the limit (ulimit -v or -d), or use a machine with more");
 }
 
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* With no limit, what was refused is an absurd size from a damaged file. */
+void check_memory(void)
+{
+    if (errno == ENOMEM && (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
+        out_of_memory();
+}
+
+/* A stack that cannot grow faults, and sets no errno. */
+static bool can_map_more(void)
+{
+    void *probe = mmap(NULL, RESERVE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return probe != MAP_FAILED && munmap(probe, RESERVE_SIZE) == 0;
+}
+
 static void on_log(const char *domain, GLogLevelFlags level, const char *message, void *data)
 {
     if (level & G_LOG_LEVEL_ERROR && errno == ENOMEM)
@@ -52,6 +74,9 @@ static void on_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
     /* GLib's slices and its printf abort without logging. */
     if (number == SIGABRT && errno == ENOMEM && info->si_pid == getpid())
         out_of_memory();
+    /* libdw does not check every allocation. */
+    if (number == SIGSEGV && info->si_code > 0 && (errno == ENOMEM || !can_map_more()))
+        out_of_memory();
     /* On tmpfs, even reading a hole in a mapped file takes room. */
     if (number == SIGBUS && info->si_code == BUS_ADRERR)
         give_up(
@@ -65,8 +90,10 @@ static void catch_unless_ignored(int number)
 {
     struct sigaction action;
     if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-        sigaction(number, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART},
-                  NULL);
+        sigaction(
+            number,
+            &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK},
+            NULL);
 }
 
 void exhaustion_prepare(void)
@@ -76,6 +103,9 @@ void exhaustion_prepare(void)
     if (reserve == MAP_FAILED)
         out_of_memory();
     command.reserve = reserve;
+    static char signal_stack[SIGNAL_STACK_SIZE];
+    sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
+    catch_unless_ignored(SIGSEGV);
     catch_unless_ignored(SIGXFSZ);
     catch_unless_ignored(SIGABRT);
     catch_unless_ignored(SIGBUS);

@@ -13,3 +13,7 @@ void exhaustion_set_command(const char *name, int status);
 
 _Noreturn void give_up(const char *cause);
 _Noreturn void out_of_memory(void);
+
+/* For after a library that takes a lack of memory for missing data, as libdw does: gives up if errno shows
+ * one. */
+void check_memory(void);

@@ -96,9 +96,13 @@ static void occupy_closed_streams(void)
             open("/dev/null", O_PATH | O_CLOEXEC);
 }
 
-/* Runs at exit, since GLib exits by itself after --help. */
-static void check_standard_output(void)
+static bool command_has_returned;
+
+/* GLib exits by itself after --help.  So do libdw and libiberty, with status 1, when memory runs out. */
+static void check_exit(int status, G_GNUC_UNUSED void *data)
 {
+    if (status != 0 && !command_has_returned)
+        out_of_memory();
     if (!flush_checked(stdout))
         give_up(g_strconcat("cannot write to standard output: ", g_strerror(errno), NULL));
 }
@@ -108,7 +112,9 @@ int main(int argc, char **argv)
     exhaustion_set_command(NULL, STATUS_ERROR);
     exhaustion_prepare();
     occupy_closed_streams();
-    atexit(check_standard_output);
+    on_exit(check_exit, NULL);
     choose_character_set();
-    return dispatch(argc - 1, argv + 1);
+    int status = dispatch(argc - 1, argv + 1);
+    command_has_returned = true;
+    return status;
 }

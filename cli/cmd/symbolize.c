@@ -25,7 +25,7 @@ static bool symbolize(const struct command *command, const char *path, struct sy
     const GPtrArray *problems = symbols_problems(symbols);
     for (unsigned i = 0; i < problems->len; i++)
         command_warn(command, "%s; try --exe or --sysroot", (const char *)problems->pdata[i]);
-    if (copied && places == 0 && !from_input)
+    if (copied && places == 0 && !from_input && !ferror(stdout))
         command_warn(command, "%s has no frames of the form (MODULE+0xOFFSET)", name);
     return copied;
 }
