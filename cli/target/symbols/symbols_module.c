@@ -1,6 +1,7 @@
 #include "cli/target/symbols/symbols_module.h"
 
 #include "cli/base/range.h"
+#include "cli/target/symbols/call_sites.h"
 #include "cli/target/symbols/demangle.h"
 
 #include <dwarf.h>
@@ -30,6 +31,7 @@ struct module_file {
      * does not write. */
     GArray *units;
     GArray *symbols;
+    GHashTable *imports;
 };
 
 struct module_file *module_file_open(const char *path, const char *sysroot)
@@ -58,6 +60,7 @@ void module_file_close(struct module_file *file)
         return;
     g_clear_pointer(&file->units, g_array_unref);
     g_clear_pointer(&file->symbols, g_array_unref);
+    g_clear_pointer(&file->imports, g_hash_table_unref);
     dwfl_end(file->session);
     g_free(file->debug_path);
     g_free(file);
@@ -116,12 +119,26 @@ static GArray *list_symbols(Dwfl_Module *module)
     return table;
 }
 
-static const char *symbol_at(struct module_file *file, uint64_t offset)
+static const struct symbol_entry *symbol_at(struct module_file *file, uint64_t offset)
 {
     if (!file->symbols)
         file->symbols = list_symbols(file->module);
-    const struct symbol_entry *entry = find_extent(file->symbols, offset);
-    return entry ? demangle_symbol(entry->name) : NULL;
+    return find_extent(file->symbols, offset);
+}
+
+/* The function that the instruction at `offset` calls, or NULL. */
+static const char *callee_at(struct module_file *file, uint64_t offset)
+{
+    uint64_t target = call_site_target(file->module, offset);
+    if (target == 0)
+        return NULL;
+    if (!file->imports)
+        file->imports = call_site_list_imports(file->module);
+    const struct symbol_entry *own = symbol_at(file, target);
+    const char *name = own && own->extent.start == target
+                           ? own->name
+                           : call_site_import(file->module, file->imports, target);
+    return name ? demangle_symbol(name) : NULL;
 }
 
 static GArray *list_units(Dwarf *debug)
@@ -228,9 +245,12 @@ void module_file_resolve(struct module_file *file, const struct frame *place, st
 {
     if (!file->units)
         file->units = list_units(dwfl_module_getdwarf(file->module, &file->debug_bias));
-    const char *symbol = symbol_at(file, place->offset);
+    const struct symbol_entry *around = symbol_at(file, place->offset);
+    const char *symbol = around ? demangle_symbol(around->name) : NULL;
     struct frame frame = *place;
     frame.function = symbol;
+    frame.callee = around ? callee_at(file, place->offset) : NULL;
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
 
     Dwarf_Addr address = place->offset - file->debug_bias;
     struct unit_entry *entry = find_extent(file->units, address);
@@ -241,18 +261,24 @@ void module_file_resolve(struct module_file *file, const struct frame *place, st
             frame.file = source_path(&entry->unit, dwarf_linesrc(row, NULL, NULL));
             frame.line = (unsigned)line;
         }
-        g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
         Dwarf_Die unit = unit_with_functions(&entry->unit);
         find_functions(&unit, address, functions, 0);
-        for (unsigned i = functions->len; i-- > 0;) {
-            Dwarf_Die *function = &g_array_index(functions, Dwarf_Die, i);
-            frame.inlined = i > 0;
-            frame.function = function_name(function, frame.inlined ? NULL : symbol);
-            if (frame.inlined) {
-                call_stack_append(stack, &frame);
-                move_to_call_site(&frame, &entry->unit, function);
-            }
+    }
+    Dwarf_Die *innermost = functions->len ? &g_array_index(functions, Dwarf_Die, functions->len - 1) : NULL;
+    if (frame.callee)
+        frame.call_number = call_site_number(file->module, around->extent, place->offset, innermost);
+    for (unsigned i = functions->len; i-- > 0;) {
+        Dwarf_Die *function = &g_array_index(functions, Dwarf_Die, i);
+        frame.inlined = i > 0;
+        frame.function = function_name(function, frame.inlined ? NULL : symbol);
+        if (frame.inlined) {
+            frame.symbol = g_intern_string(string_attribute(function, DW_AT_name));
+            call_stack_append(stack, &frame);
+            move_to_call_site(&frame, &entry->unit, function);
+            frame.callee = frame.function;
+            frame.call_number = call_site_number_inlined(function - 1, function);
         }
     }
+    frame.symbol = around ? g_intern_string(around->name) : NULL;
     call_stack_append(stack, &frame);
 }
