@@ -7,8 +7,8 @@ libmcheck_libformat_a_SOURCES += \
 	libmcheck/format/layout.h \
 	libmcheck/format/mark.c libmcheck/format/mark.h \
 	libmcheck/format/pattern.h \
+	libmcheck/format/roots.c libmcheck/format/roots.h \
 	libmcheck/format/slot.h \
 	libmcheck/format/suppression.c libmcheck/format/suppression.h \
-	libmcheck/format/thread_stack.c libmcheck/format/thread_stack.h \
 	libmcheck/format/verify.c libmcheck/format/verify.h \
 	libmcheck/format/view.c libmcheck/format/view.h

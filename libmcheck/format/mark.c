@@ -4,24 +4,63 @@
 
 typedef uint64_t __attribute__((aligned(1), may_alias)) loose_word;
 
+enum {
+    WORD = sizeof(uint64_t),
+    FEWEST_ADDRESS_BITS = 47,
+    /* A disguised pointer counts only this near a block's start.  With its top bits ignored, some word in a
+     * gigabyte of random data would point into any given megabyte. */
+    DISGUISED_REACH = 256,
+    TALLY_SIZE = 127,
+};
+
+/* The block being scanned points into the cycle, so it and the blocks that led to it are part of it. */
+static void extend_cycle(struct marker *marker)
+{
+    for (uint32_t block = marker->scanning; marker->marks[block] == MARK_INDIRECT;
+         block = marker->holders[block])
+        marker->marks[block] = MARK_IN_CYCLE;
+}
+
+static void claim_as_indirect(struct marker *marker, uint32_t block)
+{
+    uint8_t mark = marker->marks[block];
+    if (mark >= MARK_REACHABLE || block == marker->scanning)
+        return;
+    if (marker->referrers[block] < UINT8_MAX)
+        marker->referrers[block]++;
+    if (mark < MARK_DIRECT) {
+        marker->marks[block] = MARK_INDIRECT;
+        marker->holders[block] = marker->scanning;
+        marker->pending[marker->pending_count++] = block;
+    } else if (mark != MARK_INDIRECT) {
+        extend_cycle(marker);
+    }
+}
+
 /* A pass raises a block's mark once, so `pending` cannot overflow. */
 HOT_INLINE void claim(struct marker *marker, uint32_t block)
 {
-    uint8_t mark = marker->lost_mark == MARK_UNSEEN ? MARK_REACHABLE : marker->lost_mark;
-    uint8_t settled = mark == MARK_INDIRECT ? MARK_DIRECT : MARK_FOLLOWER;
-    if (marker->marks[block] < settled) {
-        marker->marks[block] = mark;
+    if (unlikely(marker->lost_mark == MARK_INDIRECT)) {
+        claim_as_indirect(marker, block);
+    } else if (marker->marks[block] == MARK_UNSEEN) {
+        marker->marks[block] = marker->lost_mark == MARK_UNSEEN ? MARK_REACHABLE : marker->lost_mark;
         marker->pending[marker->pending_count++] = block;
     }
 }
 
-void mark_words(struct marker *marker, const void *bytes, size_t length)
+static void claim_disguised(struct marker *marker, uint64_t address)
 {
-    const loose_word *words = bytes;
+    uint32_t block = marker->find(marker->context, address);
+    if (block != MARK_NO_BLOCK && (address - marker->lowest < DISGUISED_REACH ||
+                                   marker->find(marker->context, address - DISGUISED_REACH) != block))
+        claim(marker, block);
+}
+
+static void find_plain(struct marker *marker, const char *bytes, size_t first, size_t length)
+{
     uint64_t lowest = marker->lowest, extent = marker->highest - lowest;
-    for (size_t i = 0; i < length / sizeof *words; i++) {
-        /* Read once: in a live process, a thread that could not be stopped may be changing it. */
-        uint64_t word = *(const volatile loose_word *)&words[i];
+    for (size_t at = first; at + WORD <= length; at += WORD) {
+        uint64_t word = *(const loose_word *)(bytes + at);
         if (likely(word - lowest > extent))
             continue;
         uint32_t block = marker->find(marker->context, word);
@@ -30,31 +69,141 @@ void mark_words(struct marker *marker, const void *bytes, size_t length)
     }
 }
 
+static void find_disguised(struct marker *marker, const char *bytes, size_t first, size_t length)
+{
+    uint64_t lowest = marker->lowest, extent = marker->highest - lowest;
+    uint64_t address_bits =
+        UINT64_MAX >> __builtin_clzll(marker->highest | 1ULL << (FEWEST_ADDRESS_BITS - 1));
+    for (size_t at = first; at + WORD <= length; at += WORD) {
+        uint64_t word = *(const loose_word *)(bytes + at), address = word & address_bits;
+        if (unlikely(address - lowest <= extent && address != word))
+            claim_disguised(marker, address);
+    }
+    for (size_t at = 0; at + WORD <= length; at++) {
+        uint64_t word = *(const loose_word *)(bytes + at);
+        if (unlikely(word - lowest <= extent) && at % WORD != first)
+            claim_disguised(marker, word);
+    }
+}
+
+void mark_bytes(struct marker *marker, uint64_t address, const void *bytes, size_t length)
+{
+    size_t first_aligned = -address % WORD;
+    if (marker->seeking & POINTERS_PLAIN)
+        find_plain(marker, bytes, first_aligned, length);
+    if (marker->seeking & POINTERS_DISGUISED)
+        find_disguised(marker, bytes, first_aligned, length);
+}
+
 void mark_block(struct marker *marker, uint32_t block)
 {
     claim(marker, block);
 }
 
-/* Breadth first: a block is then read well after it was found, so that several cache misses overlap. */
-void mark_reachable(struct marker *marker)
+/* Breadth first: a block is then read well after it was found, so that several cache misses overlap.
+ * Returns how many blocks it scanned, which stay listed in `pending`. */
+static uint32_t follow_pending(struct marker *marker)
 {
-    for (uint32_t next = 0; next < marker->pending_count; next++)
-        marker->scan(marker, marker->pending[next]);
+    uint32_t done = 0;
+    while (done < marker->pending_count) {
+        marker->scanning = marker->pending[done++];
+        marker->scan(marker, marker->scanning);
+    }
     marker->pending_count = 0;
+    return done;
 }
 
-static void flood_from(struct marker *marker, uint32_t block, enum mark mark)
+void mark_reachable(struct marker *marker)
+{
+    marker->seeking = POINTERS_PLAIN;
+    marker->scan_roots(marker);
+    follow_pending(marker);
+
+    bool all_reached = true;
+    for (uint32_t block = 0; all_reached && block < marker->count; block++)
+        all_reached = marker->marks[block] != MARK_UNSEEN;
+    if (all_reached || !(marker->forms & POINTERS_DISGUISED))
+        return;
+
+    marker->seeking = POINTERS_DISGUISED;
+    marker->scan_roots(marker);
+    for (uint32_t block = 0; block < marker->count; block++)
+        if (marker->marks[block] == MARK_REACHABLE)
+            marker->scan(marker, block);
+    marker->seeking = (uint8_t)marker->forms;
+    follow_pending(marker);
+}
+
+static uint32_t flood_from(struct marker *marker, uint32_t block, enum mark mark)
 {
     marker->marks[block] = (uint8_t)mark;
-    marker->scan(marker, block);
-    mark_reachable(marker);
+    marker->pending[marker->pending_count++] = block;
+    return follow_pending(marker);
+}
+
+/* What makes a block of a cycle its head, weightiest first: few others are of its size or from its stack;
+ * its stack allocated before theirs did; many point to it. */
+struct head_traits {
+    uint64_t lookalikes;
+    uint32_t stack, referrers, block;
+};
+
+static bool is_likelier_head(struct head_traits a, struct head_traits b)
+{
+    if (a.lookalikes != b.lookalikes)
+        return a.lookalikes < b.lookalikes;
+    if (a.stack != b.stack)
+        return a.stack < b.stack;
+    return a.referrers != b.referrers ? a.referrers > b.referrers : a.block < b.block;
+}
+
+/* Any block of a cycle leads to all the others, but the one to blame is the owner that they point back to. */
+static uint32_t head_of_cycle(const struct marker *marker, uint32_t flooded)
+{
+    uint32_t of_size[TALLY_SIZE] = {0}, of_stack[TALLY_SIZE] = {0};
+    for (uint32_t i = 0; i < flooded; i++) {
+        if (marker->marks[marker->pending[i]] == MARK_INDIRECT)
+            continue;
+        struct block_origin origin = marker->origin(marker->context, marker->pending[i]);
+        of_size[origin.size % TALLY_SIZE]++;
+        of_stack[origin.stack % TALLY_SIZE]++;
+    }
+    struct head_traits best = {.lookalikes = UINT64_MAX};
+    for (uint32_t i = 0; i < flooded; i++) {
+        uint32_t block = marker->pending[i];
+        if (marker->marks[block] == MARK_INDIRECT)
+            continue;
+        struct block_origin origin = marker->origin(marker->context, block);
+        struct head_traits traits = {
+            (uint64_t)of_size[origin.size % TALLY_SIZE] + of_stack[origin.stack % TALLY_SIZE],
+            origin.stack,
+            marker->referrers[block],
+            block,
+        };
+        if (is_likelier_head(traits, best))
+            best = traits;
+    }
+    return best.block;
+}
+
+static void mark_lost_structure(struct marker *marker, uint32_t leader)
+{
+    uint32_t flooded = flood_from(marker, leader, MARK_DIRECT);
+    uint32_t head = marker->referrers[leader] > 0 ? head_of_cycle(marker, flooded) : leader;
+    if (head != leader) {
+        for (uint32_t i = 0; i < flooded; i++)
+            marker->marks[marker->pending[i]] = MARK_FOLLOWER;
+        flooded = flood_from(marker, head, MARK_DIRECT);
+    }
+    for (uint32_t i = 1; i < flooded; i++)
+        marker->marks[marker->pending[i]] = MARK_INDIRECT;
 }
 
 /* No leader can be reached from an earlier one, but it may be from a later one, even through a cycle that
  * was already visited.  So the leaders are flooded again, last first, and those left standing are direct. */
 void mark_leaks(struct marker *marker)
 {
-    mark_reachable(marker);
+    follow_pending(marker);
 
     marker->lost_mark = MARK_FOLLOWER;
     for (uint32_t block = 0; block < marker->count; block++)
@@ -64,7 +213,5 @@ void mark_leaks(struct marker *marker)
     marker->lost_mark = MARK_INDIRECT;
     for (uint32_t block = marker->count; block-- > 0;)
         if (marker->marks[block] == MARK_LEADER)
-            flood_from(marker, block, MARK_DIRECT);
-
-    marker->lost_mark = MARK_UNSEEN;
+            mark_lost_structure(marker, block);
 }

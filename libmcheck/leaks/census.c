@@ -3,7 +3,6 @@
 #include "libmcheck/heap/root.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/sort.h"
-#include "libmcheck/rt/unwind/module.h"
 
 #include <elf.h>
 
@@ -61,6 +60,12 @@ static void add_range(struct walk *walk, const void *start, size_t length, enum 
     walk->ranges++;
 }
 
+const struct loaded_module *census_own_library(void)
+{
+    const struct loaded_module *ours = module_find((uintptr_t)&root);
+    return ours != module_find(os_auxiliary(AT_PHDR)) ? ours : NULL;
+}
+
 static void add_ranges(struct walk *walk)
 {
     for (size_t id = 0; id < COUNT_OF(root.arenas); id++)
@@ -73,9 +78,8 @@ static void add_ranges(struct walk *walk)
          mapping = (const void *)mapping->next)
         add_range(walk, mapping, mapping->length, OWNED_OTHER, NULL);
 
-    /* Linked statically, we share a module with the program's own globals. */
-    const struct loaded_module *ours = module_find((uintptr_t)&root);
-    if (ours && ours != module_find(os_auxiliary(AT_PHDR)))
+    const struct loaded_module *ours = census_own_library();
+    if (ours)
         add_range(walk, (const void *)ours->start, ours->end - ours->start, OWNED_OTHER, NULL);
     else
         add_range(walk, &root, sizeof root, OWNED_OTHER, NULL);
@@ -86,8 +90,7 @@ static bool starts_lower(const void *left, const void *right)
     return ((const struct owned_range *)left)->start < ((const struct owned_range *)right)->start;
 }
 
-/* The last span that starts at or below `address`, or else the first. */
-static struct counted_span *span_near(const struct census *census, uintptr_t address)
+struct counted_span *census_span_near(const struct census *census, uintptr_t address)
 {
     struct counted_span *span = census->spans;
     for (size_t left = census->span_count; left > 1; left -= left / 2)
@@ -111,7 +114,7 @@ static uint32_t find_block(void *context, uint64_t address)
     struct census *census = context;
     const struct counted_span *span = census->recent;
     if (address - span->base >= span->end - span->base)
-        span = span_near(census, address);
+        span = census_span_near(census, address);
     /* A guarded block has no fence, so its end may be its span's. */
     if (address - span->base > span->end - span->base)
         return MARK_NO_BLOCK;
@@ -123,18 +126,24 @@ static uint32_t find_block(void *context, uint64_t address)
     return mark_points_into(address - block.address, block.size) ? span->first + index : MARK_NO_BLOCK;
 }
 
-/* Only a block that can hold a whole page may have a guard region or a protection key, which no list of
- * mappings shows. */
+static struct block_origin block_origin(void *context, uint32_t number)
+{
+    struct block_record block = census_block(context, number);
+    return (struct block_origin){block.size, block.allocated_at};
+}
+
+/* A block of a page or more is read through the kernel too: the program may have given one of its pages a
+ * guard region or a protection key, which no list of mappings shows. */
 static void scan_block(struct marker *marker, uint32_t number)
 {
     struct census *census = marker->context;
     struct block_record block = census_block(census, number);
     const struct counted_span *span = census->recent;
     size_t size = block.state == BLOCK_LIVE ? block.size : span->view.record.slot_size;
-    if (span->protected || size >= os_page_size() || !is_aligned(block.address, sizeof(uint64_t)))
-        own_memory_scan(&census->memory, marker, block.address, block.address + size);
+    if (span->protected || size >= os_page_size())
+        own_memory_scan(&census->memory, marker, block.address, block.address + size, PAGES_PRIVATE);
     else
-        mark_words(marker, (const void *)block.address, size);
+        mark_bytes(marker, block.address, (const void *)block.address, size);
 }
 
 /* A busy slot may be half way through realloc, and a memory context frees its own blocks. */
@@ -155,8 +164,10 @@ static struct census *lay_out(const struct walk *sizes)
     size_t owned = sizeof(struct census);
     size_t spans = owned + (sizes->ranges + SCRATCH_RANGES) * sizeof(struct owned_range);
     size_t pending = spans + max_size(sizes->spans, 1) * sizeof(struct counted_span);
-    size_t marks = pending + sizes->slots * sizeof(uint32_t);
-    size_t length = align_up(marks + sizes->slots, os_page_size());
+    size_t holders = pending + sizes->slots * sizeof(uint32_t);
+    size_t marks = holders + sizes->slots * sizeof(uint32_t);
+    size_t referrers = marks + sizes->slots;
+    size_t length = align_up(referrers + sizes->slots, os_page_size());
     char *mapping = os_map(length);
     struct census *census = (void *)mapping;
     if (!census)
@@ -167,11 +178,15 @@ static struct census *lay_out(const struct walk *sizes)
     census->recent = census->spans = (void *)(mapping + spans);
     census->marker = (struct marker){
         .count = (uint32_t)sizes->slots,
+        .forms = POINTERS_PLAIN | POINTERS_DISGUISED,
         .context = census,
         .find = find_block,
+        .origin = block_origin,
         .scan = scan_block,
         .marks = (void *)(mapping + marks),
         .pending = (void *)(mapping + pending),
+        .holders = (void *)(mapping + holders),
+        .referrers = (void *)(mapping + referrers),
     };
     return census;
 }
@@ -209,7 +224,7 @@ void census_free(struct census *census)
 
 void census_protect(struct census *census, uintptr_t start, uintptr_t end)
 {
-    for (struct counted_span *span = span_near(census, start);
+    for (struct counted_span *span = census_span_near(census, start);
          span < census->spans + census->span_count && span->base < end; span++)
         span->protected |= span->end > start;
 }

@@ -4,6 +4,7 @@
 
 #include "libmcheck/format/view.h"
 #include "libmcheck/leaks/memory.h"
+#include "libmcheck/rt/unwind/module.h"
 
 enum owned_kind { OWNED_HEAP, OWNED_MAPPED, OWNED_OTHER };
 
@@ -31,12 +32,19 @@ struct census {
     size_t span_count;
     const struct counted_span *recent;
     struct own_memory memory;
+    void *root_source; /* the caller's, for the marker's scan_roots */
 };
 
 /* `scratch` is one more range that is not a root.  Returns NULL if there is no memory, or if the heap's
  * records are damaged.  Slots that must count as roots are already given to the marker. */
 struct census *census_take(const void *scratch, size_t scratch_length);
 void census_free(struct census *census);
+
+/* The shared library that we are, whose variables are no roots; NULL if we are linked into the program. */
+const struct loaded_module *census_own_library(void);
+
+/* The last span that starts at or below `address`, or else the first. */
+struct counted_span *census_span_near(const struct census *census, uintptr_t address);
 
 /* Notes that this range of memory may fault. */
 void census_protect(struct census *census, uintptr_t start, uintptr_t end);

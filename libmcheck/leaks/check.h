@@ -5,7 +5,7 @@
 
 #include "libmcheck/format/finding.h"
 
-#include <stddef.h>
+#include <stdbool.h>
 #include <ucontext.h>
 
 /* Reports the lost blocks of each stack as one finding: the direct leaks first, and then the largest.
@@ -14,9 +14,11 @@
  * `moment` is MOMENT_EXIT, or MOMENT_VERIFY if the program asked. */
 int leaks_check(enum moment moment);
 
-/* The check at the end of the process: from exit, from _exit, or from the handler of a fatal signal, which
- * passes its context.  Returns NULL if it ran, or else why not, which the caller must tell. */
-const char *leaks_check_at_end(const ucontext_t *interrupted);
+/* The check at the end of the process.  The end is `abrupt` unless it is through exit: by _exit, or by a
+ * fatal signal, whose handler passes its context.  A forked child that ends abruptly, or whose parent had
+ * other threads, reports only the blocks that it allocated itself.  Returns NULL if the check ran, or else
+ * why not, which the caller must tell. */
+const char *leaks_check_at_end(const ucontext_t *interrupted, bool abrupt);
 
 /* Around fork, before every other lock is taken and after all are dropped. */
 void leaks_before_fork(void);

@@ -1,19 +1,23 @@
-/* The roots of this process: every thread's registers, stack and thread-local data, the globals of every
- * module, and whatever else the program has mapped and written. */
+/* The roots of this process: every thread's registers, and the parts of its mappings that format/roots.h
+ * picks out. */
 #pragma once
 
 #include "libmcheck/leaks/census.h"
-#include "libmcheck/leaks/threads.h"
+#include "libmcheck/leaks/thread_list.h"
+
+#include <ucontext.h>
 
 /* The program's part of the checking thread.  Its deeper frames are ours or exit's, and their unused
  * slots still hold what earlier calls to malloc left there. */
 struct own_thread {
-    uintptr_t stack_pointer, thread_pointer;
+    const ucontext_t *interrupted; /* if not NULL, it stands for the rest */
+    uintptr_t stack_pointer;
+    uintptr_t deepest_frame; /* of ours: from here up to the stack pointer is surely stack */
     uint64_t registers[COUNT_OF(machine_kept_registers)];
 };
 
-/* Describes the caller of the function that called this; or `at_exit`, the caller of exit. */
-void own_thread_capture(struct own_thread *thread, bool at_exit);
+/* Describes the frame that called this library; or if `in_exit`, the caller of exit. */
+void own_thread_capture(struct own_thread *thread, bool in_exit);
 
 /* Gives every root to the census's marker.  False if the mappings could not all be listed. */
-bool roots_mark(struct census *census, const struct own_thread *self, const struct stopped_threads *others);
+bool roots_mark(struct census *census, const struct own_thread *self, const struct thread_list *others);

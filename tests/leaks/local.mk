@@ -1,5 +1,8 @@
-# Tests of libmcheck's leak check.
-check_PROGRAMS += tests/leaks/scenes
-tests_leaks_scenes_CFLAGS = $(TEST_CFLAGS) -fno-builtin -fno-inline -fno-optimize-sibling-calls
-TESTS += tests/leaks/at_exit.sh
-EXTRA_DIST += tests/leaks/at_exit.sh
+# Tests of the leak check, at exit and from outside.
+LEAK_TEST_CFLAGS = $(TEST_CFLAGS) -fno-builtin -fno-inline -fno-optimize-sibling-calls
+check_PROGRAMS += tests/leaks/scenes tests/leaks/shapes tests/leaks/untraceable
+tests_leaks_scenes_CFLAGS = $(LEAK_TEST_CFLAGS)
+tests_leaks_shapes_CFLAGS = $(LEAK_TEST_CFLAGS)
+tests_leaks_untraceable_CFLAGS = $(LEAK_TEST_CFLAGS)
+TESTS += tests/leaks/at_exit.sh tests/leaks/shapes.sh tests/leaks/untraceable.sh
+EXTRA_DIST += tests/leaks/at_exit.sh tests/leaks/shapes.sh tests/leaks/untraceable.sh

@@ -11,11 +11,12 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { LAST_LEAK = 777, THREADS = 6, STACK_SIZE = 64 << 10 };
+enum { LAST_LEAK = 777, CHILDS_LEAK = 555, THREADS = 6, STACK_SIZE = 64 << 10 };
 
 struct link {
     struct link *next;
@@ -279,9 +280,31 @@ static void child_leaks(void)
 static void child_of_threads(void)
 {
     sleepers();
+    if (fork() == 0) {
+        lose(CHILDS_LEAK);
+        exit(0);
+    }
+    await_child(1);
+}
+
+/* The child has not touched these pages, so they look absent to it. */
+static void shared_with_child(void)
+{
+    enum { SIZE = 1 << 20 };
+    int file = open("shared", O_RDWR | O_CREAT, 0600);
+    require(file >= 0 && ftruncate(file, SIZE) == 0);
+    void **tables[] = {map(SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, -1),
+                       map(SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file)};
+    for (size_t i = 0; i < 2; i++)
+        tables[i][SIZE / sizeof(void *) / 2] = malloc(10);
     if (fork() == 0)
         exit(0);
     await_child(0);
+}
+
+static void no_descriptors(void)
+{
+    require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0}) == 0);
 }
 
 static void close_streams(void)
@@ -313,14 +336,24 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(nothing),         SCENE(lists),
-                  SCENE(roots),           SCENE(mappings),
-                  SCENE(sleepers),        SCENE(busy),
-                  SCENE(ended_thread),    SCENE(exit_holding_a_block),
-                  SCENE(main_ends_first), SCENE(coroutine),
-                  SCENE(undisturbed),     SCENE(undumpable),
-                  SCENE(child_leaks),     SCENE(child_of_threads),
-                  SCENE(closes_at_exit),  SCENE(closes_early)};
+    } scenes[] = {SCENE(nothing),
+                  SCENE(lists),
+                  SCENE(roots),
+                  SCENE(mappings),
+                  SCENE(sleepers),
+                  SCENE(busy),
+                  SCENE(ended_thread),
+                  SCENE(exit_holding_a_block),
+                  SCENE(main_ends_first),
+                  SCENE(coroutine),
+                  SCENE(undisturbed),
+                  SCENE(undumpable),
+                  SCENE(child_leaks),
+                  SCENE(child_of_threads),
+                  SCENE(closes_at_exit),
+                  SCENE(closes_early),
+                  SCENE(shared_with_child),
+                  SCENE(no_descriptors)};
     sem_init(&ready, 0, 0);
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {

@@ -57,45 +57,85 @@ static void scan_block(struct marker *marker, uint32_t block)
     for (uint32_t edge = graph->first_edge[block]; edge < graph->first_edge[block + 1]; edge++) {
         uint64_t words[] = {0, BASE + (uint64_t)graph->targets[edge] * STRIDE + edge % BLOCK_SIZE,
                             BASE + BLOCK_SIZE, BASE - STRIDE, marker->highest + 1};
-        mark_words(marker, words, sizeof words);
+        mark_bytes(marker, 0, words, sizeof words);
     }
 }
 
-static uint8_t *mark_graph(struct graph *graph)
+static void scan_roots(struct marker *marker)
 {
+    mark_block(marker, ROOT);
+}
+
+static struct block_origin block_origin(void *context, uint32_t block)
+{
+    return (struct block_origin){BLOCK_SIZE, block % 3};
+}
+
+/* `holders` has an element for each node. */
+static uint8_t *mark_graph(struct graph *graph, uint32_t *holders)
+{
+    g_autofree uint8_t *referrers = g_new0(uint8_t, graph->node_count);
     g_autofree uint32_t *pending = g_new(uint32_t, graph->node_count);
     struct marker marker = {.count = graph->node_count,
                             .lowest = BASE,
                             .highest = BASE + (uint64_t)graph->node_count * STRIDE - 1,
+                            .forms = POINTERS_PLAIN | POINTERS_DISGUISED,
                             .context = graph,
                             .find = find_block,
+                            .origin = block_origin,
                             .scan = scan_block,
+                            .scan_roots = scan_roots,
                             .marks = g_new0(uint8_t, graph->node_count),
-                            .pending = pending};
-    mark_block(&marker, ROOT);
+                            .pending = pending,
+                            .holders = holders,
+                            .referrers = referrers};
+    mark_reachable(&marker);
     mark_leaks(&marker);
     return marker.marks;
 }
 
-static enum mark naive_mark(const struct graph *graph, uint32_t node)
+/* Of a cycle that no other lost block leads to, any one block may be the direct leak, so `marks` has a say.
+ */
+static enum mark naive_mark(const struct graph *graph, uint32_t node, const uint8_t *marks)
 {
     if (reached(graph, ROOT, 0) & bit(node))
         return MARK_REACHABLE;
     for (uint32_t other = 0; other < graph->node_count; other++)
         if (other != node && (reached(graph, other, 0) & bit(node)) &&
-            (other < node || !(reached(graph, node, 0) & bit(other))))
+            (marks[other] == MARK_DIRECT || !(reached(graph, node, 0) & bit(other))))
             return MARK_INDIRECT;
     return MARK_DIRECT;
+}
+
+static bool has_edge(const struct graph *graph, uint32_t from, uint32_t to)
+{
+    for (uint32_t edge = graph->first_edge[from]; edge < graph->first_edge[from + 1]; edge++)
+        if (graph->targets[edge] == to)
+            return true;
+    return false;
+}
+
+static bool holders_lead_to_a_direct_leak(const struct graph *graph, uint32_t node, const uint8_t *marks,
+                                          const uint32_t *holders)
+{
+    for (int steps = 0; marks[node] == MARK_INDIRECT; node = holders[node])
+        if (++steps > MOST_NODES || !has_edge(graph, holders[node], node))
+            return false;
+    return marks[node] == MARK_DIRECT;
 }
 
 static void marks_agree_with_the_definition(void **state)
 {
     for (uint32_t seed = 0; seed < SEEDS; seed++) {
         struct graph *graph = random_graph(seed);
-        g_autofree uint8_t *marks = mark_graph(graph);
-        for (uint32_t node = 0; node < graph->node_count; node++)
-            if (marks[node] != naive_mark(graph, node))
+        uint32_t holders[MOST_NODES] = {0};
+        g_autofree uint8_t *marks = mark_graph(graph, holders);
+        for (uint32_t node = 0; node < graph->node_count; node++) {
+            if (marks[node] != naive_mark(graph, node, marks))
                 fail_msg("seed %u: node %u has mark %u", seed, node, marks[node]);
+            if (marks[node] == MARK_INDIRECT && !holders_lead_to_a_direct_leak(graph, node, marks, holders))
+                fail_msg("seed %u: node %u has a wrong holder", seed, node);
+        }
         graph_free(graph);
     }
 }
@@ -141,7 +181,8 @@ static struct graph *indexed_list(void)
 static void a_long_list_needs_no_stack_and_no_quadratic_time(void **state)
 {
     struct graph *graph = indexed_list();
-    g_autofree uint8_t *marks = mark_graph(graph);
+    g_autofree uint32_t *holders = g_new0(uint32_t, graph->node_count);
+    g_autofree uint8_t *marks = mark_graph(graph, holders);
     struct dominators tree = dominators_find(graph, ROOT);
     assert_int_equal(tree.count, 2 * DEEP + 1);
     for (uint32_t rank = 1; rank < tree.count; rank++) {

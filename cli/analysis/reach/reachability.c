@@ -7,6 +7,7 @@ _Static_assert(NO_BLOCK == MARK_NO_BLOCK, "a block's index is its number for the
 
 struct walk {
     struct blocks blocks; /* a copy, which spares the inner loop a load */
+    const GArray *roots;
     struct word_runs runs;
     struct progress *progress;
     uint64_t scanned;
@@ -27,8 +28,30 @@ static void scan_block(struct marker *marker, uint32_t block)
     struct walk *walk = marker->context;
     if (++walk->scanned % BLOCKS_A_STEP == 0)
         progress_update(walk->progress, MIN(walk->scanned, walk->blocks.count));
-    for (word_runs_over_block(&walk->runs, &walk->blocks, block); word_runs_next(&walk->runs);)
-        mark_words(marker, walk->runs.words, walk->runs.count * sizeof(memory_word));
+    uint64_t address = walk->blocks.addresses[block], size = blocks_size(&walk->blocks, block);
+    /* A guarded block may start at any byte. */
+    const void *bytes = address % sizeof(memory_word) ? target_bytes(walk->runs.target, address, size) : NULL;
+    if (bytes) {
+        mark_bytes(marker, address, bytes, size);
+        return;
+    }
+    for (word_runs_over(&walk->runs, address, address + size); word_runs_next(&walk->runs);)
+        mark_bytes(marker, walk->runs.address, walk->runs.words, walk->runs.next - walk->runs.address);
+}
+
+static void scan_roots(struct marker *marker)
+{
+    const struct walk *walk = marker->context;
+    for (size_t i = 0; i < walk->roots->len; i++) {
+        const struct root_run *run = &g_array_index(walk->roots, struct root_run, i);
+        mark_bytes(marker, run->address, run->words, run->count * sizeof *run->words);
+    }
+}
+
+static struct block_origin block_origin(void *context, uint32_t block)
+{
+    const struct walk *walk = context;
+    return (struct block_origin){blocks_size(&walk->blocks, block), blocks_site(&walk->blocks, block)};
 }
 
 static void mark_pooled(const struct survey *survey, struct marker *marker, struct rows *pooled)
@@ -52,24 +75,27 @@ uint8_t *reachability_mark(const struct survey *survey, struct rows *pooled)
     const struct blocks *blocks = &survey->heap->blocks;
     g_auto(Progress) progress = progress_start("Following pointers", blocks->count);
     g_autofree uint32_t *pending = ARRAY_OF(uint32_t, blocks->count);
-    struct walk walk = {.blocks = *blocks, .runs.target = survey->heap->target, .progress = &progress};
+    g_autofree uint32_t *holders = ARRAY_OF(uint32_t, blocks->count);
+    g_autofree uint8_t *referrers = ARRAY_OF(uint8_t, blocks->count);
+    struct walk walk = {*blocks, survey->roots, .runs.target = survey->heap->target, .progress = &progress};
     struct marker marker = {
         .count = blocks->count,
         .lowest = blocks->lowest,
         .highest = blocks->lowest + blocks->extent,
+        .forms = pooled ? POINTERS_PLAIN | POINTERS_DISGUISED : POINTERS_PLAIN,
         .context = &walk,
         .find = find_block,
+        .origin = block_origin,
         .scan = scan_block,
+        .scan_roots = scan_roots,
         .marks = ARRAY_OF(uint8_t, blocks->count),
         .pending = pending,
+        .holders = holders,
+        .referrers = referrers,
     };
     for (uint32_t block = 0; block < blocks->count; block++)
         marker.marks[block] = blocks_is_live(blocks, block) ? MARK_UNSEEN : MARK_IGNORED;
 
-    for (size_t i = 0; i < survey->roots->len; i++) {
-        const struct root_run *run = &g_array_index(survey->roots, struct root_run, i);
-        mark_words(&marker, run->words, run->count * sizeof *run->words);
-    }
     mark_reachable(&marker);
     if (pooled && blocks->contexts)
         mark_pooled(survey, &marker, pooled);

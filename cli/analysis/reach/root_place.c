@@ -3,9 +3,10 @@
 #include "cli/base/path.h"
 #include "cli/target/symbols/frames.h"
 #include "cli/target/symbols/symbols.h"
-#include "libmcheck/format/thread_stack.h"
 
 #include <inttypes.h>
+
+enum { THREAD_DATA_REACH = 4096 };
 
 static char *name_global(const struct target *target, struct root_place *place)
 {
@@ -38,7 +39,7 @@ static const struct thread *thread_local_owner(const struct target *target, uint
     for (const struct thread *thread = target->threads; thread < target->threads + target->thread_count;
          thread++)
         if (thread->thread_pointer != 0 &&
-            address - thread->thread_pointer + THREAD_DESCRIPTOR_REACH < 2 * THREAD_DESCRIPTOR_REACH)
+            address - thread->thread_pointer + THREAD_DATA_REACH < 2 * THREAD_DATA_REACH)
             return thread;
     return NULL;
 }

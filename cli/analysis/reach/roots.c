@@ -1,44 +1,49 @@
 #include "cli/analysis/reach/roots.h"
 
-#include "libmcheck/format/thread_stack.h"
+#include "cli/base/order.h"
+#include "libmcheck/format/roots.h"
 
-struct finder {
+struct search {
     const struct heap_model *heap;
-    const struct target_module *allocator; /* or NULL */
+    struct root_finder finder;
+    bool in_module;
     GArray *runs;
-    size_t next_owned; /* ranges are added in address order */
 };
 
-static void add_runs(struct finder *finder, enum root_kind kind, const struct thread *thread, uint64_t start,
+static void add_runs(struct search *search, enum root_kind kind, const struct thread *thread, uint64_t start,
                      uint64_t end)
 {
-    struct word_runs runs = {.target = finder->heap->target};
+    struct word_runs runs = {.target = search->heap->target};
     for (word_runs_over(&runs, start, end); word_runs_next(&runs);) {
         struct root_run run = {kind, thread, runs.address, runs.words, runs.count};
-        g_array_append_val(finder->runs, run);
+        g_array_append_val(search->runs, run);
     }
 }
 
-/* Adds what the allocator does not own of the range. */
-static void add_range(struct finder *finder, enum root_kind kind, const struct thread *thread, uint64_t start,
-                      uint64_t end)
+static void add_root(void *context, struct root_range range, size_t thread)
 {
-    const GArray *owned = finder->heap->owned;
-    for (; start < end && finder->next_owned < owned->len; finder->next_owned++) {
-        const struct range *range = &g_array_index(owned, struct range, finder->next_owned);
-        if (range->start > start)
-            add_runs(finder, kind, thread, start, MIN(range->start, end));
-        if (range->end > end)
-            return;
-        start = MAX(start, range->end);
-    }
-    if (start < end)
-        add_runs(finder, kind, thread, start, end);
+    struct search *search = context;
+    if (search->in_module || thread == ROOTS_NO_THREAD)
+        add_runs(search, search->in_module ? ROOT_GLOBAL : ROOT_MAPPING, NULL, range.start, range.end);
+    else
+        add_runs(search, ROOT_STACK, &search->heap->target->threads[thread], range.start, range.end);
 }
 
-static bool holds(const struct segment *segment, uint64_t address)
+static const void *read_bytes(void *context, uint64_t address, size_t size)
 {
-    return address >= segment->start && address < segment->end;
+    return target_bytes(((const struct search *)context)->heap->target, address, size);
+}
+
+static struct root_thread thread_at(void *context, size_t index)
+{
+    const struct thread *thread = &((const struct search *)context)->heap->target->threads[index];
+    return (struct root_thread){thread->stack_pointer, thread->thread_pointer, STACK_RED_ZONE};
+}
+
+static struct root_range owned_at(void *context, size_t index)
+{
+    struct range range = g_array_index(((const struct search *)context)->heap->owned, struct range, index);
+    return (struct root_range){range.start, range.end};
 }
 
 static bool follows_guard(const struct target *target, const struct segment *segment)
@@ -46,48 +51,13 @@ static bool follows_guard(const struct target *target, const struct segment *seg
     return segment > target->segments && segment[-1].end == segment->start && segment[-1].permissions == 0;
 }
 
-/* A stack that the program made for itself, for coroutines or signals, may have live data beneath it. */
-static bool is_system_stack(const struct target *target, const struct segment *segment,
-                            const struct thread *thread)
+/* A core does not name the main stack, but the kernel puts it above all other writable memory. */
+static bool is_main_stack(const struct target *target, const struct segment *segment)
 {
-    if (follows_guard(target, segment) && holds(segment, thread->thread_pointer))
-        return true;
     for (const struct segment *above = segment + 1; above < target->segments + target->segment_count; above++)
         if (above->permissions & PERMIT_WRITE)
             return false;
     return true;
-}
-
-static uint64_t ended_thread_descriptor(const struct target *target, const struct segment *segment)
-{
-    if (!follows_guard(target, segment) || segment->end - segment->start < THREAD_DESCRIPTOR_REACH)
-        return 0;
-    const void *top = target_bytes(target, segment->end - THREAD_DESCRIPTOR_REACH, THREAD_DESCRIPTOR_REACH);
-    return top ? thread_descriptor_in(top, segment->end) : 0;
-}
-
-static void add_anonymous(struct finder *finder, const struct segment *segment, uint64_t start)
-{
-    const struct target *target = finder->heap->target;
-    const struct thread *running = NULL, *resident = NULL;
-    for (const struct thread *thread = target->threads; thread < target->threads + target->thread_count;
-         thread++) {
-        if (holds(segment, thread->stack_pointer) &&
-            (!running || thread->stack_pointer < running->stack_pointer))
-            running = thread;
-        if (holds(segment, thread->thread_pointer))
-            resident = thread;
-    }
-    if (running) {
-        if (running->stack_pointer > start + STACK_RED_ZONE && is_system_stack(target, segment, running))
-            start = running->stack_pointer - STACK_RED_ZONE;
-        add_range(finder, ROOT_STACK, running, start, segment->end);
-    } else {
-        /* Without the threads' records, a running thread's stack looks like an ended one's. */
-        if (!resident && target->thread_count > 0)
-            start = MAX(start, ended_thread_descriptor(target, segment));
-        add_range(finder, ROOT_MAPPING, NULL, start, segment->end);
-    }
 }
 
 /* Code and constants cannot point into the heap, but data that was made read-only after start-up can. */
@@ -100,53 +70,51 @@ static bool may_hold_pointers(const struct target *target, const struct segment 
            next->permissions & PERMIT_WRITE && g_strcmp0(next->file, segment->file) == 0;
 }
 
-/* libmcheck's globals hold caches, with the addresses of blocks that they have since handed out.  Its root
- * record, which the heap owns, tells which library it is. */
-static const struct target_module *allocator_library(const struct heap_model *heap)
+static void add_segment(struct search *search, const struct segment *segment)
 {
-    for (size_t i = 0; heap->allocator == ALLOCATOR_LIBMCHECK && i < heap->owned->len; i++) {
-        const struct target_module *module =
-            target_module_at(heap->target, g_array_index(heap->owned, struct range, i).start);
-        if (module)
-            return module->is_executable ? NULL : module;
-    }
-    return NULL;
-}
-
-static void add_segment(struct finder *finder, const struct segment *segment)
-{
-    const struct target *target = finder->heap->target;
+    const struct target *target = search->heap->target;
     const struct target_module *module = target_module_at(target, segment->start);
     /* The kernel joins a module's zero-filled data to an anonymous neighbour. */
     uint64_t module_end = module ? MIN(module->end, segment->end) : segment->start;
     module_end += MIN(-module_end % sizeof(memory_word), segment->end - module_end);
-    if (module != finder->allocator)
-        add_range(finder, ROOT_GLOBAL, NULL, segment->start, module_end);
-    if (module_end < segment->end)
-        add_anonymous(finder, segment, module_end);
+    search->in_module = true;
+    if (module != search->heap->library)
+        roots_in_mapping(&search->finder, (struct root_mapping){.start = segment->start, .end = module_end});
+    search->in_module = false;
+    roots_in_mapping(&search->finder,
+                     (struct root_mapping){module_end, segment->end, is_main_stack(target, segment),
+                                           follows_guard(target, segment)});
 }
 
-static int by_kind(const void *left, const void *right)
+static int by_kind_and_address(const void *left, const void *right)
 {
-    return (int)((const struct root_run *)left)->kind - (int)((const struct root_run *)right)->kind;
+    const struct root_run *a = left, *b = right;
+    return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->address, b->address);
 }
 
 GArray *roots_find(const struct heap_model *heap)
 {
     const struct target *target = heap->target;
-    struct finder finder = {.heap = heap,
-                            .allocator = allocator_library(heap),
-                            .runs = g_array_new(FALSE, FALSE, sizeof(struct root_run))};
+    struct search search = {
+        .heap = heap,
+        .finder = {&search, read_bytes, add_root, target->thread_count, thread_at, heap->owned->len, owned_at,
+                   0},
+        .runs = g_array_new(FALSE, FALSE, sizeof(struct root_run)),
+    };
     for (size_t i = 0; i < target->segment_count; i++)
         if (target->segments[i].present > 0 && may_hold_pointers(target, &target->segments[i]))
-            add_segment(&finder, &target->segments[i]);
+            add_segment(&search, &target->segments[i]);
+    for (size_t i = 0; i < heap->busy->len; i++) {
+        const struct range *slot = &g_array_index(heap->busy, struct range, i);
+        add_runs(&search, ROOT_MAPPING, NULL, slot->start, slot->end);
+    }
     for (const struct thread *thread = target->threads; thread < target->threads + target->thread_count;
          thread++) {
         struct root_run run = {ROOT_REGISTER, thread, 0, thread->registers, thread->register_count};
-        g_array_append_val(finder.runs, run);
+        g_array_append_val(search.runs, run);
     }
-    g_array_sort(finder.runs, by_kind);
-    return finder.runs;
+    g_array_sort(search.runs, by_kind_and_address);
+    return search.runs;
 }
 
 bool roots_are_complete(const struct heap_model *heap)

@@ -6,6 +6,7 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/machine.h \
 	libmcheck/rt/os/machine_branch.h \
 	libmcheck/rt/os/machine_call.h \
+	libmcheck/rt/os/machine_context.h \
 	libmcheck/rt/os/machine_fault.h \
 	libmcheck/rt/os/machine_thread.h \
 	libmcheck/rt/os/machine_vector.h \
@@ -13,4 +14,6 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/os_file.c \
 	libmcheck/rt/os/os_memory.c \
 	libmcheck/rt/os/os_process.c \
-	libmcheck/rt/os/signals.h
+	libmcheck/rt/os/own_pages.c libmcheck/rt/os/own_pages.h \
+	libmcheck/rt/os/signals.h \
+	libmcheck/rt/os/tasks.c libmcheck/rt/os/tasks.h

@@ -1,0 +1,84 @@
+/* What a signal handler can learn of the code that it interrupted, and how it hides the interruption. */
+#pragma once
+
+#include "libmcheck/rt/os/tasks.h"
+
+#include <string.h>
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+
+/* The kernel's record of the vector registers says how long it is, in a part that the processor leaves. */
+static inline size_t vector_state_size(const struct _libc_fpstate *state)
+{
+    const struct _fpx_sw_bytes *extent = (const struct _fpx_sw_bytes *)(const void *)(state + 1) - 1;
+    return extent->magic1 == FP_XSTATE_MAGIC1 ? extent->xstate_size : sizeof *state;
+}
+
+static inline void machine_read_context(const ucontext_t *context, struct thread_registers *registers)
+{
+    const mcontext_t *saved = &context->uc_mcontext;
+    registers->stack_pointer = (uintptr_t)saved->gregs[REG_RSP];
+    memcpy(&registers->general, saved->gregs, REG_RIP * sizeof *saved->gregs);
+    if (!saved->fpregs)
+        return;
+    /* Only the registers: what lies between them is stale stack. */
+    const char *extended = (const char *)(saved->fpregs + 1);
+    size_t first = sizeof saved->fpregs->_xmm;
+    memcpy(registers->vectors, saved->fpregs->_xmm, first);
+    memcpy((char *)registers->vectors + first, extended,
+           min_size(vector_state_size(saved->fpregs), VECTOR_STATE_SIZE) - sizeof *saved->fpregs);
+}
+
+/* Whether the signal made a system call fail with EINTR. */
+static inline bool machine_call_was_cut_short(const ucontext_t *context)
+{
+    const greg_t *saved = context->uc_mcontext.gregs;
+    return saved[REG_RAX] == -EINTR && saved[REG_RCX] == saved[REG_RIP];
+}
+
+/* If `call` is the one that was cut short, has it made again when the handler returns. */
+static inline bool machine_repeat_call(ucontext_t *context, const struct system_call *call)
+{
+    enum { INSTRUCTION_SIZE = 2 };
+    greg_t *saved = context->uc_mcontext.gregs;
+    if ((uint64_t)saved[REG_RIP] != call->next_instruction ||
+        (uint64_t)saved[REG_RSP] != call->stack_pointer || (uint64_t)saved[REG_RDI] != call->arguments[0] ||
+        (uint64_t)saved[REG_RSI] != call->arguments[1] || (uint64_t)saved[REG_RDX] != call->arguments[2])
+        return false;
+    saved[REG_RAX] = (greg_t)call->number;
+    saved[REG_RIP] -= INSTRUCTION_SIZE;
+    return true;
+}
+
+#elif defined(__aarch64__)
+
+static inline void machine_read_context(const ucontext_t *context, struct thread_registers *registers)
+{
+    const mcontext_t *saved = &context->uc_mcontext;
+    const struct fpsimd_context *vectors = (const void *)saved->__reserved;
+    registers->stack_pointer = saved->sp;
+    memcpy(registers->general.regs, saved->regs, sizeof saved->regs);
+    if (vectors->head.magic == FPSIMD_MAGIC)
+        memcpy(registers->vectors, vectors->vregs, sizeof vectors->vregs);
+}
+
+static inline bool machine_call_was_cut_short(const ucontext_t *context)
+{
+    return (long)context->uc_mcontext.regs[0] == -EINTR;
+}
+
+static inline bool machine_repeat_call(ucontext_t *context, const struct system_call *call)
+{
+    enum { INSTRUCTION_SIZE = 4, NUMBER_REGISTER = 8 };
+    mcontext_t *saved = &context->uc_mcontext;
+    if (saved->pc != call->next_instruction || saved->sp != call->stack_pointer ||
+        saved->regs[NUMBER_REGISTER] != call->number || saved->regs[1] != call->arguments[1] ||
+        saved->regs[2] != call->arguments[2])
+        return false;
+    saved->regs[0] = call->arguments[0];
+    saved->pc -= INSTRUCTION_SIZE;
+    return true;
+}
+
+#endif
