@@ -9,7 +9,16 @@
 #include "fuzz/harness.h"
 #include "fuzz/streams.h"
 
-static void report(GPtrArray *findings, GPtrArray *notices)
+static GPtrArray *list_crashes(const struct endings *endings)
+{
+    GPtrArray *list = finding_list_new();
+    g_autoptr(GArray) crashes = endings_crashes(endings);
+    for (unsigned i = 0; i < crashes->len; i++)
+        g_ptr_array_add(list, crash_to_finding(&g_array_index(crashes, struct crash, i)));
+    return list;
+}
+
+static void report(GPtrArray *findings, const struct ledger *ledger)
 {
     static void (*const formats[])(FILE *, const struct run_result *) = {
         print_run_text,  print_run_json,   print_run_junit,
@@ -17,13 +26,18 @@ static void report(GPtrArray *findings, GPtrArray *notices)
     g_autoptr(GArray) unchecked = g_array_new(FALSE, FALSE, sizeof(struct unchecked));
     g_autoptr(GArray) suppressions = suppressions_new();
     g_autoptr(GPtrArray) suppressed = finding_list_new();
+    g_autoptr(GArray) skipped = endings_skipped_checks(ledger->endings);
+    g_autoptr(GPtrArray) crashes = list_crashes(ledger->endings);
     struct run_result result = {
         .command = "command",
+        .program = "/command",
         .unchecked = unchecked,
+        .skipped_checks = skipped,
+        .crashes = crashes,
         .findings = findings,
         .suppressed = suppressed,
         .suppressions = suppressions,
-        .notices = notices,
+        .notices = ledger->notices,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         formats[i](nowhere(), &result);
@@ -39,6 +53,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     while (ledger->findings->len > 0)
         merger_add(merger, g_ptr_array_steal_index_fast(ledger->findings, 0));
     g_autoptr(GPtrArray) findings = merger_finish(merger);
-    report(findings, ledger->notices);
+    report(findings, ledger);
     return 0;
 }

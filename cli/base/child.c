@@ -179,6 +179,20 @@ bool signal_asks_to_stop(int signal)
     return signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGWINCH;
 }
 
+const char *signal_name(int signal)
+{
+#define NAME(signal) [signal] = #signal
+    static const char *const names[] = {
+        NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),    NAME(SIGTRAP), NAME(SIGABRT),
+        NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGKILL), NAME(SIGUSR1),   NAME(SIGSEGV), NAME(SIGUSR2),
+        NAME(SIGPIPE), NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU),   NAME(SIGXFSZ), NAME(SIGPROF),
+        NAME(SIGIO),   NAME(SIGPWR),  NAME(SIGSYS),  NAME(SIGVTALRM),
+    };
+#undef NAME
+    g_autofree char *number = g_strdup_printf("signal %d", signal);
+    return g_intern_string((unsigned)signal < G_N_ELEMENTS(names) && names[signal] ? names[signal] : number);
+}
+
 int child_exit_status(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

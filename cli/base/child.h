@@ -45,6 +45,9 @@ void child_relay(pid_t child, const struct child_event *event);
 /* Whether a signal asks for an end, rather than, say, for a reload. */
 bool signal_asks_to_stop(int signal);
 
+/* Such as "SIGSEGV".  Interned. */
+const char *signal_name(int signal);
+
 /* As a shell gives it: 128 + N for signal N. */
 int child_exit_status(int wait_status);
 

@@ -1,5 +1,6 @@
 /* heapward run: checks a command, and every process under it. */
 #include "cli/run/run.h"
+#include "cli/base/preload.h"
 #include "cli/cmd/flags.h"
 #include "cli/output/run/reports.h"
 #include "cli/run/suppressions.h"
@@ -11,7 +12,7 @@ enum { DEFAULT_ERROR_STATUS = 23, HIGHEST_STATUS = 255, MOST_JOBS = 256, DEFAULT
 
 static struct {
     char *level, *core, **suppressions, **reports;
-    gboolean leaks, system_leaks, keep_going, hunt, fail_each, quiet;
+    gboolean leaks, system_leaks, crashes, keep_going, hunt, fail_each, show_bytes, quiet;
     int error_status, jobs;
     double timeout, linger;
 } flags = {.error_status = DEFAULT_ERROR_STATUS, .linger = DEFAULT_LINGER_SECONDS};
@@ -21,6 +22,7 @@ static const GOptionEntry entries[] = {
     {"leaks", 0, 0, G_OPTION_ARG_NONE, &flags.leaks, "Report blocks that nothing points to at exit", NULL},
     {"system-leaks", 0, 0, G_OPTION_ARG_NONE, &flags.system_leaks,
      "The same, in the shell, the compiler and other system tools too", NULL},
+    {"crashes", 0, 0, G_OPTION_ARG_NONE, &flags.crashes, "Make a crash of any process a finding", NULL},
     {"keep-going", 0, 0, G_OPTION_ARG_NONE, &flags.keep_going, "Let a process go on after a finding", NULL},
     {"hunt", 0, 0, G_OPTION_ARG_NONE, &flags.hunt, "Run again to catch the write behind damage found later",
      NULL},
@@ -34,13 +36,15 @@ static const GOptionEntry entries[] = {
      "Ignore the findings that FILE lists; implies --keep-going", "FILE"},
     {"report", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.reports,
      "Write text, json, junit, sarif, github or suppressions; FILE may be -", "FORMAT:FILE"},
+    {"show-bytes", 0, 0, G_OPTION_ARG_NONE, &flags.show_bytes,
+     "Put overwritten heap bytes in reports, and make their files private", NULL},
     {"core", 0, 0, G_OPTION_ARG_FILENAME, &flags.core,
-     "Write the core of the first process that crashes or halts", "FILE"},
+     "Write the core of a process that halts at a finding or crashes", "FILE"},
     {"error-exitcode", 0, 0, G_OPTION_ARG_INT, &flags.error_status,
      "Status after findings, if the command's was 0 (default: 23)", "N"},
     {"linger", 0, 0, G_OPTION_ARG_DOUBLE, &flags.linger,
      "Wait this long for what the command leaves running (default: 2)", "SECONDS"},
-    {"quiet", 'q', 0, G_OPTION_ARG_NONE, &flags.quiet, "Print nothing unless there are findings", NULL},
+    {"quiet", 'q', 0, G_OPTION_ARG_NONE, &flags.quiet, "Print nothing if all was checked and is well", NULL},
     {0},
 };
 
@@ -69,6 +73,24 @@ static bool load_suppressions(GArray *list, bool *any_file, GError **error)
     return !inherited || suppressions_load(list, inherited, error);
 }
 
+/* A baseline is meant to replace the suppressions that it was made with, and no other output may. */
+static bool check_outputs(const struct run_reports *reports, char *const *command, GError **error)
+{
+    g_autofree char *inherited = suppressions_from_environment();
+    g_autofree char *program = g_find_program_in_path(command[0]);
+    g_autofree char *library = preload_find("libmcheck.so", NULL);
+    bool spared = run_reports_spare(reports, inherited, INPUT_OF_SUPPRESSIONS, error) &&
+                  run_reports_spare(reports, program, INPUT_OF_COMMAND, error) &&
+                  run_reports_spare(reports, library, INPUT_OF_COMMAND, error) &&
+                  run_reports_spare(reports, "-", INPUT_OF_COMMAND, error);
+    for (char **path = flags.suppressions; spared && path && *path; path++)
+        spared = run_reports_spare(reports, *path, INPUT_OF_SUPPRESSIONS, error);
+    /* An argument that names a file is likely to be a script or its data. */
+    for (char *const *word = command + 1; spared && *word; word++)
+        spared = run_reports_spare(reports, *word, INPUT_OF_COMMAND, error);
+    return spared;
+}
+
 /* The final result will be written too, and any failure reported then. */
 static void write_interim_reports(const struct run_result *result, void *reports)
 {
@@ -79,7 +101,8 @@ static int choose_status(const struct run_result *result)
 {
     if (result->findings->len > 0)
         return result->exit_status != 0 ? result->exit_status : flags.error_status;
-    return result->processes > 0 ? result->exit_status : STATUS_OWN_FAILURE;
+    bool fails = result->processes == 0 || (result->failure && result->exit_status == 0);
+    return fails ? STATUS_OWN_FAILURE : result->exit_status;
 }
 
 static int run(struct invocation *invocation, GError **error)
@@ -89,8 +112,9 @@ static int run(struct invocation *invocation, GError **error)
     if (!command_parse(invocation, (const GOptionEntry *[]){entries, NULL}, 1, G_MAXUINT, error) ||
         !check_flags(error) || !load_suppressions(suppressions, &suppresses, error))
         return STATUS_OWN_FAILURE;
-    g_autoptr(RunReports) reports = run_reports_new(flags.reports, flags.quiet, error);
-    if (!reports)
+    g_autoptr(RunReports) reports = run_reports_new(
+        &(struct report_settings){flags.reports, flags.core, flags.quiet, flags.show_bytes}, error);
+    if (!reports || !check_outputs(reports, invocation->operands, error))
         return STATUS_OWN_FAILURE;
 
     setvbuf(stderr, NULL, _IOLBF, 0);
@@ -101,6 +125,7 @@ static int run(struct invocation *invocation, GError **error)
         .suppressions = suppressions,
         .leaks = flags.leaks || flags.system_leaks,
         .system_leaks = flags.system_leaks,
+        .crashes = flags.crashes,
         .keep_going = flags.keep_going || suppresses || run_reports_make_baseline(reports),
         .hunt = flags.hunt,
         .fail_each = flags.fail_each,

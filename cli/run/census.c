@@ -18,6 +18,7 @@ struct process {
     bool unannounced; /* it reported before its parent could say that it had spawned it */
     bool awaited;
     struct program next; /* if `awaited` */
+    uint64_t image;
 };
 
 struct census {
@@ -83,7 +84,8 @@ void census_start(struct census *census, uint64_t image, uint32_t id, const stru
     bool was_checked = announced && process->counted && !process->only_forked;
     bool is_checked = !(program->flags & JOURNAL_OWN_ALLOCATOR);
     census->checked -= announced && process->counted;
-    *process = (struct process){.counted = was_checked || is_checked, .unannounced = !announced};
+    *process =
+        (struct process){.counted = was_checked || is_checked, .unannounced = !announced, .image = image};
     census->checked += process->counted;
     if (!is_checked)
         g_array_append_val(census->unchecked, *program);
@@ -95,6 +97,7 @@ void census_fork(struct census *census, uint64_t image, uint32_t id, uint64_t pa
     struct process *process = find_process(census, id);
     reuse(census, process);
     const struct program *program = census_program(census, parent_image);
+    process->image = image;
     process->only_forked = true;
     process->counted = !(program && program->flags & JOURNAL_OWN_ALLOCATOR);
     census->checked += process->counted;
@@ -126,6 +129,12 @@ const struct program *census_program(const struct census *census, uint64_t numbe
 {
     const struct image *image = g_hash_table_lookup(census->images, &number);
     return image ? &image->program : NULL;
+}
+
+const struct program *census_program_of_process(const struct census *census, uint32_t id)
+{
+    const struct process *process = g_hash_table_lookup(census->processes, GUINT_TO_POINTER(id));
+    return !process ? NULL : process->awaited ? &process->next : census_program(census, process->image);
 }
 
 uint64_t census_checked(const struct census *census)

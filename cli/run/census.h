@@ -26,6 +26,9 @@ void census_exec_failed(struct census *census, uint32_t process);
 /* What runs in this image, or NULL. */
 const struct program *census_program(const struct census *census, uint64_t image);
 
+/* What the process with this ID runs, or was last about to run; NULL if it was never heard of. */
+const struct program *census_program_of_process(const struct census *census, uint32_t process);
+
 uint64_t census_checked(const struct census *census);
 
 /* A new array with a struct program for each that has not reported so far, or has its own allocator. */

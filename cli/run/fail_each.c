@@ -74,10 +74,12 @@ static void judge(const struct trial *trial, void *context)
         halted |= finding->facts.kind != FINDING_LEAK && !runner->settings->keep_going;
         gather(sweep, trial, runner_resolve(runner, finding));
     }
-    int signal = ledger->crash_signal ? ledger->crash_signal : crash_signal_in(trial->status);
+    const struct crash *death = endings_crash_after_injection(ledger->endings);
+    int signal = death ? death->signal : crash_signal_in(trial->status);
     if (signal && !(signal == SIGABRT && halted)) {
         struct resolved_finding *crash = new_reaction(trial, REACTION_CRASH);
-        crash->stack = runner_resolve_stack(runner, &ledger->crash_stack);
+        if (death)
+            crash->stack = runner_resolve_stack(runner, &death->stack);
         resolved_finding_note(crash, "It died of signal %d (%s).", signal, strsignal(signal));
         gather(sweep, trial, crash);
     } else if (trial->timed_out) {

@@ -11,23 +11,50 @@
 #define STOP_GRACE (300 * G_TIME_SPAN_MILLISECOND)
 #define SURVIVOR_POLL (20 * G_TIME_SPAN_MILLISECOND)
 
+enum core_rank { NO_CORE, CORE_OF_ABORT, CORE_OF_FAULT, CORE_OF_COMMANDS_FAULT, CORE_OF_FINDING };
+
 struct watch {
     struct runner *runner;
     struct first_run *run;
     struct mailbox *mailbox;
     struct crash_watch *crashes; /* for --core */
+    enum core_rank core_rank;
     pid_t child;
-    unsigned findings_seen;
+    unsigned findings_seen, crash_frames_seen;
 };
+
+/* Tests abort on purpose far more often than they fault on purpose, and a suite tends to stop soon after its
+ * real failure.  So a finding comes first, then the first fault, and then the last abort. */
+static bool deserves_core(pid_t process, int signal, void *context)
+{
+    struct watch *watch = context;
+    mailbox_read(watch->mailbox, watch->run->ledger);
+    enum core_rank rank = endings_is_halting(watch->run->ledger->endings, (uint32_t)process) ? CORE_OF_FINDING
+                          : signal == SIGABRT                                                ? CORE_OF_ABORT
+                          : process == watch->child ? CORE_OF_COMMANDS_FAULT
+                                                    : CORE_OF_FAULT;
+    if (rank < watch->core_rank || (rank == watch->core_rank && rank != CORE_OF_ABORT))
+        return false;
+    watch->core_rank = rank;
+    return true;
+}
 
 static bool watch_for_crashes(pid_t child, void *context, GError **error)
 {
     struct watch *watch = context;
     watch->crashes = crash_watch_start(child, watch->runner->settings->core, error);
+    if (watch->crashes)
+        crash_watch_set_chooser(watch->crashes, deserves_core, watch);
     return watch->crashes != NULL;
 }
 
-/* Opens the files that new findings name, while they still exist. */
+static void note_core_failure(struct watch *watch, const GError *error)
+{
+    runner_notice(watch->runner, "no core: %s", error->message);
+    watch->runner->has_failed = true;
+}
+
+/* Opens the files that new findings and crashes name, while they still exist. */
 static void answer_bell(struct watch *watch)
 {
     size_t waiting = mailbox_waiting(watch->mailbox);
@@ -41,6 +68,10 @@ static void answer_bell(struct watch *watch)
                 symbols_open(watch->runner->symbols, &stack->frames[i]);
         }
     }
+    const GArray *frames = watch->run->ledger->crash_frames;
+    while (watch->crash_frames_seen < frames->len)
+        symbols_open(watch->runner->symbols,
+                     &g_array_index(frames, struct frame, watch->crash_frames_seen++));
     mailbox_answer(watch->mailbox, waiting);
 }
 
@@ -53,7 +84,11 @@ static struct child_event next_event(struct watch *watch, gint64 deadline)
         answer_bell(watch);
     else if (event.type == EVENT_PROCESS && watch->crashes &&
              !crash_watch_event(watch->crashes, event.pid, event.wait_status, &error))
-        runner_notice(watch->runner, "no core: %s", error->message);
+        note_core_failure(watch, error);
+    if (event.type == EVENT_PROCESS && WIFSIGNALED(event.wait_status)) {
+        mailbox_read(watch->mailbox, watch->run->ledger);
+        ledger_note_death(watch->run->ledger, (uint32_t)event.pid, WTERMSIG(event.wait_status));
+    }
     return event;
 }
 
@@ -63,6 +98,7 @@ static void await_command(struct watch *watch)
         struct child_event event = next_event(watch, deadline);
         if (event.type == EVENT_PROCESS && event.pid == watch->child && !WIFSTOPPED(event.wait_status)) {
             watch->run->status = child_exit_status(event.wait_status);
+            watch->run->signal = WIFSIGNALED(event.wait_status) ? WTERMSIG(event.wait_status) : 0;
             return;
         }
         if (event.type == EVENT_SIGNAL) {
@@ -137,9 +173,12 @@ bool first_run(struct runner *runner, struct first_run *run, GError **error)
         await_survivors(&watch, born_with_children);
         mailbox_drain(mailbox, run->ledger);
     }
-    if (watch.crashes && crash_watch_dumped(watch.crashes))
-        runner_notice(runner, "the core of process %d is in %s", crash_watch_dumped(watch.crashes),
-                      settings->core);
+    g_autoptr(GError) core_error = NULL;
+    pid_t dumped = 0;
+    if (watch.crashes && !crash_watch_finish(watch.crashes, &dumped, &core_error))
+        note_core_failure(&watch, core_error);
+    else if (dumped)
+        runner_notice(runner, "the core of process %d is in %s", dumped, settings->core);
     g_clear_pointer(&watch.crashes, crash_watch_free);
     return watch.child > 0;
 }

@@ -9,6 +9,7 @@ struct first_run {
     /* Called, with the ledger up to date, when the command outlasts a request to stop. */
     void (*on_stall)(struct runner *runner, const struct first_run *run);
     int status;      /* as a shell gives it; -1 until the command ends */
+    int signal;      /* that ended the command, or 0 */
     gint64 duration; /* in microseconds */
     bool left_running;
 };

@@ -14,11 +14,18 @@ struct copier {
     int file, pipe;
 };
 
+static int loss;
+
+int input_loss(void)
+{
+    return g_atomic_int_get(&loss);
+}
+
 static void *copy_input(void *data)
 {
     g_autofree struct copier *copier = data;
     g_autofree char *chunk = g_malloc(CHUNK_SIZE);
-    for (bool keeping = true;;) {
+    for (;;) {
         poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
         ssize_t size = read(STDIN_FILENO, chunk, CHUNK_SIZE);
         if (size < 0 && errno == EAGAIN)
@@ -26,7 +33,8 @@ static void *copy_input(void *data)
         if (size <= 0)
             break;
         /* A full disk spoils the later runs, but must not spoil the first. */
-        keeping = keeping && write_all(copier->file, chunk, (size_t)size);
+        if (!input_loss() && !write_all(copier->file, chunk, (size_t)size))
+            g_atomic_int_set(&loss, errno);
         if (!write_all(copier->pipe, chunk, (size_t)size))
             break;
     }

@@ -16,5 +16,8 @@ struct input {
 /* A file is simply opened again.  A pipe is copied, by a thread, as the first run reads it. */
 bool input_keep(struct input *input, GError **error);
 
+/* Why the copy of a pipe is cut short, as an errno value; or 0. */
+int input_loss(void);
+
 /* A new descriptor with a position of its own, or -1. */
 int input_reopen(const struct input *input);

@@ -86,6 +86,8 @@ struct ledger *ledger_new(bool keeps_system_leaks)
     *ledger = (struct ledger){
         .keeps_system_leaks = keeps_system_leaks,
         .census = census_new(),
+        .endings = endings_new(),
+        .crash_frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
         .findings = finding_list_new(),
         .stacks = g_ptr_array_new_with_free_func(free_stack),
         .notices = g_ptr_array_new(),
@@ -101,12 +103,13 @@ void ledger_free(struct ledger *ledger)
     if (!ledger)
         return;
     census_free(ledger->census);
+    endings_free(ledger->endings);
     g_hash_table_unref(ledger->known_findings);
     g_hash_table_unref(ledger->known_stacks);
     g_ptr_array_unref(ledger->findings);
     g_ptr_array_unref(ledger->stacks);
     g_ptr_array_unref(ledger->notices);
-    call_stack_clear(&ledger->crash_stack);
+    g_array_unref(ledger->crash_frames);
     g_free(ledger);
 }
 
@@ -177,16 +180,53 @@ static bool read_stack(struct ledger *ledger, const struct journal_header *heade
     return true;
 }
 
-static bool read_crash(struct ledger *ledger, const struct journal_header *header, struct body *body)
+/* 0 if there is none. */
+static int take_signal(struct body *body)
 {
     uint64_t signal;
-    if (!take_value(body, &signal, sizeof signal) || signal == 0 || signal >= NSIG)
+    return take_value(body, &signal, sizeof signal) && signal < NSIG ? (int)signal : 0;
+}
+
+static bool read_crash(struct ledger *ledger, const struct journal_header *header, struct body *body)
+{
+    int signal = take_signal(body);
+    if (signal == 0)
         return false;
-    if (ledger->crash_signal == 0 && header->process == ledger->injected_in) {
-        ledger->crash_signal = (int)signal;
-        ledger->crash_stack = take_stack(body);
-    }
+    struct call_stack stack = take_stack(body);
+    g_array_append_vals(ledger->crash_frames, stack.frames, (unsigned)stack.count);
+    endings_crash(ledger->endings, header->process, census_program(ledger->census, header->image), signal,
+                  stack);
     return true;
+}
+
+static bool read_death(struct ledger *ledger, const struct journal_header *header, struct body *body)
+{
+    int signal = take_signal(body);
+    if (signal == 0)
+        return false;
+    const char *command = take_interned(body);
+    const struct program *program = census_program_of_process(ledger->census, header->process);
+    if (program && header->process != 0)
+        endings_death(ledger->endings, header->process, program, signal);
+    else
+        endings_unknown_death(ledger->endings, header->process, command, signal);
+    return true;
+}
+
+void ledger_note_death(struct ledger *ledger, uint32_t process, int signal)
+{
+    /* Under --core the runner also sees threads die, which the census does not know. */
+    const struct program *program = census_program_of_process(ledger->census, process);
+    if (program)
+        endings_death(ledger->endings, process, program, signal);
+}
+
+static void read_last_check(struct ledger *ledger, const struct journal_header *header, struct body *body)
+{
+    const char *obstacle = take_interned(body);
+    endings_check(ledger->endings, header->process,
+                  header->type == JOURNAL_LEAK_CHECK ? CHECK_OF_LEAKS : CHECK_OF_HEAP,
+                  *obstacle ? obstacle : NULL);
 }
 
 static void read_program(struct ledger *ledger, const struct journal_header *header, struct body *body)
@@ -195,8 +235,13 @@ static void read_program(struct ledger *ledger, const struct journal_header *hea
     program.folder = header->type == JOURNAL_EXEC ? take_interned(body) : "";
     program.path = take_interned(body);
     program.command = take_command(body);
-    (header->type == JOURNAL_EXEC ? census_exec : census_start)(ledger->census, header->image,
-                                                                header->process, &program);
+    if (header->type == JOURNAL_EXEC) {
+        census_exec(ledger->census, header->image, header->process, &program);
+        endings_exec(ledger->endings, header->process, header->flags & JOURNAL_SPAWNED);
+    } else {
+        census_start(ledger->census, header->image, header->process, &program);
+        endings_start(ledger->endings, header->process, &program);
+    }
 }
 
 static void read_notice(struct ledger *ledger, struct body *body)
@@ -219,9 +264,11 @@ static bool read_record(struct ledger *ledger, const struct journal_header *head
         if (!take_value(body, &parent, sizeof parent))
             return false;
         census_fork(ledger->census, header->image, header->process, parent);
+        endings_fork(ledger->endings, header->process, census_program(ledger->census, parent));
         return true;
     case JOURNAL_EXEC_FAILED:
         census_exec_failed(ledger->census, header->process);
+        endings_exec_failed(ledger->endings, header->process);
         return true;
     case JOURNAL_FINDING:
         return read_finding(ledger, header, body);
@@ -231,6 +278,19 @@ static bool read_record(struct ledger *ledger, const struct journal_header *head
         return read_crash(ledger, header, body);
     case JOURNAL_INJECTION:
         ledger->injected_in = header->process;
+        endings_injection(ledger->endings, header->process);
+        return true;
+    case JOURNAL_HALT:
+        endings_halt(ledger->endings, header->process);
+        return true;
+    case JOURNAL_DEATH:
+        return read_death(ledger, header, body);
+    case JOURNAL_KILL:
+        endings_kill(ledger->endings, header->process);
+        return true;
+    case JOURNAL_HEAP_CHECK:
+    case JOURNAL_LEAK_CHECK:
+        read_last_check(ledger, header, body);
         return true;
     case JOURNAL_NOTICE:
         read_notice(ledger, body);

@@ -1,5 +1,6 @@
 cli_libcli_a_SOURCES += \
 	cli/run/census.c cli/run/census.h \
+	cli/run/endings.c cli/run/endings.h \
 	cli/run/fail_each.c cli/run/fail_each.h \
 	cli/run/first_run.c cli/run/first_run.h \
 	cli/run/hunt.c cli/run/hunt.h \

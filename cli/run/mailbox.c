@@ -1,5 +1,6 @@
 #include "cli/run/mailbox.h"
 
+#include "cli/base/temporary.h"
 #include "libmcheck/format/journal.h"
 
 #include <errno.h>
@@ -28,8 +29,10 @@ static char *make_outer_folder(GError **error)
     const char *const places[] = {suits ? preferred : "/tmp", "/tmp", preferred};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *folder = g_build_filename(places[i], "heapward-XXXXXX", NULL);
-        if (g_mkdtemp(folder) && chmod(folder, PASSABLE_MODE) == 0)
+        if (g_mkdtemp(folder)) {
+            temporary_add(folder);
             return g_steal_pointer(&folder);
+        }
     }
     fail_errno(error, "cannot make a folder in %s (set TMPDIR to another)", preferred);
     return NULL;
@@ -44,9 +47,10 @@ static int make_file(const struct mailbox *mailbox, const char *name, mode_t typ
     return open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 }
 
-static bool make_files(struct mailbox *mailbox, bool with_bell)
+static bool make_files(struct mailbox *mailbox, const char *outer, bool with_bell)
 {
-    if (mkdir(mailbox->folder, 0) != 0 || chmod(mailbox->folder, PASSABLE_MODE) != 0)
+    if (chmod(outer, PASSABLE_MODE) != 0 || mkdir(mailbox->folder, 0) != 0 ||
+        chmod(mailbox->folder, PASSABLE_MODE) != 0)
         return false;
     mailbox->journal = make_file(mailbox, JOURNAL_FILE, S_IFREG);
     mailbox->reserve = make_file(mailbox, JOURNAL_RESERVE_FILE, S_IFREG);
@@ -67,8 +71,10 @@ struct mailbox *mailbox_open(bool with_bell, GError **error)
     struct mailbox *mailbox = g_new(struct mailbox, 1);
     *mailbox =
         (struct mailbox){g_build_filename(outer, secret, NULL), .bell = -1, .journal = -1, .reserve = -1};
-    if (!make_files(mailbox, with_bell)) {
-        fail_errno(error, "cannot make files in %s (set TMPDIR to another folder)", outer);
+    if (!make_files(mailbox, outer, with_bell)) {
+        g_autofree char *place = g_path_get_dirname(outer);
+        fail_errno(error, "cannot make the files that gather findings in %s (%s)", place,
+                   errno == EFBIG ? "raise ulimit -f" : "set TMPDIR to another folder");
         mailbox_close(mailbox);
         return NULL;
     }
@@ -77,16 +83,10 @@ struct mailbox *mailbox_open(bool with_bell, GError **error)
 
 void mailbox_close(struct mailbox *mailbox)
 {
-    static const char *const names[] = {JOURNAL_FILE, JOURNAL_RESERVE_FILE, JOURNAL_BELL_FILE, LIBRARY_LINK};
     if (!mailbox)
         return;
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = g_build_filename(mailbox->folder, names[i], NULL);
-        unlink(path);
-    }
     g_autofree char *outer = g_path_get_dirname(mailbox->folder);
-    rmdir(mailbox->folder);
-    rmdir(outer);
+    temporary_remove(outer);
     close(mailbox->journal);
     close(mailbox->reserve);
     close(mailbox->bell);
@@ -121,6 +121,7 @@ void mailbox_drain(struct mailbox *mailbox, struct ledger *ledger)
     if (pread(mailbox->reserve, reserve, sizeof *reserve, 0) != sizeof *reserve ||
         pwrite(mailbox->reserve, &full, sizeof full, 0) != sizeof full)
         ledger->damaged = true;
+    ledger->loss = (int)reserve->loss;
     ledger_feed(ledger, reserve->records, MIN(reserve->used, sizeof reserve->records));
 
     /* Processes that started after the command had removed the folder could not report. */

@@ -20,6 +20,8 @@ void run_result_free(struct run_result *result)
         return;
     g_free(result->command);
     g_array_unref(result->unchecked);
+    g_array_unref(result->skipped_checks);
+    g_ptr_array_unref(result->crashes);
     g_ptr_array_unref(result->findings);
     g_ptr_array_unref(result->suppressed);
     g_ptr_array_unref(result->notices);
@@ -43,12 +45,12 @@ static void copy_sentences(GPtrArray *into, const GPtrArray *sentences)
 }
 
 /* For the command that repeats a finding of --fail-each. */
-static char *describe_crash(const struct runner *runner, const struct ledger *ledger)
+static char *describe_crash(const struct runner *runner, const struct crash *crash)
 {
-    AUTO_CALL_STACK stack = runner_resolve_stack(runner, &ledger->crash_stack);
+    AUTO_CALL_STACK stack = runner_resolve_stack(runner, &crash->stack);
     const struct frame *frame = call_stack_own_frame(&stack);
     return g_strdup_printf("after an allocation was made to fail, a process died of signal %d (%s) in %s",
-                           ledger->crash_signal, strsignal(ledger->crash_signal),
+                           crash->signal, strsignal(crash->signal),
                            frame ? frame_name(frame) : "unknown code");
 }
 
@@ -62,28 +64,58 @@ static GPtrArray *list_notices(const struct runner *runner, const struct first_r
         g_ptr_array_add(notices, g_strdup_printf("interrupted by signal %d (%s)%s", runner->stop_signal,
                                                  strsignal(runner->stop_signal),
                                                  run->status < 0 ? "; the command is still running" : ""));
-    if (run->ledger->crash_signal)
-        g_ptr_array_add(notices, describe_crash(runner, run->ledger));
+    else if (run->signal && !signal_is_crash(run->signal))
+        g_ptr_array_add(notices, g_strconcat("the command was ended by ", signal_name(run->signal), NULL));
+    const struct crash *injected = endings_crash_after_injection(run->ledger->endings);
+    if (injected)
+        g_ptr_array_add(notices, describe_crash(runner, injected));
     if (run->left_running)
         g_ptr_array_add(notices,
                         g_strdup("the command left processes running; what they find from now on goes "
                                  "to their own stderr (--linger waits longer)"));
+    if (run->ledger->loss)
+        g_ptr_array_add(notices, g_strconcat("a process could not write to the file that gathers reports: ",
+                                             g_strerror(run->ledger->loss), NULL));
     if (run->ledger->damaged)
         g_ptr_array_add(
             notices, g_strdup("some reports may be lost: the file that gathers them was damaged or removed"));
     return notices;
 }
 
+static struct resolved_finding *resolve_crash(const struct runner *runner, const struct crash *crash)
+{
+    struct resolved_finding *finding = crash_to_finding(crash);
+    call_stack_clear(&finding->stack);
+    finding->stack = runner_resolve_stack(runner, &crash->stack);
+    return finding;
+}
+
+static const char *find_failure(const struct runner *runner, const struct ledger *ledger)
+{
+    if (census_checked(ledger->census) == 0)
+        return "no process was checked";
+    if (ledger->loss)
+        return "some reports were lost";
+    if (endings_lack_any_leak_check(ledger->endings))
+        return "no process was checked for leaks";
+    return runner->has_failed ? "not all that was asked for was done" : NULL;
+}
+
 static struct run_result *gather_result(struct runner *runner, const struct first_run *run)
 {
     const struct run_settings *settings = runner->settings;
     const struct ledger *ledger = run->ledger;
+    g_autofree char *program = g_find_program_in_path(settings->argv[0]);
     struct run_result *result = g_new(struct run_result, 1);
     *result = (struct run_result){
         .command = shell_join((const char *const *)settings->argv),
+        .program = g_intern_string(program ? program : settings->argv[0]),
         .exit_status = run->status,
         .processes = census_checked(ledger->census),
         .unchecked = unchecked_list(ledger->census),
+        .skipped_checks = endings_skipped_checks(ledger->endings),
+        .crashes = finding_list_new(),
+        .crashes_are_findings = settings->crashes,
         .suppressions = settings->suppressions,
         .system_leaks = ledger->system_leaks,
     };
@@ -92,6 +124,13 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
     const struct harvest harvest = {reported, suppressed};
     for (unsigned i = 0; i < ledger->findings->len; i++)
         runner_gather(runner, &harvest, runner_resolve(runner, ledger->findings->pdata[i]));
+    g_autoptr(GArray) crashes = endings_crashes(ledger->endings);
+    for (unsigned i = 0; i < crashes->len; i++) {
+        const struct crash *crash = &g_array_index(crashes, struct crash, i);
+        g_ptr_array_add(result->crashes, resolve_crash(runner, crash));
+        if (settings->crashes)
+            runner_gather(runner, &harvest, resolve_crash(runner, crash));
+    }
     bool swept =
         !settings->fail_each || fail_each(runner, ledger, run->status, &harvest, &result->failed_stacks);
     result->findings = merger_finish(reported);
@@ -102,7 +141,9 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
         move_suppressed(result);
     }
     result->notices = list_notices(runner, run);
-    result->complete = swept && result->unchecked->len == 0 && !runner->stop_signal && !run->left_running &&
+    result->failure = find_failure(runner, ledger);
+    result->complete = swept && !result->failure && result->unchecked->len == 0 &&
+                       result->skipped_checks->len == 0 && !runner->stop_signal && !run->left_running &&
                        !ledger->damaged;
     return result;
 }

@@ -8,9 +8,12 @@
 
 typedef struct run_result {
     char *command;          /* quoted for a shell */
+    const char *program;    /* the file that it ran; interned */
     int exit_status;        /* the command's, or -1 while it runs */
     uint64_t processes;     /* that were checked */
     GArray *unchecked;      /* struct unchecked */
+    GArray *skipped_checks; /* struct skipped_check */
+    GPtrArray *crashes;     /* struct resolved_finding, of the kind "crash" */
     GPtrArray *findings;    /* struct resolved_finding, merged */
     GPtrArray *suppressed;  /* likewise */
     GArray *suppressions;   /* struct suppression */
@@ -18,6 +21,8 @@ typedef struct run_result {
     uint64_t system_leaks;  /* blocks that system tools leaked, which are not findings */
     uint64_t failed_stacks; /* allocating stacks that --fail-each made fail */
     bool complete;          /* every process was checked to its end */
+    const char *failure;    /* why the run fails even with no findings, or NULL */
+    bool crashes_are_findings;
 } RunResult;
 
 struct run_settings {
@@ -25,7 +30,7 @@ struct run_settings {
     const char *level; /* NULL leaves it to MCHECK_OPTIONS, and else is "full" */
     const char *core;  /* or NULL */
     GArray *suppressions;
-    bool leaks, system_leaks, keep_going, hunt, fail_each;
+    bool leaks, system_leaks, crashes, keep_going, hunt, fail_each;
     gint64 linger;  /* microseconds to wait for what the command leaves running */
     gint64 timeout; /* microseconds for each later run; 0 derives it from the first */
     unsigned jobs;  /* later runs at a time */

@@ -15,6 +15,7 @@ struct runner {
     struct input input;
     gint64 time_limit;  /* for each later run */
     int stop_signal;    /* that asked us to stop, or 0 */
+    bool has_failed;    /* a later run could not be started, or a core not be written */
     GPtrArray *notices; /* owned sentences */
 };
 

@@ -1,5 +1,6 @@
 #include "cli/run/trial.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -21,6 +22,8 @@ struct series {
 static bool start_job(struct series *series, size_t index, const char *options, GError **error)
 {
     const struct runner *runner = series->runner;
+    if ((errno = input_loss()) != 0)
+        return fail_errno(error, "its standard input could not be kept (set TMPDIR to another folder)");
     g_autoptr(Mailbox) mailbox = mailbox_open(false, error);
     if (!mailbox)
         return false;
@@ -97,7 +100,7 @@ bool trials_run(struct runner *runner, const char *const *options, size_t count,
             next++;
         } else {
             runner_notice(runner, "the command could not be run again: %s", error->message);
-            series.abandoned = true;
+            runner->has_failed = series.abandoned = true;
         }
     }
     return !series.abandoned;

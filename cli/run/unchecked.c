@@ -19,6 +19,7 @@ static const struct {
     [UNCHECKED_STATIC] = {"static", "it is statically linked"},
     [UNCHECKED_SET_UID] = {"set-uid", "it is set-uid, set-gid or has file capabilities"},
     [UNCHECKED_FOREIGN] = {"other-architecture", "it is built for another architecture"},
+    [UNCHECKED_OTHER_LIBC] = {"other-libc", "it is built for a C library other than glibc"},
     [UNCHECKED_NO_PRELOAD] = {"no-preload", "its environment had lost our LD_PRELOAD"},
     [UNCHECKED_NO_OPTION] = {"no-options",
                              "its MCHECK_OPTIONS was replaced, so its reports did not come here"},
@@ -33,6 +34,16 @@ const char *unchecked_name(enum unchecked_reason reason)
 const char *unchecked_explanation(enum unchecked_reason reason)
 {
     return reasons[reason].explanation;
+}
+
+/* glibc's loader is ld-linux-ARCHITECTURE.so.N; musl's is ld-musl-ARCHITECTURE.so.1. */
+static enum unchecked_reason examine_loader(const char *bytes, size_t size, const ElfW(Phdr) * segment)
+{
+    if (segment->p_offset > size || segment->p_filesz > size - segment->p_offset)
+        return UNCHECKED_UNKNOWN;
+    return g_strstr_len(bytes + segment->p_offset, (gssize)segment->p_filesz, "ld-linux")
+               ? UNCHECKED_UNKNOWN
+               : UNCHECKED_OTHER_LIBC;
 }
 
 static enum unchecked_reason examine_elf(const char *bytes, size_t size)
@@ -50,7 +61,7 @@ static enum unchecked_reason examine_elf(const char *bytes, size_t size)
     for (size_t i = 0; i < header.e_phnum; i++) {
         memcpy(&segment, bytes + header.e_phoff + i * sizeof segment, sizeof segment);
         if (segment.p_type == PT_INTERP)
-            return UNCHECKED_UNKNOWN;
+            return examine_loader(bytes, size, &segment);
     }
     return UNCHECKED_STATIC;
 }

@@ -26,6 +26,11 @@ enum journal_type {
     JOURNAL_CRASH,       /* the signal, as a uint64_t; frames */
     JOURNAL_INJECTION,   /* nothing: an allocation was made to fail */
     JOURNAL_NOTICE,      /* a string */
+    JOURNAL_HALT,        /* nothing: the library is about to abort, because of a finding */
+    JOURNAL_DEATH,       /* from the parent of `process`: the signal, as a uint64_t; a command, if ID 0 */
+    JOURNAL_KILL,        /* nothing: SIGKILL is about to be sent to `process`, or if that is 0, to a group */
+    JOURNAL_HEAP_CHECK,  /* why the last check of the heap was skipped */
+    JOURNAL_LEAK_CHECK,  /* why the leak check was skipped; an empty string if it ran */
 };
 
 enum journal_flag {
@@ -34,6 +39,7 @@ enum journal_flag {
     JOURNAL_SEARCHED = 1 << 2,      /* EXEC: the program is looked for in PATH */
     JOURNAL_NO_PRELOAD = 1 << 3,    /* EXEC: the new environment lacks the library */
     JOURNAL_NO_OPTION = 1 << 4,     /* EXEC: it lacks the option that names the folder */
+    JOURNAL_WANTS_LEAKS = 1 << 5,   /* START: a LEAK_CHECK is due from this image and its forks */
 };
 
 /* Nothing in a record is aligned. */
@@ -57,5 +63,6 @@ struct journal_frame {
 
 struct journal_reserve {
     uint64_t used; /* bytes of `records` that were claimed; more than it has, once it is full or unread */
-    char records[JOURNAL_RESERVE_SIZE - sizeof(uint64_t)];
+    uint64_t loss; /* once a record has fitted in neither file: the errno with which the journal refused it */
+    char records[JOURNAL_RESERVE_SIZE - 2 * sizeof(uint64_t)];
 };

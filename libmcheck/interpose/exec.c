@@ -1,5 +1,6 @@
 /* The ways to start a program.  Each tells the runner, if there is one, and calls libc's own function with
  * its arguments unchanged.  A program that was announced and never reports was not checked. */
+#include "libmcheck/process/exit.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/symbol.h"
@@ -15,9 +16,10 @@
 
 #define NEXT(function) ((__typeof__(&(function)))symbol_next(#function))
 
-static void announce(unsigned flags, int folder, const char *path, char *const *words,
-                     char *const *environment)
+static NOINLINE void announce(unsigned flags, int folder, const char *path, char *const *words,
+                              char *const *environment)
 {
+    exit_before_exec(CALLER());
     if (journal_is_open())
         journal_exec(&(struct launch){os_process_id(), flags, folder, path, words, environment});
 }
@@ -150,14 +152,27 @@ static void announce_shell(const char *command)
                                       (char *[]){"sh", "-c", (char *)command, NULL}, environ});
 }
 
+static int note_shell_status(int status, const char *command)
+{
+    if (status != -1 && WIFSIGNALED(status))
+        journal_death(0, WTERMSIG(status), command);
+    return status;
+}
+
 EXPORT int system(const char *command)
 {
     announce_shell(command);
-    return NEXT(system)(command);
+    int status = NEXT(system)(command);
+    return command ? note_shell_status(status, command) : status;
 }
 
 EXPORT FILE *popen(const char *command, const char *mode)
 {
     announce_shell(command);
     return NEXT(popen)(command, mode);
+}
+
+EXPORT int pclose(FILE *stream)
+{
+    return note_shell_status(NEXT(pclose)(stream), NULL);
 }

@@ -23,7 +23,7 @@ static int close_module(void *handle)
 
 static void exit_at_once(int status)
 {
-    os_exit(exit_status_for(status));
+    os_exit(exit_check_at_once(status, CALLER()));
 }
 
 EXPORT_AS(__register_atfork, add_fork_handlers)

@@ -1,26 +1,27 @@
-/* libc's functions for signal actions and masks.  process/faults.h and masks.h say why we must hear of them.
- */
-#include "libmcheck/rt/os/signals.h"
-#include "libmcheck/process/faults.h"
+/* libc's functions for signal actions and masks.  process/actions.h and masks.h say why we wrap them. */
+#include "libmcheck/process/actions.h"
 #include "libmcheck/process/masks.h"
+#include "libmcheck/process/start.h"
 #include "libmcheck/rt/export.h"
+#include "libmcheck/rt/os/os_signal.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
 #include <errno.h>
 
 static int set_action(int number, const struct sigaction *action, struct sigaction *previous)
 {
-    return faults_sigaction(number, action, previous);
+    process_start();
+    return actions_set(number, action, previous);
 }
 
+/* libc knows which flags to give, but a guard page must not be without our handler even for a moment. */
 static sighandler_t set_handler(const char *libc_name, int number, sighandler_t handler, unsigned flags)
 {
-    if (number != SIGSEGV || handler == SIG_ERR) {
-        sighandler_t (*libc_function)(int, sighandler_t) = symbol_next(libc_name);
-        return libc_function(number, handler);
-    }
+    process_start();
+    if (number != SIGSEGV || handler == SIG_ERR)
+        return actions_set_through(symbol_next(libc_name), number, handler);
     struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags}, previous;
-    return faults_sigaction(number, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
+    return actions_set(number, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
 }
 
 static sighandler_t set_lasting_handler(int number, sighandler_t handler)
@@ -37,10 +38,8 @@ static sighandler_t set_one_shot_handler(int number, sighandler_t handler)
 /* For a static program, and for one with no threads before glibc 2.32. */
 static int set_kernels_mask(int how, const sigset_t *mask, sigset_t *previous)
 {
-    /* libc needs the first two real-time signals, for cancellation and for setuid. */
-    const signal_mask reserved = (signal_mask)3 << (__SIGRTMIN - 1);
-    signal_mask wanted = mask ? mask->__val[0] & ~reserved : 0;
-    return (int)-KERNEL(rt_sigprocmask, how, mask ? &wanted : NULL, previous, sizeof wanted);
+    signal_mask wanted = mask ? mask->__val[0] & ~SIGNALS_OF_LIBC : 0;
+    return os_change_signal_mask(how, mask ? &wanted : NULL, previous);
 }
 
 static int set_thread_mask(int how, const sigset_t *mask, sigset_t *previous)
@@ -74,7 +73,7 @@ static sighandler_t set_or_hold(int number, sighandler_t handler)
     struct sigaction action = {.sa_handler = handler}, previous;
     sigset_t one = {0}, blocked;
     if (sigaddset(&one, number) != 0 ||
-        faults_sigaction(number, handler == SIG_HOLD ? NULL : &action, &previous) != 0 ||
+        set_action(number, handler == SIG_HOLD ? NULL : &action, &previous) != 0 ||
         set_process_mask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &one, &blocked) != 0)
         return SIG_ERR;
     return sigismember(&blocked, number) ? SIG_HOLD : previous.sa_handler;

@@ -3,34 +3,142 @@
 #include "libmcheck/heap/root.h"
 #include "libmcheck/leaks/check.h"
 #include "libmcheck/options/options.h"
+#include "libmcheck/process/actions.h"
 #include "libmcheck/process/checks.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/report/log.h"
 #include "libmcheck/report/report.h"
+#include "libmcheck/rt/os/os_signal.h"
 #include "libmcheck/rt/unwind/stack.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
 #include <stdlib.h>
 
+enum { LONGEST_WAIT_SECONDS = 30, NOTICE_SIZE = 160 };
+
+/* What holds for one process is stored with its ID, so that a fork starts afresh.  All of it is relaxed: no
+ * other data is published through it. */
+static uint32_t checking_process, checked_process;
+static _Thread_local bool is_checking;
+static uint32_t unchecked_before_exec; /* the process that started with this program, until its first exec */
+static int quick_status = EXIT_FAILURE;
+
+/* Whether the calling thread is in a signal handler that interrupted malloc or the like. */
+static bool interrupted_the_allocator(void)
+{
+    struct call call;
+    call_begin(&call, (struct caller){0}, current_thread, MOMENT_EXIT);
+    if (!call_enter(&call))
+        return true;
+    call_leave(&call);
+    return false;
+}
+
+/* True for the first thread to ask.  Any other waits for its checks, which it would otherwise cut short. */
+static bool claim_last_checks(void)
+{
+    uint32_t process = os_process_id();
+    if (__atomic_exchange_n(&checking_process, process, __ATOMIC_RELAXED) != process)
+        return true;
+    if (is_checking || interrupted_the_allocator())
+        return false;
+    for (unsigned naps = 0; naps < LONGEST_WAIT_SECONDS * NAPS_PER_SECOND &&
+                            __atomic_load_n(&checked_process, __ATOMIC_RELAXED) != process;
+         naps++)
+        os_nap();
+    return false;
+}
+
+static void check_leaks(const ucontext_t *interrupted, bool is_abrupt)
+{
+    const char *obstacle = leaks_check_at_end(interrupted, is_abrupt);
+    if (journal_last_check(JOURNAL_LEAK_CHECK, obstacle) || !obstacle)
+        return;
+    char buffer[NOTICE_SIZE];
+    struct text line = TEXT_IN(buffer);
+    text_format(&line, "leaks were not checked: %s", obstacle);
+    report_notice(text_string(&line));
+}
+
+/* A forked child that ends abruptly has often dropped pointers that only its parent needs, and so answers
+ * only for the blocks that it allocated itself.  The child of vfork has no heap of its own to check. */
+static void run_last_checks(struct caller caller, const ucontext_t *interrupted, bool is_abrupt)
+{
+    if (!(settings.thorough || options->detect_leaks) || !process_owns_its_memory() || !claim_last_checks())
+        return;
+    is_checking = true;
+    if (settings.thorough && interrupted_the_allocator())
+        journal_last_check(JOURNAL_HEAP_CHECK, "a signal handler interrupted the allocator");
+    else if (settings.thorough)
+        check_heap(caller, MOMENT_EXIT);
+    if (options->detect_leaks)
+        check_leaks(interrupted, is_abrupt);
+    __atomic_store_n(&checked_process, os_process_id(), __ATOMIC_RELAXED);
+}
+
 static NOINLINE void at_exit(int status, void *unused)
 {
     (void)unused;
-    if (settings.thorough)
-        check_heap(CALLER(), MOMENT_EXIT);
-    if (options->detect_leaks)
-        leaks_check(MOMENT_EXIT);
+    run_last_checks(CALLER(), NULL, false);
     /* glibc lets a handler call exit again: it goes on with the other handlers and flushes the streams. */
     int final = report_final_status(status);
     if (final != status)
         exit(final);
 }
 
+int exit_check_at_once(int status, struct caller caller)
+{
+    if (!process_started || !process_owns_its_memory())
+        return status;
+    run_last_checks(caller, NULL, true);
+    return report_final_status(status);
+}
+
+void exit_note_quick_status(int status)
+{
+    quick_status = status;
+}
+
+static NOINLINE void at_quick_exit_call(void)
+{
+    int final = exit_check_at_once(quick_status, CALLER());
+    if (final != quick_status)
+        os_exit(final);
+}
+
+static void on_request_to_end(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    if (actions_pass_on(info, context))
+        return;
+    /* No other handler may jump out of this one; but a leak check stops threads with a signal of libc's. */
+    signals_restore(~SIGNALS_OF_LIBC);
+    uintptr_t link;
+    run_last_checks(machine_interrupted(context, &link), context, true);
+    actions_die_on_return(info, context);
+}
+
 void exit_checks_register(void)
 {
+    static const int requests[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2};
     /* From a library's constructor, this is earlier than the loader's own handler, and so runs after every
      * destructor. */
     on_exit(at_exit, NULL);
+    at_quick_exit(at_quick_exit_call);
+    unchecked_before_exec = os_process_id();
+    for (size_t i = 0; options->detect_leaks && options->journal[0] && i < COUNT_OF(requests); i++)
+        actions_watch(requests[i], on_request_to_end);
+}
+
+/* Once only, since a search of PATH tries many files; and not after fork, which would make every program that
+ * a large process starts cost a pass over its heap.  The parent checks what the two had in common. */
+void exit_before_exec(struct caller caller)
+{
+    uint32_t process = os_process_id();
+    if (settings.thorough && __atomic_compare_exchange_n(&unchecked_before_exec, &process, 0, false,
+                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        check_heap(caller, MOMENT_EXIT);
 }
 
 static bool is_inside_exit(struct caller caller)
@@ -52,9 +160,4 @@ void exit_before_closing(int descriptor, struct caller caller)
     if (descriptor == options->log_stream && has_more_to_say && !journal_is_open() &&
         process_owns_its_memory() && is_inside_exit(caller))
         log_keep_stream();
-}
-
-int exit_status_for(int status)
-{
-    return process_started && process_owns_its_memory() ? report_final_status(status) : status;
 }

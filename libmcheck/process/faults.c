@@ -1,128 +1,17 @@
 #include "libmcheck/process/faults.h"
 
 #include "libmcheck/heap/access.h"
+#include "libmcheck/options/options.h"
 #include "libmcheck/process/masks.h"
-#include "libmcheck/process/start.h"
+#include "libmcheck/process/signal_stack.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/report/report.h"
 #include "libmcheck/rt/os/machine_fault.h"
-#include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/signals.h"
+#include "libmcheck/rt/unwind/stack.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
-static struct lock action_lock;
-static struct sigaction programs_action;
-
-static void on_fault(int number, siginfo_t *info, void *context);
-
-static int libc_sigaction(int number, const struct sigaction *action, struct sigaction *previous)
-{
-    static void *cache;
-    __typeof__(&sigaction) function = symbol_next_cached("sigaction", &cache);
-    return function(number, action, previous);
-}
-
-void faults_lock(void)
-{
-    lock(&action_lock, RANK_SIGNALS);
-}
-
-void faults_unlock(void)
-{
-    unlock(&action_lock, RANK_SIGNALS);
-}
-
-/* Our handler runs with the program's mask and on the program's choice of stack.  Under the lock. */
-static int install(const struct sigaction *wanted)
-{
-    struct sigaction ours = *wanted;
-    /* Being ignored is inherited across exec, which a handler cannot imitate. */
-    if (wanted->sa_handler != SIG_IGN) {
-        ours.sa_sigaction = on_fault;
-        ours.sa_flags = (wanted->sa_flags & (int)~SA_RESETHAND) | SA_SIGINFO;
-    }
-    if (wanted->sa_handler == SIG_DFL)
-        ours.sa_flags |= SA_ONSTACK; /* Go's runtime insists on it in any handler that it finds */
-    int result = libc_sigaction(SIGSEGV, &ours, NULL);
-    /* A program that asked the kernel itself may be putting our own handler back. */
-    if (result == 0 && wanted->sa_sigaction != on_fault)
-        programs_action = *wanted;
-    return result;
-}
-
-/* What the program believes the action to be, and perhaps a new one. */
-static int exchange(const struct sigaction *wanted, struct sigaction *previous)
-{
-    signal_mask mask = signals_block_all();
-    faults_lock();
-    int result = libc_sigaction(SIGSEGV, NULL, previous);
-    /* It is not ours at first, nor after a call that went straight to the kernel or to libc. */
-    if (previous->sa_sigaction == on_fault)
-        *previous = programs_action;
-    /* The child of vfork has actions of its own, but shares this memory. */
-    if (wanted)
-        result = process_owns_its_memory() ? install(wanted) : libc_sigaction(SIGSEGV, wanted, NULL);
-    faults_unlock();
-    signals_restore(mask);
-    return result;
-}
-
-void faults_start(void)
-{
-    struct sigaction current, replaced;
-    exchange(NULL, &current);
-    exchange(&current, &replaced);
-}
-
-static int set_other_action(int number, const struct sigaction *action, struct sigaction *previous)
-{
-    struct sigaction wanted = action ? *action : (struct sigaction){0};
-    masks_hide_fault(&wanted.sa_mask);
-    int result = libc_sigaction(number, action ? &wanted : NULL, previous);
-    if (result == 0 && previous)
-        masks_show_fault(&previous->sa_mask);
-    return result;
-}
-
-int faults_sigaction(int number, const struct sigaction *action, struct sigaction *previous)
-{
-    if (number != SIGSEGV)
-        return set_other_action(number, action, previous);
-    process_start();
-    /* Copied outside the lock, where a bad pointer is an ordinary fault; the two may also be one. */
-    struct sigaction wanted = action ? *action : (struct sigaction){0}, replaced;
-    int result = exchange(action ? &wanted : NULL, &replaced);
-    if (result == 0 && previous)
-        *previous = replaced;
-    return result;
-}
-
-static void pass_on(siginfo_t *info, ucontext_t *context)
-{
-    static const struct sigaction by_default = {.sa_handler = SIG_DFL};
-    signal_mask mask = signals_block_all();
-    faults_lock();
-    struct sigaction action = programs_action;
-    if ((unsigned)action.sa_flags & SA_RESETHAND)
-        programs_action.sa_handler = SIG_DFL;
-    faults_unlock();
-    signals_restore(mask);
-
-    if (action.sa_handler == SIG_DFL) {
-        /* It comes again when we return, with the same details and registers, and ends the process. */
-        journal_crash(SIGSEGV, context);
-        libc_sigaction(SIGSEGV, &by_default, NULL);
-        if (info->si_code <= 0)
-            KERNEL(rt_tgsigqueueinfo, os_process_id(), os_thread_id(), SIGSEGV, info);
-    } else if (action.sa_flags & SA_SIGINFO) {
-        action.sa_sigaction(SIGSEGV, info, context);
-    } else if (action.sa_handler != SIG_IGN) {
-        action.sa_handler(SIGSEGV);
-    }
-}
-
 /* Reports the fault if it is ours.  Returns whether the instruction can now be run again. */
-static NOINLINE bool take(const void *address, const ucontext_t *context)
+static NOINLINE bool report_guard_fault(const void *address, const ucontext_t *context)
 {
     struct call call;
     call_begin(&call, (struct caller){0}, current_thread, MOMENT_FAULT);
@@ -141,29 +30,54 @@ static NOINLINE bool take(const void *address, const ucontext_t *context)
     return lifted;
 }
 
-static void on_fault(int number, siginfo_t *info, void *context)
+/* Every crash that we can see comes through here, with the registers and the heap as it left them. */
+static void crash(const siginfo_t *info, ucontext_t *context)
+{
+    signals_block_all(); /* no other handler may jump out of this one */
+    journal_crash(info, context);
+    actions_die_on_return(info, context);
+}
+
+static void on_crash_signal(int number, siginfo_t *info, void *context)
 {
     (void)number;
+    if (!actions_pass_on(info, context))
+        crash(info, context);
+}
+
+static void on_segmentation_fault(int number, siginfo_t *info, void *context)
+{
     bool by_an_instruction = info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR;
-    if (by_an_instruction ? !take(info->si_addr, context) : !masks_defer_fault(info, context))
-        pass_on(info, context);
+    if (by_an_instruction ? !report_guard_fault(info->si_addr, context) : !masks_defer_fault(info, context))
+        on_crash_signal(number, info, context);
 }
 
-static void on_crash(int number, siginfo_t *info, void *context)
+static bool is_inside_abort(const ucontext_t *context)
 {
-    (void)info;
-    journal_crash(number, context);
-    KERNEL(tgkill, os_process_id(), os_thread_id(), number);
+    struct stack_frame frames[4]; /* pthread_kill and its helper, raise, abort */
+    unsigned count = stack_collect_signal(context, frames, COUNT_OF(frames));
+    for (unsigned i = 0; i < count; i++)
+        if (symbol_holds("abort", frames[i].address - 1))
+            return true;
+    return false;
 }
 
-void faults_journal_crashes(void)
+/* When a handler returns to abort(), that restores the default action, out of our sight, and raises again. */
+static void on_abort(int number, siginfo_t *info, void *context)
 {
-    static const int signals[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP}; /* pass_on sees to SIGSEGV */
-    static const struct sigaction once = {.sa_sigaction = on_crash,
-                                          .sa_flags = (int)(SA_SIGINFO | SA_RESETHAND)};
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        struct sigaction current;
-        if (libc_sigaction(signals[i], NULL, &current) == 0 && current.sa_handler == SIG_DFL)
-            libc_sigaction(signals[i], &once, NULL);
-    }
+    (void)number;
+    if (!actions_pass_on(info, context) || is_inside_abort(context))
+        crash(info, context);
+}
+
+void faults_start(void)
+{
+    static const int others[] = {SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP, SIGXCPU, SIGXFSZ};
+    actions_watch(SIGSEGV, on_segmentation_fault);
+    if (!options->journal[0])
+        return;
+    actions_watch(SIGABRT, on_abort);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        actions_watch(others[i], on_crash_signal);
+    signal_stacks_start();
 }

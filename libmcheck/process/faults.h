@@ -1,17 +1,11 @@
-/* SIGSEGV.  A fault on a page that we protected must reach us even if the program has a handler of its own,
- * and any other must reach the program as if we were not there.  So the kernel always has our handler, and
- * the action that the program set is kept here and shown back to it. */
+/* The signals of a crash.  A fault on a page that we protected becomes a finding, even if the program has a
+ * handler of its own; any other reaches the program as if we were not there.  Under `heapward run`, one that
+ * is about to end the process is told to the runner first, since a parent may hide how its child died. */
 #pragma once
 
-#include <signal.h>
+#include "libmcheck/process/actions.h"
 
 void faults_start(void);
 
-/* sigaction, for any signal. */
-int faults_sigaction(int number, const struct sigaction *action, struct sigaction *previous);
-
-/* From now on, a signal that ends the process is told to the runner: a parent may hide how it died. */
-void faults_journal_crashes(void);
-
-void faults_lock(void);
-void faults_unlock(void);
+#define faults_lock actions_lock
+#define faults_unlock actions_unlock

@@ -1,4 +1,5 @@
 MCHECK_SOURCES += \
+	libmcheck/process/actions.c libmcheck/process/actions.h \
 	libmcheck/process/checks.c libmcheck/process/checks.h \
 	libmcheck/process/exit.c libmcheck/process/exit.h \
 	libmcheck/process/faults.c libmcheck/process/faults.h \
@@ -7,4 +8,5 @@ MCHECK_SOURCES += \
 	libmcheck/process/mismatch.c libmcheck/process/mismatch.h \
 	libmcheck/process/policy.c libmcheck/process/policy.h \
 	libmcheck/process/requests.c libmcheck/process/requests.h \
+	libmcheck/process/signal_stack.c libmcheck/process/signal_stack.h \
 	libmcheck/process/start.c libmcheck/process/start.h

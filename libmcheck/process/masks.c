@@ -1,6 +1,6 @@
 #include "libmcheck/process/masks.h"
 
-#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/os_signal.h"
 
 static bool ever_hidden;
 
@@ -28,7 +28,7 @@ bool masks_defer_fault(const siginfo_t *info, ucontext_t *context)
     if (info->si_code != SI_USER || !stands_for_fault(&context->uc_sigmask))
         return false;
     sigaddset(&context->uc_sigmask, SIGSEGV);
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &context->uc_sigmask, NULL, sizeof(uint64_t));
-    KERNEL(kill, os_process_id(), SIGSEGV);
+    signals_restore(context->uc_sigmask.__val[0]);
+    os_signal_process(SIGSEGV);
     return true;
 }

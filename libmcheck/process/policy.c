@@ -2,7 +2,6 @@
 
 #include "libmcheck/heap/thread.h"
 #include "libmcheck/options/options.h"
-#include "libmcheck/process/faults.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/rt/os/os.h"
@@ -62,9 +61,7 @@ bool policy_fails(const struct caller *caller)
         fails |= process_random() % options->fail_one_in == 0;
     if (stacks_seen)
         fails |= stack_fails(caller);
-    if (fails && journal_is_open()) {
-        faults_journal_crashes();
+    if (fails)
         journal_injection();
-    }
     return fails;
 }

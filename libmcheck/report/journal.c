@@ -146,7 +146,9 @@ void journal_start(const char *folder, bool allocator_is_ours)
         return;
     journal_file_start(folder);
     image = os_random();
-    struct draft *draft = begin(JOURNAL_START, allocator_is_ours ? 0 : JOURNAL_OWN_ALLOCATOR);
+    struct draft *draft = begin(JOURNAL_START, !allocator_is_ours      ? JOURNAL_OWN_ALLOCATOR
+                                               : options->detect_leaks ? JOURNAL_WANTS_LEAKS
+                                                                       : 0);
     if (!draft)
         return;
     /* Where /proc is not mounted, the name given to exec has to do. */
@@ -179,13 +181,23 @@ bool journal_finding(const struct finding *finding)
     return finish(draft);
 }
 
-bool journal_notice(const char *line)
+static bool send_string(enum journal_type type, const char *string)
 {
-    struct draft *draft = begin(JOURNAL_NOTICE, 0);
+    struct draft *draft = begin(type, 0);
     if (!draft)
         return false;
-    add_string(draft, line, COMMAND_MAX);
+    add_string(draft, string, COMMAND_MAX);
     return finish(draft);
+}
+
+bool journal_notice(const char *line)
+{
+    return send_string(JOURNAL_NOTICE, line);
+}
+
+bool journal_last_check(enum journal_type check, const char *obstacle)
+{
+    return send_string(check, obstacle ? obstacle : "");
 }
 
 void journal_stack(uint32_t stack)
@@ -198,13 +210,50 @@ void journal_stack(uint32_t stack)
     finish(draft);
 }
 
-void journal_crash(int signal, const ucontext_t *context)
+/* After a call through a bad pointer there is no code to unwind from, but the return address is still where
+ * the call put it: in the link register, or on top of the stack. */
+static unsigned collect_crash(const siginfo_t *signal, const ucontext_t *context, struct stack_frame *frames)
+{
+    uintptr_t link;
+    struct caller at = machine_interrupted(context, &link);
+    unsigned count = stack_collect_signal(context, frames, CRASH_FRAMES);
+    if (count > 1 || signal->si_signo != SIGSEGV || (uintptr_t)signal->si_addr != at.ip)
+        return count;
+    if (!link && stack_probe(at.sp, at.sp + sizeof link)) {
+        link = *(const uintptr_t *)at.sp;
+        at.sp += sizeof link;
+    }
+    at.ip = link;
+    return link && module_find(link - 1) ? 1 + stack_collect(at, frames + 1, CRASH_FRAMES - 1) : 1;
+}
+
+void journal_crash(const siginfo_t *signal, const ucontext_t *context)
 {
     struct draft *draft = begin(JOURNAL_CRASH, 0);
     if (!draft)
         return;
+    add_bytes(draft, &(uint64_t){(uint64_t)signal->si_signo}, sizeof(uint64_t));
+    add_frames(draft, STACK_FOUND, collect_crash(signal, context, draft->frames));
+    finish(draft);
+}
+
+void journal_death(uint32_t child, int signal, const char *command)
+{
+    struct draft *draft = begin(JOURNAL_DEATH, 0);
+    if (!draft)
+        return;
+    draft->header.process = child;
     add_bytes(draft, &(uint64_t){(uint64_t)signal}, sizeof(uint64_t));
-    add_frames(draft, STACK_FOUND, stack_collect_signal(context, draft->frames, CRASH_FRAMES));
+    add_string(draft, command ? command : "", COMMAND_MAX);
+    finish(draft);
+}
+
+void journal_kill(uint32_t target)
+{
+    struct draft *draft = begin(JOURNAL_KILL, 0);
+    if (!draft)
+        return;
+    draft->header.process = target;
     finish(draft);
 }
 
@@ -218,6 +267,11 @@ static void send_bare(enum journal_type type)
 void journal_injection(void)
 {
     send_bare(JOURNAL_INJECTION);
+}
+
+void journal_halt(void)
+{
+    send_bare(JOURNAL_HALT);
 }
 
 void journal_exec_failed(void)

@@ -6,6 +6,7 @@
 #include "libmcheck/format/journal.h"
 #include "libmcheck/rt/base.h"
 
+#include <signal.h>
 #include <ucontext.h>
 
 /* `folder` is empty when there is no runner. */
@@ -18,11 +19,25 @@ bool journal_is_open(void);
 bool journal_finding(const struct finding *finding);
 bool journal_notice(const char *line);
 
-/* For --fail-each: a stack that allocates; that an allocation was made to fail; a fault that is about to
- * end the process. */
+/* For --fail-each: a stack that allocates; that an allocation was made to fail. */
 void journal_stack(uint32_t stack);
 void journal_injection(void);
-void journal_crash(int signal, const ucontext_t *context);
+
+/* The process is about to die of this signal. */
+void journal_crash(const siginfo_t *signal, const ucontext_t *context);
+
+/* The process is about to abort because of a finding, which is no crash. */
+void journal_halt(void);
+
+/* A child died of a signal.  Where libc hides its ID, `child` is 0 and `command` may say what it ran. */
+void journal_death(uint32_t child, int signal, const char *command);
+
+/* SIGKILL is about to be sent to a process, or with 0 to a group.  That death is no crash either. */
+void journal_kill(uint32_t target);
+
+/* `check` is JOURNAL_HEAP_CHECK or JOURNAL_LEAK_CHECK, and `obstacle` why it was skipped, or NULL.  Returns
+ * false if the runner cannot be told. */
+bool journal_last_check(enum journal_type check, const char *obstacle);
 
 struct launch {
     uint32_t process; /* in which the program is to run; 0 if unknown */

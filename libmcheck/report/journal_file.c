@@ -3,6 +3,7 @@
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/text/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -55,21 +56,20 @@ static bool is_within_size_limit(int descriptor)
     return (size_t)KERNEL(lseek, descriptor, 0, SEEK_END) < excess_over(limit.rlim_cur, SIZE_LIMIT_MARGIN);
 }
 
-static bool append_to_journal(const struct journal_header *record)
+/* Returns 0, or an errno value. */
+static int append_to_journal(const struct journal_header *record)
 {
     int descriptor = open_in_folder(JOURNAL_FILE, O_WRONLY | O_APPEND);
     if (descriptor < 0)
-        return false;
-    bool written =
-        is_within_size_limit(descriptor) && KERNEL(write, descriptor, record, record->size) == record->size;
+        return -descriptor;
+    long written =
+        is_within_size_limit(descriptor) ? KERNEL(write, descriptor, record, record->size) : -EFBIG;
     os_close(descriptor);
-    return written;
+    return written < 0 ? (int)-written : written < record->size ? ENOSPC : 0;
 }
 
 static bool append_to_reserve(const struct journal_header *record)
 {
-    if (!reserve || !os_protect(reserve, sizeof *reserve, PROT_READ | PROT_WRITE))
-        return false;
     /* Relaxed, here and below: the count only hands out disjoint ranges.  Half is kept for findings. */
     if (record->type != JOURNAL_FINDING &&
         __atomic_load_n(&reserve->used, __ATOMIC_RELAXED) > sizeof reserve->records / 2)
@@ -83,7 +83,13 @@ static bool append_to_reserve(const struct journal_header *record)
 
 bool journal_file_append(const struct journal_header *record)
 {
-    return append_to_journal(record) || append_to_reserve(record);
+    int refusal = append_to_journal(record);
+    if (refusal == 0 || !reserve || !os_protect(reserve, sizeof *reserve, PROT_READ | PROT_WRITE))
+        return refusal == 0;
+    if (append_to_reserve(record))
+        return true;
+    __atomic_store_n(&reserve->loss, refusal, __ATOMIC_RELAXED);
+    return false;
 }
 
 void journal_file_ring(void)

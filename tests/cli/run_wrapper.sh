@@ -19,7 +19,7 @@ leaves_no_trace() {
     local state='grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd; ulimit -n; umask'
     ulimit -S -n 200
     trap '' USR1
-    expect_equal "$("$HEAPWARD" run -q -- bash -c "$state" 7</dev/null)" "$(bash -c "$state" 7</dev/null)"
+    expect_same "$("$HEAPWARD" run -q -- bash -c "$state" 7</dev/null)" "$(bash -c "$state" 7</dev/null)"
     expect_status 0 "$HEAPWARD" run -- sh -c 'echo "${MCHECK_OPTIONS##*journal=}"'
     [ ! -e "$(dirname "$(cat out)")" ] || fail "the folder is still there"
 }
@@ -104,7 +104,7 @@ counts_processes() {
 
 names_static_programs() {
     echo 'int main(void) { return 0; }' >static.c
-    compile static static.c -static || skip "there is no static libc"
+    compile static static.c -static || lacks "there is no static libc"
     run_json 125 -- ./static
     expect_match err 'static was not checked: it is statically linked'
     run_json 0 -- "$SUBJECT" launch ./static

@@ -12,7 +12,7 @@ compile() {
 
 # line_of MARK [FILE]
 line_of() {
-    grep -n "line: $1 " "${2:-$SUBJECT_SOURCE}" | cut -d: -f1
+    grep -n "line: $1 " "${2:-$SUBJECT_SOURCE}" | cut -d: -f1 | grep . || fail "no line is marked $1"
 }
 
 # run_json STATUS ARGUMENT...: leaves the report in the file `report`.
@@ -31,8 +31,11 @@ await() {
     fail "gave up waiting for: $*"
 }
 
-need() {
-    command -v "$1" >/dev/null || skip "$1 is not installed"
-}
-
 compile "$SUBJECT" "$SUBJECT_SOURCE"
+
+# Builds the program $ENDINGS, and makes its source the one that line_of reads.
+use_endings() {
+    export ENDINGS=$SCRATCH/endings
+    SUBJECT_SOURCE=$SOURCE_DIR/tests/run/endings.c
+    compile "$ENDINGS" "$SUBJECT_SOURCE" -pthread
+}

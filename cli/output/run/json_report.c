@@ -1,5 +1,7 @@
+#include "cli/base/child.h"
 #include "cli/output/json.h"
 #include "cli/output/run/formats.h"
+#include "cli/run/endings.h"
 #include "cli/run/suppressions.h"
 #include "cli/run/unchecked.h"
 
@@ -12,6 +14,32 @@ static json_t *json_unchecked(const GArray *unchecked)
                               json_pack("{so so ss so}", "program", json_text(entry->program), "command",
                                         json_text(entry->command), "reason", unchecked_name(entry->reason),
                                         "count", json_count(entry->count)));
+    }
+    return list;
+}
+
+static json_t *json_skipped_checks(const GArray *skipped)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < skipped->len; i++) {
+        const struct skipped_check *entry = &g_array_index(skipped, struct skipped_check, i);
+        json_array_append_new(
+            list, json_pack("{ss so so so so}", "check", entry->check == CHECK_OF_LEAKS ? "leaks" : "heap",
+                            "program", json_text(entry->program), "command", json_text(entry->command),
+                            "reason", json_text(entry->reason), "count", json_count(entry->count)));
+    }
+    return list;
+}
+
+static json_t *json_crashes(const GPtrArray *crashes)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < crashes->len; i++) {
+        const struct resolved_finding *crash = crashes->pdata[i];
+        json_array_append_new(list,
+                              json_pack("{ss so so so}", "signal", signal_name(crash->signal), "command",
+                                        json_text(crash->commands->pdata[0]), "stack",
+                                        json_stack(&crash->stack), "count", json_count(crash->facts.count)));
     }
     return list;
 }
@@ -40,6 +68,8 @@ void print_run_json(FILE *out, const struct run_result *result)
     json_object_set_new(document, "suppressed", json_findings(result->suppressed));
     json_object_set_new(document, "unused_suppressions", json_unused(result->suppressions));
     json_object_set_new(document, "unchecked", json_unchecked(result->unchecked));
+    json_object_set_new(document, "skipped_checks", json_skipped_checks(result->skipped_checks));
+    json_object_set_new(document, "crashes", json_crashes(result->crashes));
     json_object_set_new(document, "system_leaks", json_count(result->system_leaks));
     json_object_set_new(document, "failed_allocations", json_count(result->failed_stacks));
     json_object_set_new(document, "notices", json_texts(result->notices));

@@ -28,19 +28,31 @@ static void print_case(FILE *out, const struct resolved_finding *finding, bool s
     fputs("    </testcase>\n", out);
 }
 
+static void print_crashes(FILE *out, const struct run_result *result)
+{
+    if (crashes_to_list(result) == 0)
+        return;
+    fputs("      <system-err>", out);
+    for (unsigned i = 0; i < crashes_to_list(result); i++) {
+        g_autofree char *text = crash_to_text(result->crashes->pdata[i]);
+        print_markup(out, "%s", text);
+    }
+    fputs("</system-err>\n", out);
+}
+
 void print_run_junit(FILE *out, const struct run_result *result)
 {
-    bool checked_nothing = result->processes == 0;
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
             "  <testsuite name=\"heapward\" tests=\"%u\" failures=\"%u\" errors=\"%d\" skipped=\"%u\" "
             "time=\"0\">\n",
-            1 + result->findings->len + result->suppressed->len, result->findings->len, checked_nothing,
-            result->suppressed->len);
+            1 + result->findings->len + result->suppressed->len, result->findings->len,
+            result->failure != NULL, result->suppressed->len);
     print_markup(out, "    <testcase classname=\"heapward\" name=\"%s ran under the checks\" time=\"0\">\n",
                  result->command);
-    if (checked_nothing)
-        fputs("      <error type=\"unchecked\" message=\"no process was checked\"/>\n", out);
+    if (result->failure)
+        print_markup(out, "      <error type=\"unchecked\" message=\"%s\"/>\n", result->failure);
+    print_crashes(out, result);
     fputs("    </testcase>\n", out);
     for (unsigned i = 0; i < result->findings->len; i++)
         print_case(out, result->findings->pdata[i], false);

@@ -1,6 +1,7 @@
 cli_libcli_a_SOURCES += \
 	cli/output/run/annotation.c \
 	cli/output/run/baseline.c \
+	cli/output/run/crash_text.c \
 	cli/output/run/formats.h \
 	cli/output/run/github.c \
 	cli/output/run/json_report.c \

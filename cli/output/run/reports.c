@@ -1,11 +1,12 @@
 #include "cli/output/run/reports.h"
 
+#include "cli/base/output.h"
+#include "cli/base/overwrite.h"
 #include "cli/base/spelling.h"
 #include "cli/output/run/formats.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef void run_printer(FILE *out, const struct run_result *result);
@@ -20,13 +21,13 @@ static const struct {
 
 struct report {
     run_printer *print;
-    char *path; /* NULL for standard output */
+    char *path; /* "-" for standard output */
 };
 
 struct run_reports {
     GArray *list;
-    bool quiet;
-    unsigned findings_shown; /* on standard error, while the command was still running */
+    struct report_settings settings;
+    unsigned entries_shown; /* findings and crashes, on standard error, while the command was still running */
 };
 
 static run_printer *find_format(const char *name, GError **error)
@@ -62,26 +63,27 @@ static bool add_report(struct run_reports *reports, const char *request, GError 
     struct report report = {.print = find_format(parts[0] ? parts[0] : "", error)};
     if (!report.print)
         return false;
-    const char *path =
-        parts[1] && strcmp(parts[1], "-") != 0 && strcmp(parts[1], "/dev/stdout") != 0 ? parts[1] : NULL;
-    if (path && !*path)
+    const char *path = parts[1] ? parts[1] : "-";
+    if (!*path)
         return fail(error, "no file after '%s'; write '-' for standard output", request);
-    if (path && !check_writable(path, error))
+    if (!output_is_stream(path) && !check_writable(path, error))
         return false;
-    for (unsigned i = 0; path && i < reports->list->len; i++)
-        if (g_strcmp0(g_array_index(reports->list, struct report, i).path, path) == 0 &&
-            !g_str_has_prefix(path, "/dev/"))
+    if (outputs_collide(path, reports->settings.core))
+        return fail(error, "a report and the core would both go to %s", path);
+    for (unsigned i = 0; i < reports->list->len; i++)
+        if (outputs_collide(g_array_index(reports->list, struct report, i).path, path))
             return fail(error, "two reports would go to %s", path);
     report.path = g_strdup(path);
     g_array_append_val(reports->list, report);
     return true;
 }
 
-struct run_reports *run_reports_new(char *const *requests, bool quiet, GError **error)
+struct run_reports *run_reports_new(const struct report_settings *settings, GError **error)
 {
     struct run_reports *reports = g_new(struct run_reports, 1);
-    *reports = (struct run_reports){.list = g_array_new(FALSE, FALSE, sizeof(struct report)), .quiet = quiet};
-    for (; requests && *requests; requests++) {
+    *reports =
+        (struct run_reports){.list = g_array_new(FALSE, FALSE, sizeof(struct report)), .settings = *settings};
+    for (char *const *requests = settings->requests; requests && *requests; requests++) {
         if (!add_report(reports, *requests, error)) {
             run_reports_free(reports);
             return NULL;
@@ -98,6 +100,18 @@ void run_reports_free(struct run_reports *reports)
     g_free(reports);
 }
 
+bool run_reports_spare(const struct run_reports *reports, const char *input, enum run_input kind,
+                       GError **error)
+{
+    for (unsigned i = 0; i < reports->list->len; i++) {
+        const struct report *report = &g_array_index(reports->list, struct report, i);
+        bool may_replace = kind == INPUT_OF_SUPPRESSIONS && report->print == print_run_suppressions;
+        if (!may_replace && !check_no_overwrite(report->path, input, error))
+            return false;
+    }
+    return check_no_overwrite(reports->settings.core, input, error);
+}
+
 static bool has_format(const struct run_reports *reports, run_printer *print)
 {
     for (unsigned i = 0; i < reports->list->len; i++)
@@ -111,45 +125,54 @@ bool run_reports_make_baseline(const struct run_reports *reports)
     return has_format(reports, print_run_suppressions);
 }
 
-static bool is_stream(const char *path)
+static bool write_report(const struct run_reports *reports, const struct report *report,
+                         const struct run_result *result, GError **error)
 {
-    struct stat status;
-    return !path || strcmp(path, "/dev/stderr") == 0 ||
-           (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+    bool has_bytes = reports->settings.show_bytes && report->print != print_run_suppressions;
+    g_auto(Output) out = {0};
+    if (!output_open(&out, report->path, has_bytes ? OUTPUT_PRIVATE : OUTPUT_SHARED, error))
+        return false;
+    /* An annotation counts only at the start of a line, and the command may have left one unfinished. */
+    if (report->print == print_run_github && output_is_stream(report->path) && run_has_annotations(result))
+        fputc('\n', out.file);
+    report->print(out.file, result);
+    return output_commit(&out, error);
 }
 
-static bool write_report(const struct report *report, const struct run_result *result, GError **error)
+static void withhold_bytes(const GPtrArray *findings, bool withheld)
 {
-    const char *name = report->path ? report->path : "standard output";
-    FILE *out = report->path ? fopen(report->path, is_stream(report->path) ? "ae" : "we")
-                             : fdopen(dup(STDOUT_FILENO), "w");
-    if (!out)
-        return fail_errno(error, "cannot write a report to %s", name);
-    report->print(out, result);
-    bool failed = ferror(out);
-    return (fclose(out) == 0 && !failed) || fail_errno(error, "cannot write a report to %s", name);
+    for (unsigned i = 0; i < findings->len; i++) {
+        struct finding *facts = &((struct resolved_finding *)findings->pdata[i])->facts;
+        facts->flags &= (uint16_t)~FINDING_BYTES_WITHHELD;
+        facts->flags |= withheld ? FINDING_BYTES_WITHHELD : 0;
+    }
 }
 
 static void tell_user(struct run_reports *reports, const struct run_result *result)
 {
-    if (reports->quiet && result->findings->len == 0 && result->processes > 0)
+    if (reports->settings.quiet && result->complete && result->findings->len == 0 &&
+        crashes_to_list(result) == 0)
         return;
-    if (!has_format(reports, print_run_text) && result->findings->len > reports->findings_shown)
+    unsigned entries = result->findings->len + crashes_to_list(result);
+    if (!has_format(reports, print_run_text) && entries > reports->entries_shown)
         print_run_text(stderr, result);
     else
         print_run_summary(stderr, result);
-    reports->findings_shown = result->findings->len;
+    reports->entries_shown = entries;
     fflush(stderr);
 }
 
 bool run_reports_write(struct run_reports *reports, const struct run_result *result, GError **error)
 {
     bool written = true;
+    withhold_bytes(result->findings, !reports->settings.show_bytes);
+    withhold_bytes(result->suppressed, !reports->settings.show_bytes);
     for (unsigned i = 0; i < reports->list->len; i++) {
         const struct report *report = &g_array_index(reports->list, struct report, i);
-        if (result->exit_status >= 0 || !is_stream(report->path))
-            written &= write_report(report, result, written ? error : NULL);
+        if (result->exit_status >= 0 || !output_is_stream(report->path))
+            written &= write_report(reports, report, result, written ? error : NULL);
     }
+    withhold_bytes(result->findings, false);
     tell_user(reports, result);
     return written;
 }

@@ -6,11 +6,23 @@
 
 typedef struct run_reports RunReports;
 
-/* `requests` (NULL-terminated, or NULL) are FORMAT:FILE.  Fails now, rather than after a long run, for a
- * file that cannot be written; but changes none yet.  With `quiet`, a clean run prints nothing. */
-struct run_reports *run_reports_new(char *const *requests, bool quiet, GError **error);
+struct report_settings {
+    char *const *requests; /* FORMAT:FILE; NULL-terminated, or NULL */
+    const char *core;      /* the run's other output, or NULL */
+    bool quiet;            /* a run that is complete and clean prints nothing */
+    bool show_bytes;       /* reports may hold bytes of the heap, and so are private */
+};
+
+/* Fails now, rather than after a long run, for a file that cannot be written; but changes none yet. */
+struct run_reports *run_reports_new(const struct report_settings *settings, GError **error);
 void run_reports_free(struct run_reports *reports);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunReports, run_reports_free)
+
+enum run_input { INPUT_OF_COMMAND, INPUT_OF_SUPPRESSIONS };
+
+/* Fails if a report or the core would overwrite the file `input`, which may be NULL. */
+bool run_reports_spare(const struct run_reports *reports, const char *input, enum run_input kind,
+                       GError **error);
 
 bool run_reports_make_baseline(const struct run_reports *reports);
 

@@ -11,18 +11,22 @@
 enum { CODE_SHIFT = 8 };
 
 struct crash_watch {
-    struct core_output output;
-    GHashTable *threads; /* all that we trace */
-    bool tried;
+    const char *path;
+    core_chooser *choose;
+    void *context;
+    struct core_output unsent; /* a stream cannot take a core back, and so gets only the last */
+    GHashTable *threads;       /* all that we trace */
     pid_t dumped;
 };
 
 struct crash_watch *crash_watch_start(pid_t child, const char *core_path, GError **error)
 {
     long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
-    struct crash_watch *watch = g_new0(struct crash_watch, 1);
+    g_auto(CoreOutput) probe = {0};
+    struct crash_watch *watch = g_new(struct crash_watch, 1);
+    *watch = (struct crash_watch){.path = core_path};
     watch->threads = g_hash_table_new(NULL, NULL);
-    if (core_output_open(&watch->output, core_path, error) &&
+    if (core_output_open(&probe, core_path, error) &&
         (ptrace(PTRACE_SEIZE, child, NULL, options) == 0 ||
          fail_errno(error, "cannot trace the command, which writing its core takes"))) {
         g_hash_table_add(watch->threads, GINT_TO_POINTER(child));
@@ -30,6 +34,12 @@ struct crash_watch *crash_watch_start(pid_t child, const char *core_path, GError
     }
     crash_watch_free(watch);
     return NULL;
+}
+
+void crash_watch_set_chooser(struct crash_watch *watch, core_chooser *choose, void *context)
+{
+    watch->choose = choose;
+    watch->context = context;
 }
 
 static bool would_dump_core(pid_t thread, int signal)
@@ -46,14 +56,32 @@ static bool would_dump_core(pid_t thread, int signal)
     return false;
 }
 
+static bool write_core(struct crash_watch *watch, const struct stopped_process *process, GError **error)
+{
+    bool is_stream = output_is_stream(watch->path);
+    g_auto(CoreOutput) output = {0};
+    if (!core_output_open(&output, watch->path, error) || !core_write(process, output.descriptor, error) ||
+        (!is_stream && !core_output_commit(&output, error)))
+        return false;
+    if (is_stream) {
+        CoreOutput earlier = watch->unsent;
+        watch->unsent = output;
+        output = earlier;
+    }
+    watch->dumped = process->pid;
+    return true;
+}
+
 /* The other threads stay stopped, and the signal ends them as soon as it is passed on. */
 static bool dump_dying(struct crash_watch *watch, pid_t thread, GError **error)
 {
     siginfo_t signal;
     if (ptrace(PTRACE_GETSIGINFO, thread, NULL, &signal) != 0)
         return true; /* something killed it first */
-    watch->tried = true;
     pid_t pid = (pid_t)proc_status_number(thread, "Tgid", DECIMAL);
+    if (pid == watch->dumped ||
+        !(watch->choose ? watch->choose(pid, signal.si_signo, watch->context) : !watch->dumped))
+        return true;
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(pid_t));
     if (!process_stop(pid, STUCK_IS_LEFT_OUT, threads, error))
         return false;
@@ -64,11 +92,7 @@ static bool dump_dying(struct crash_watch *watch, pid_t thread, GError **error)
         }
     }
     g_array_prepend_val(threads, thread);
-    if (!core_write(&(struct stopped_process){pid, threads, &signal}, watch->output.descriptor, error) ||
-        !core_output_commit(&watch->output, error))
-        return false;
-    watch->dumped = pid;
-    return true;
+    return write_core(watch, &(struct stopped_process){pid, threads, &signal}, error);
 }
 
 static bool is_job_control_stop(int code)
@@ -87,14 +111,15 @@ bool crash_watch_event(struct crash_watch *watch, pid_t thread, int status, GErr
     if (offspring)
         g_hash_table_add(watch->threads, GINT_TO_POINTER(offspring));
 
-    bool succeeded = watch->tried || !would_dump_core(thread, signal) || dump_dying(watch, thread, error);
+    bool succeeded = !would_dump_core(thread, signal) || dump_dying(watch, thread, error);
     ptrace(is_job_control_stop(code) ? PTRACE_LISTEN : PTRACE_CONT, thread, NULL, (long)signal);
     return succeeded;
 }
 
-pid_t crash_watch_dumped(const struct crash_watch *watch)
+bool crash_watch_finish(struct crash_watch *watch, pid_t *dumped, GError **error)
 {
-    return watch->dumped;
+    *dumped = watch->dumped;
+    return !watch->dumped || !output_is_stream(watch->path) || core_output_commit(&watch->unsent, error);
 }
 
 void crash_watch_free(struct crash_watch *watch)
@@ -107,6 +132,6 @@ void crash_watch_free(struct crash_watch *watch)
         for (pid_t thread = GPOINTER_TO_INT(key); thread;)
             thread = thread_release(thread);
     g_hash_table_unref(watch->threads);
-    core_output_clear(&watch->output);
+    core_output_clear(&watch->unsent);
     g_free(watch);
 }

@@ -14,6 +14,7 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/os_file.c \
 	libmcheck/rt/os/os_memory.c \
 	libmcheck/rt/os/os_process.c \
+	libmcheck/rt/os/os_signal.c libmcheck/rt/os/os_signal.h \
 	libmcheck/rt/os/own_pages.c libmcheck/rt/os/own_pages.h \
 	libmcheck/rt/os/signals.h \
 	libmcheck/rt/os/tasks.c libmcheck/rt/os/tasks.h

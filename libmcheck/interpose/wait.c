@@ -1,0 +1,82 @@
+/* How processes end, where no handler of ours can tell.  Only the parent sees the death of a child that has
+ * no library, had the signal blocked or got SIGKILL; and only the sender knows that a SIGKILL was meant. */
+#include "libmcheck/process/exit.h"
+#include "libmcheck/report/journal.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/unwind/symbol.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#define NEXT(function)                                                  \
+    ({                                                                  \
+        static void *cache;                                             \
+        (__typeof__(&(function)))symbol_next_cached(#function, &cache); \
+    })
+
+static pid_t note_status(pid_t child, const int *status)
+{
+    if (child > 0 && WIFSIGNALED(*status))
+        journal_death((uint32_t)child, WTERMSIG(*status), NULL);
+    return child;
+}
+
+EXPORT pid_t wait(int *status)
+{
+    int unwanted;
+    status = status ? status : &unwanted;
+    return note_status(NEXT(wait)(status), status);
+}
+
+EXPORT pid_t waitpid(pid_t which, int *status, int flags)
+{
+    int unwanted;
+    status = status ? status : &unwanted;
+    return note_status(NEXT(waitpid)(which, status, flags), status);
+}
+
+EXPORT pid_t wait3(int *status, int flags, struct rusage *usage)
+{
+    int unwanted;
+    status = status ? status : &unwanted;
+    return note_status(NEXT(wait3)(status, flags, usage), status);
+}
+
+EXPORT pid_t wait4(pid_t which, int *status, int flags, struct rusage *usage)
+{
+    int unwanted;
+    status = status ? status : &unwanted;
+    return note_status(NEXT(wait4)(which, status, flags, usage), status);
+}
+
+EXPORT int waitid(idtype_t type, id_t which, siginfo_t *info, int flags)
+{
+    siginfo_t unwanted;
+    info = info ? info : &unwanted;
+    int result = NEXT(waitid)(type, which, info, flags);
+    if (result == 0 && info->si_pid > 0 && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))
+        journal_death((uint32_t)info->si_pid, info->si_status, NULL);
+    return result;
+}
+
+EXPORT int kill(pid_t target, int signal)
+{
+    if (signal == SIGKILL && (uint32_t)target != os_process_id())
+        journal_kill(target > 0 ? (uint32_t)target : 0);
+    return NEXT(kill)(target, signal);
+}
+
+EXPORT int killpg(pid_t group, int signal)
+{
+    if (signal == SIGKILL)
+        journal_kill(0);
+    return NEXT(killpg)(group, signal);
+}
+
+/* Its handlers, of which ours is the last, are not given the status. */
+EXPORT void quick_exit(int status)
+{
+    exit_note_quick_status(status);
+    NEXT(quick_exit)(status);
+    __builtin_unreachable();
+}

@@ -1,0 +1,79 @@
+#include "libmcheck/process/signal_stack.h"
+
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/os_signal.h"
+
+#include <pthread.h>
+
+/* Generous, since the program's handlers run here too if they ask for SA_ONSTACK and set up no stack. */
+#define STACK_SIZE (128 * KIB)
+
+static const stack_t no_stack = {.ss_flags = SS_DISABLE};
+
+static bool has_started;
+static pthread_key_t exit_key;
+static uint64_t first_seccomp_state;
+static _Thread_local void *own_stack;
+
+/* A filter that the program installed may kill it for a sigaltstack that it never calls itself. */
+static bool is_sandboxed(void)
+{
+    return os_seccomp_state() != first_seccomp_state;
+}
+
+/* A guard page lies below it. */
+void *signal_stack_new(void)
+{
+    char *mapping = has_started && !is_sandboxed() ? os_map(os_page_size() + STACK_SIZE) : NULL;
+    if (!mapping)
+        return NULL;
+    os_protect(mapping, os_page_size(), PROT_NONE);
+    return mapping + os_page_size();
+}
+
+void signal_stack_free(void *stack)
+{
+    os_unmap((char *)stack - os_page_size(), os_page_size() + STACK_SIZE);
+}
+
+static void install_if_none(void)
+{
+    stack_t current;
+    if (own_stack && os_signal_stack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
+        os_signal_stack(&(stack_t){.ss_sp = own_stack, .ss_size = STACK_SIZE}, NULL);
+}
+
+void signal_stack_use(void *stack)
+{
+    own_stack = stack;
+    install_if_none();
+    pthread_setspecific(exit_key, stack);
+}
+
+static void at_thread_exit(void *stack)
+{
+    stack_t current;
+    own_stack = NULL;
+    if (!is_sandboxed() && os_signal_stack(NULL, &current) == 0 &&
+        (current.ss_sp != stack || os_signal_stack(&no_stack, NULL) == 0))
+        signal_stack_free(stack);
+}
+
+void signal_stacks_start(void)
+{
+    first_seccomp_state = os_seccomp_state();
+    has_started = pthread_key_create(&exit_key, at_thread_exit) == 0;
+    /* Not signal_stack_use: this may be inside the first malloc, and pthread_setspecific can allocate. */
+    own_stack = signal_stack_new();
+    install_if_none();
+}
+
+int signal_stack_set(const stack_t *wanted, stack_t *previous)
+{
+    int error = os_signal_stack(wanted, previous);
+    if (error == 0 && previous && own_stack && previous->ss_sp == own_stack)
+        *previous = no_stack;
+    if (error == 0 && wanted)
+        install_if_none();
+    return error;
+}

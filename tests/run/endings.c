@@ -1,0 +1,280 @@
+/* Ways for a process to end.  Each argument names a step, and the steps are taken in order.  After "fork" or
+ * "thread", the rest are taken by a child whose end the parent hides, or by a new thread. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char **rest;
+static int *volatile nowhere;
+static volatile int zero;
+static void *volatile latest;
+
+static void *take_steps(void *unused);
+
+static void write_to_null(void)
+{
+    *nowhere = 1; /* line: null-write */
+}
+
+static void call_null(void)
+{
+    ((void (*)(void))nowhere)(); /* line: null-call */
+}
+
+static void call_abort(void)
+{
+    abort(); /* line: abort */
+}
+
+static void read_past_file(void)
+{
+    zero = *(int *)mmap(NULL, 4096, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0); /* line: bus */
+}
+
+static void trap(void)
+{
+    __builtin_trap(); /* line: trap */
+}
+
+static void raise_next(void)
+{
+    raise(atoi(*rest++)); /* line: raise */
+}
+
+static void recurse(void)
+{
+    volatile char frame[256] = {0};
+    if (!zero)
+        recurse();
+    zero = frame[0];
+}
+
+static void reset_and_raise(int number)
+{
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void only_raise(int number)
+{
+    raise(number);
+}
+
+static void only_abort(int number)
+{
+    abort();
+}
+
+static void only_return(int number)
+{
+}
+
+static void only_exit(int number)
+{
+    _exit(0);
+}
+
+/* The next argument says how the handler of the fatal signals behaves. */
+static void handle(void)
+{
+    const char *how = *rest++;
+    struct sigaction action = {.sa_handler = !strcmp(how, "reset")    ? reset_and_raise
+                                             : !strcmp(how, "once")   ? only_raise
+                                             : !strcmp(how, "abort")  ? only_abort
+                                             : !strcmp(how, "return") ? only_return
+                                                                      : only_exit,
+                               .sa_flags = !strcmp(how, "once") ? SA_RESETHAND : 0};
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGBUS, &action, NULL);
+    if (action.sa_handler != only_abort)
+        sigaction(SIGABRT, &action, NULL);
+}
+
+static void block_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+}
+
+static void hide_child(void)
+{
+    if (fork() > 0)
+        exit(wait(NULL) < 0);
+}
+
+static void go_on_in_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, take_steps, NULL);
+    pthread_join(thread, NULL);
+}
+
+/* The next step is taken by a child of vfork, and the others by its parent. */
+static void borrow_memory(void)
+{
+    char **resume = rest + 1;
+    if (vfork() == 0)
+        take_steps(NULL);
+    wait(NULL);
+    rest = resume;
+}
+
+static void kill_child(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        for (;;)
+            pause();
+    kill(child, SIGKILL);
+    waitid(P_PID, child, &(siginfo_t){0}, WEXITED);
+}
+
+static void use_shell(void)
+{
+    system(*rest++);
+}
+
+static void leak(void)
+{
+    for (int i = 0; i < 100; i++)
+        latest = malloc(300); /* line: leak */
+}
+
+static void write_after_free(void)
+{
+    free(latest = malloc(40));
+    ((volatile char *)latest)[20] = 0x5c;
+}
+
+/* The child loses the only pointer to a block that its parent frees, as optimised code does. */
+static void drop_in_child(void)
+{
+    static void *volatile blocks[100];
+    for (int i = 0; i < 100; i++)
+        blocks[i] = malloc(77);
+    pid_t child = fork();
+    for (int i = 0; child == 0 && i < 100; i++)
+        blocks[i] = NULL;
+    if (child > 0)
+        exit(wait(NULL) < 0);
+}
+
+static void *idle(void *unused)
+{
+    for (;;)
+        pause();
+}
+
+static void start_idle_thread(void)
+{
+    pthread_create(&(pthread_t){0}, NULL, idle, NULL);
+}
+
+/* Spends nearly all its time in the allocator, until a timer's signal ends it. */
+static void churn(void)
+{
+    static void *blocks[64];
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5000}, NULL);
+    for (unsigned i = 0;; i++) {
+        free(blocks[i % 64]);
+        blocks[i % 64] = malloc(i * 7919 % 300000);
+    }
+}
+
+static void exit_on_alarm(void)
+{
+    signal(SIGALRM, only_exit);
+}
+
+/* SIGTERM is blocked except while the process waits for it. */
+static void suspend(void)
+{
+    block_signals();
+    kill(getpid(), SIGTERM);
+    sigsuspend(&(sigset_t){0});
+}
+
+static void exit_at_once(void)
+{
+    _exit(0);
+}
+
+static void exit_in_iso_c(void)
+{
+    _Exit(0);
+}
+
+static void exit_quickly(void)
+{
+    quick_exit(0);
+}
+
+static void exit_behind_libc(void)
+{
+    syscall(SYS_exit_group, 0);
+}
+
+static void execute(void)
+{
+    execlp("true", "true", NULL);
+}
+
+static const struct step {
+    const char *name;
+    void (*take)(void);
+} steps[] = {
+    {"null-write", write_to_null},
+    {"null-call", call_null},
+    {"abort", call_abort},
+    {"bus", read_past_file},
+    {"trap", trap},
+    {"raise", raise_next},
+    {"recurse", recurse},
+    {"handle", handle},
+    {"block", block_signals},
+    {"fork", hide_child},
+    {"thread", go_on_in_thread},
+    {"vfork", borrow_memory},
+    {"kill-child", kill_child},
+    {"system", use_shell},
+    {"leak", leak},
+    {"write-after-free", write_after_free},
+    {"drop-in-child", drop_in_child},
+    {"idle-thread", start_idle_thread},
+    {"churn", churn},
+    {"exit-on-alarm", exit_on_alarm},
+    {"suspend", suspend},
+    {"_exit", exit_at_once},
+    {"_Exit", exit_in_iso_c},
+    {"quick_exit", exit_quickly},
+    {"raw-exit", exit_behind_libc},
+    {"exec", execute},
+};
+
+static void *take_steps(void *unused)
+{
+    while (*rest) {
+        const char *name = *rest++;
+        const struct step *step = steps;
+        while (strcmp(step->name, name) != 0)
+            if (++step == steps + sizeof steps / sizeof *steps)
+                exit(2);
+        step->take();
+    }
+    return NULL;
+}
+
+int main(int count, char **words)
+{
+    rest = words + 1;
+    take_steps(NULL);
+    return 0;
+}
