@@ -2,13 +2,10 @@
 
 #include "cli/base/file.h"
 #include "cli/base/range.h"
-#include "cli/target/core/decoder.h"
 #include "cli/target/core/program_headers.h"
 #include "cli/target/core/unpack.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static GArray *find_data_runs(int descriptor, uint64_t size)
@@ -39,35 +36,14 @@ bool core_file_map(struct core_file *file, int descriptor, const char *name, GEr
     return true;
 }
 
-static bool map_or_unpack(struct core_file *file, int descriptor, const char *name, GError **error)
-{
-    struct stat status;
-    uint8_t magic[DECODER_MAGIC_SIZE];
-    ssize_t count = pread(descriptor, magic, sizeof magic, 0);
-    if (count > 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-        decoder_for(magic, (size_t)count) == &decoder_plain)
-        return core_file_map(file, descriptor, name, error);
-    if (isatty(descriptor))
-        return fail(error, "%s is a terminal; name a core file, or pipe one in", name);
-
-    int unpacked = unpack(descriptor, name, core_expected_length, &file->flaw, error);
-    if (unpacked < 0)
-        return false;
-    bool mapped = core_file_map(file, unpacked, name, error);
-    close(unpacked);
-    return mapped;
-}
-
 bool core_file_open(struct core_file *file, const char *path, const char *name, GError **error)
 {
-    if (g_str_equal(path, "-"))
-        return map_or_unpack(file, STDIN_FILENO, name, error);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    int descriptor = unpack_open(path, name, core_expected_length, &file->flaw, error);
     if (descriptor < 0)
-        return fail_errno(error, "cannot open %s", name);
-    bool opened = map_or_unpack(file, descriptor, name, error);
+        return false;
+    bool mapped = core_file_map(file, descriptor, name, error);
     close(descriptor);
-    return opened;
+    return mapped;
 }
 
 bool core_file_align(struct core_file *file, uint64_t offset, GError **error)
