@@ -51,9 +51,12 @@ HOT_INLINE void claim(struct marker *marker, uint32_t block)
 static void claim_disguised(struct marker *marker, uint64_t address)
 {
     uint32_t block = marker->find(marker->context, address);
-    if (block != MARK_NO_BLOCK && (address - marker->lowest < DISGUISED_REACH ||
-                                   marker->find(marker->context, address - DISGUISED_REACH) != block))
-        claim(marker, block);
+    if (block == MARK_NO_BLOCK || (address - marker->lowest >= DISGUISED_REACH &&
+                                   marker->find(marker->context, address - DISGUISED_REACH) == block))
+        return;
+    if (marker->found_disguised && marker->lost_mark == MARK_UNSEEN && marker->marks[block] == MARK_UNSEEN)
+        marker->found_disguised(marker->context, address);
+    claim(marker, block);
 }
 
 static void find_plain(struct marker *marker, const char *bytes, size_t first, size_t length)
@@ -122,7 +125,7 @@ void mark_reachable(struct marker *marker)
     bool all_reached = true;
     for (uint32_t block = 0; all_reached && block < marker->count; block++)
         all_reached = marker->marks[block] != MARK_UNSEEN;
-    if (all_reached || !(marker->forms & POINTERS_DISGUISED))
+    if (all_reached)
         return;
 
     marker->seeking = POINTERS_DISGUISED;
@@ -130,7 +133,7 @@ void mark_reachable(struct marker *marker)
     for (uint32_t block = 0; block < marker->count; block++)
         if (marker->marks[block] == MARK_REACHABLE)
             marker->scan(marker, block);
-    marker->seeking = (uint8_t)marker->forms;
+    marker->seeking = POINTERS_ALL;
     follow_pending(marker);
 }
 
@@ -201,8 +204,9 @@ static void mark_lost_structure(struct marker *marker, uint32_t leader)
 
 /* No leader can be reached from an earlier one, but it may be from a later one, even through a cycle that
  * was already visited.  So the leaders are flooded again, last first, and those left standing are direct. */
-void mark_leaks(struct marker *marker)
+void mark_leaks(struct marker *marker, unsigned forms)
 {
+    marker->seeking = (uint8_t)forms;
     follow_pending(marker);
 
     marker->lost_mark = MARK_FOLLOWER;

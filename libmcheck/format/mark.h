@@ -23,7 +23,11 @@ enum mark {
     MARK_IGNORED, /* set by the caller, on a number that is not a live block */
 };
 
-enum pointer_form { POINTERS_PLAIN = 1 << 0, POINTERS_DISGUISED = 1 << 1 };
+enum pointer_form {
+    POINTERS_PLAIN = 1 << 0,
+    POINTERS_DISGUISED = 1 << 1,
+    POINTERS_ALL = POINTERS_PLAIN | POINTERS_DISGUISED
+};
 
 struct block_origin {
     uint64_t size;
@@ -34,7 +38,6 @@ struct marker {
     /* The blocks, numbered from 0. */
     uint32_t count;
     uint64_t lowest, highest; /* no address outside [lowest, highest] is worth looking up */
-    unsigned forms;           /* the set of enum pointer_form to look for */
     void *context;
     /* The block that a pointer to `address` keeps alive, or MARK_NO_BLOCK. */
     uint32_t (*find)(void *context, uint64_t address);
@@ -43,6 +46,8 @@ struct marker {
     void (*scan)(struct marker *marker, uint32_t block);
     /* Calls mark_bytes or mark_block on every root.  It may be called twice. */
     void (*scan_roots)(struct marker *marker);
+    /* Optional: hears of each disguised pointer that saved a block from being lost. */
+    void (*found_disguised)(void *context, uint64_t address);
 
     /* The caller's memory, of `count` elements each.  `marks` starts as MARK_UNSEEN or MARK_IGNORED, and the
      * others as zeros.  The last two are touched only for lost blocks. */
@@ -76,5 +81,5 @@ void mark_reachable(struct marker *marker);
 
 /* Follows any roots that were added since, then marks every block that is still unseen as MARK_DIRECT or
  * MARK_INDIRECT.  Freeing the direct leaks with all that they point to would leave no leak, and no smaller
- * set would do. */
-void mark_leaks(struct marker *marker);
+ * set would do.  `forms` is the set of enum pointer_form that may link one lost block to another. */
+void mark_leaks(struct marker *marker, unsigned forms);

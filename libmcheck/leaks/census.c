@@ -178,7 +178,6 @@ static struct census *lay_out(const struct walk *sizes)
     census->recent = census->spans = (void *)(mapping + spans);
     census->marker = (struct marker){
         .count = (uint32_t)sizes->slots,
-        .forms = POINTERS_PLAIN | POINTERS_DISGUISED,
         .context = census,
         .find = find_block,
         .origin = block_origin,

@@ -55,7 +55,7 @@ static void find_lost(struct leak_check *check, struct census *census)
     mark_reachable(&census->marker);
     if (check->obstacle)
         return;
-    mark_leaks(&census->marker);
+    mark_leaks(&census->marker, POINTERS_ALL);
     if (!leak_groups_gather(&check->groups, census))
         check->obstacle = NO_MEMORY;
     else if (check->groups.count > 0 && forks.lost_threads && !forks.knows_inherited)

@@ -18,7 +18,7 @@ static bool is_repeatable(uint64_t number)
     return number != SYS_close && number != SYS_connect && number != SYS_restart_syscall;
 }
 
-/* Returns whether the program will be none the wiser. */
+/* Returns false if the thread will see a system call fail because of the signal. */
 static bool check_in(struct stopped_thread *thread, ucontext_t *context)
 {
     bool hidden = !machine_call_was_cut_short(context) ||
@@ -37,9 +37,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
         glibcs_action.handler(number, info, context);
         return;
     }
-    uint32_t resumed = __atomic_load_n(&resumptions, __ATOMIC_SEQ_CST);
     __atomic_add_fetch(&list_users, 1, __ATOMIC_SEQ_CST);
     struct thread_list *list = __atomic_load_n(&stopping, __ATOMIC_SEQ_CST);
+    uint32_t resumed = __atomic_load_n(&resumptions, __ATOMIC_SEQ_CST);
     struct stopped_thread *own = NULL;
     int id = (int)os_thread_id();
     for (size_t i = list ? __atomic_load_n(&list->count, __ATOMIC_ACQUIRE) : 0; !own && i-- > 0;)
@@ -83,8 +83,8 @@ void signal_resume(void)
 {
     __atomic_store_n(&stopping, NULL, __ATOMIC_SEQ_CST);
     task_setxid_action(&glibcs_action, NULL);
-    __atomic_add_fetch(&resumptions, 1, __ATOMIC_SEQ_CST);
-    task_wake_all(&resumptions);
     while (__atomic_load_n(&list_users, __ATOMIC_SEQ_CST) > 0)
         os_nap();
+    __atomic_add_fetch(&resumptions, 1, __ATOMIC_SEQ_CST);
+    task_wake_all(&resumptions);
 }

@@ -49,6 +49,11 @@ says_when_it_cannot_check() {
     expect_match err 'leaks were not checked: the process cannot read its mappings'
 }
 
+declines_in_a_child_without_the_option() {
+    play 0 level=full child_of_threads_asks
+    expect_match err 'leaks were not checked: the process was forked'
+}
+
 outlasts_closed_streams() {
     finds_only_the_last fast closes_at_exit
     play 23 detect_leaks=1:log_path=stdout closes_at_exit
@@ -67,6 +72,7 @@ check "groups by stack and kind" groups_by_stack_and_kind
 check "says when it cannot check" says_when_it_cannot_check
 check "checks the child of threads at fast" checks_the_child_of_threads fast
 check "checks the child of threads at full" checks_the_child_of_threads full
+check "declines in the child of threads without the option" declines_in_a_child_without_the_option
 check "names the line under run" names_the_line_under_run
 check "reports after an exit handler has closed the streams" outlasts_closed_streams
 check "does not hold open a stream that was closed earlier" play 23 detect_leaks=1 closes_early

@@ -5,4 +5,4 @@ tests_leaks_scenes_CFLAGS = $(LEAK_TEST_CFLAGS)
 tests_leaks_shapes_CFLAGS = $(LEAK_TEST_CFLAGS)
 tests_leaks_untraceable_CFLAGS = $(LEAK_TEST_CFLAGS)
 TESTS += tests/leaks/at_exit.sh tests/leaks/shapes.sh tests/leaks/untraceable.sh
-EXTRA_DIST += tests/leaks/at_exit.sh tests/leaks/shapes.sh tests/leaks/untraceable.sh
+EXTRA_DIST += tests/leaks/sandbox.h tests/leaks/at_exit.sh tests/leaks/shapes.sh tests/leaks/untraceable.sh

@@ -1,6 +1,8 @@
 /* Programs for the leak check, one a scene.  Each ends by losing one block of LAST_LEAK bytes, so that a
  * check that gave up cannot pass for one that found nothing. */
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): losing blocks is the point */
+#include "tests/leaks/sandbox.h"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -17,6 +19,8 @@
 #include <unistd.h>
 
 enum { LAST_LEAK = 777, CHILDS_LEAK = 555, THREADS = 6, STACK_SIZE = 64 << 10 };
+
+int mcheck_check_leaks(void) __attribute__((weak));
 
 struct link {
     struct link *next;
@@ -287,6 +291,27 @@ static void child_of_threads(void)
     await_child(1);
 }
 
+/* Without detect_leaks nothing says which blocks the child inherited, so it cannot call any lost. */
+static void child_of_threads_asks(void)
+{
+    sleepers();
+    if (fork() == 0) {
+        lose(CHILDS_LEAK);
+        scrub_stack();
+        _exit(mcheck_check_leaks() != -1);
+    }
+    await_child(0);
+}
+
+static void busy_and_untraceable(void)
+{
+    forbid_ptrace(SECCOMP_RET_ERRNO | EPERM);
+    busy();
+    sleepers();
+    for (int i = 0; i < 10; i++)
+        require(mcheck_check_leaks() == 0 && setgid(getgid()) == 0);
+}
+
 /* The child has not touched these pages, so they look absent to it. */
 static void shared_with_child(void)
 {
@@ -353,7 +378,9 @@ int main(int argc, char **argv)
                   SCENE(closes_at_exit),
                   SCENE(closes_early),
                   SCENE(shared_with_child),
-                  SCENE(no_descriptors)};
+                  SCENE(no_descriptors),
+                  SCENE(child_of_threads_asks),
+                  SCENE(busy_and_untraceable)};
     sem_init(&ready, 0, 0);
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {

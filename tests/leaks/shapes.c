@@ -121,6 +121,16 @@ static void joined_stacks(void)
         pthread_join(threads[i], NULL);
 }
 
+/* Nothing is lost, but a core lacks the only pointer. */
+static void not_dumped(void)
+{
+    void **table = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (table == MAP_FAILED || madvise(table, 4096, MADV_DONTDUMP) != 0)
+        abort();
+    for (int i = 0; i < 10; i++)
+        table[i] = malloc(50);
+}
+
 static void *resize_for_ever(void *table)
 {
     for (;;)
@@ -149,8 +159,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*make)(void);
-    } shapes[] = {{"disguised", disguised}, {"head_first", head_first},       {"head_last", head_last},
-                  {"tree", tree},           {"joined_stacks", joined_stacks}, {"in_realloc", in_realloc}};
+    } shapes[] = {{"disguised", disguised},         {"head_first", head_first},
+                  {"head_last", head_last},         {"tree", tree},
+                  {"joined_stacks", joined_stacks}, {"in_realloc", in_realloc},
+                  {"not_dumped", not_dumped}};
     /* Smaller blocks then lie below the heads, under any allocator. */
     free(calloc(1, 40));
     free(calloc(1, 200));

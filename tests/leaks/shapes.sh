@@ -42,6 +42,20 @@ snapshots_in_realloc() {
     done
 }
 
+is_unsure_of_what_was_not_dumped() {
+    start "$LIBMCHECK" not_dumped
+    look
+    expect_json report '.leaked.blocks > 0 and .complete == false'
+}
+
+top_agrees_on_disguised_pointers() {
+    start "$LIBMCHECK" disguised
+    look
+    expect_status 0 "$HEAPWARD" top --pid "$pid" --by root --format json
+    expect_json out '[.rows[] | select(.key == "(leaked)") | .bytes] == [5057] and
+                     any(.rows[]; .key == "a tagged or unaligned pointer")'
+}
+
 names_the_holder() {
     [ -x "$HEAPWARD" ] || skip "built without the CLI"
     expect_status 23 "$HEAPWARD" run --leaks --report json:report -- "$SHAPES" head_last
@@ -63,5 +77,8 @@ joined_stacks 400 0
 END
 check "in realloc: at exit" at_exit full in_realloc 0 0
 check "in realloc: from outside" snapshots_in_realloc
+check "not dumped: at exit" at_exit full not_dumped 0 0
+check "not dumped: from outside" is_unsure_of_what_was_not_dumped
+check "top agrees on disguised pointers" top_agrees_on_disguised_pointers
 check "an indirect leak names its holder" names_the_holder
 finish

@@ -1,15 +1,13 @@
 /* A threaded program that may not be traced, and loses one block of 777 bytes.  Its threads hold blocks, and
  * abort if a call of theirs is cut short.  usage: untraceable OBSTACLE */
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): losing a block is the point */
-#include <errno.h>
+#include "tests/leaks/sandbox.h"
+
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,20 +82,6 @@ static ssize_t go_on(void *unused, const char *bytes, size_t size)
     for (enum way way = IN_POLL; way <= IN_READ; way++)
         require(pthread_join(threads[way], NULL) == 0);
     return (ssize_t)size;
-}
-
-static void forbid_ptrace(unsigned verdict)
-{
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, verdict),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
-        _exit(77);
 }
 
 static void lose(void)

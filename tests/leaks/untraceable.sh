@@ -10,10 +10,11 @@ found_the_leak() {
         'Direct leak of 777 bytes in 1 block'
 }
 
+# despite LEVEL OBSTACLE [PROGRAM]
 despite() {
     local status=0
     ulimit -S -c hard
-    LD_PRELOAD=$LIBMCHECK MCHECK_OPTIONS=detect_leaks=1:level=$1 "$PROGRAM" "$2" 2>err || status=$?
+    LD_PRELOAD=$LIBMCHECK MCHECK_OPTIONS=detect_leaks=1:level=$1 "${3:-$PROGRAM}" "$2" 2>err || status=$?
     ((status != 77)) || skip "the kernel has no seccomp filters"
     expect_equal $status 23
     found_the_leak
@@ -39,6 +40,7 @@ for level in fast full; do
     for obstacle in refusing_filter killing_filter change_of_user; do
         check "$level: despite a ${obstacle//_/ }" despite $level $obstacle
     done
+    check "$level: again and again, among busy threads" despite $level busy_and_untraceable "$BUILD_DIR/tests/leaks/scenes"
 done
 check "under a debugger" under_a_debugger
 check "under run --core" with_a_core_wanted

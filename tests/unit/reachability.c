@@ -79,7 +79,6 @@ static uint8_t *mark_graph(struct graph *graph, uint32_t *holders)
     struct marker marker = {.count = graph->node_count,
                             .lowest = BASE,
                             .highest = BASE + (uint64_t)graph->node_count * STRIDE - 1,
-                            .forms = POINTERS_PLAIN | POINTERS_DISGUISED,
                             .context = graph,
                             .find = find_block,
                             .origin = block_origin,
@@ -90,7 +89,7 @@ static uint8_t *mark_graph(struct graph *graph, uint32_t *holders)
                             .holders = holders,
                             .referrers = referrers};
     mark_reachable(&marker);
-    mark_leaks(&marker);
+    mark_leaks(&marker, POINTERS_ALL);
     return marker.marks;
 }
 

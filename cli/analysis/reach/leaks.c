@@ -68,6 +68,8 @@ struct leaks *leaks_find(struct survey *survey)
     g_autofree uint8_t *marks = reachability_mark(survey, leaks->pooled);
     gather(leaks, survey, marks, true);
     gather(leaks, survey, marks, false);
+    if (leaks->groups->len > 0 && roots_were_withheld(survey->heap))
+        leaks->sure = false;
     g_ptr_array_sort(leaks->groups, in_report_order);
     rows_sort(leaks->pooled, 0);
     return leaks;

@@ -8,6 +8,7 @@ _Static_assert(NO_BLOCK == MARK_NO_BLOCK, "a block's index is its number for the
 struct walk {
     struct blocks blocks; /* a copy, which spares the inner loop a load */
     const GArray *roots;
+    GArray *disguised; /* of uint64_t */
     struct word_runs runs;
     struct progress *progress;
     uint64_t scanned;
@@ -48,6 +49,11 @@ static void scan_roots(struct marker *marker)
     }
 }
 
+static void found_disguised(void *context, uint64_t address)
+{
+    g_array_append_val(((struct walk *)context)->disguised, address);
+}
+
 static struct block_origin block_origin(void *context, uint32_t block)
 {
     const struct walk *walk = context;
@@ -77,17 +83,19 @@ uint8_t *reachability_mark(const struct survey *survey, struct rows *pooled)
     g_autofree uint32_t *pending = ARRAY_OF(uint32_t, blocks->count);
     g_autofree uint32_t *holders = ARRAY_OF(uint32_t, blocks->count);
     g_autofree uint8_t *referrers = ARRAY_OF(uint8_t, blocks->count);
-    struct walk walk = {*blocks, survey->roots, .runs.target = survey->heap->target, .progress = &progress};
+    g_autoptr(GArray) disguised = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct walk walk = {*blocks, survey->roots, disguised, .runs.target = survey->heap->target,
+                        .progress = &progress};
     struct marker marker = {
         .count = blocks->count,
         .lowest = blocks->lowest,
         .highest = blocks->lowest + blocks->extent,
-        .forms = pooled ? POINTERS_PLAIN | POINTERS_DISGUISED : POINTERS_PLAIN,
         .context = &walk,
         .find = find_block,
         .origin = block_origin,
         .scan = scan_block,
         .scan_roots = scan_roots,
+        .found_disguised = found_disguised,
         .marks = ARRAY_OF(uint8_t, blocks->count),
         .pending = pending,
         .holders = holders,
@@ -97,8 +105,9 @@ uint8_t *reachability_mark(const struct survey *survey, struct rows *pooled)
         marker.marks[block] = blocks_is_live(blocks, block) ? MARK_UNSEEN : MARK_IGNORED;
 
     mark_reachable(&marker);
+    roots_add_disguised(survey->roots, disguised);
     if (pooled && blocks->contexts)
         mark_pooled(survey, &marker, pooled);
-    mark_leaks(&marker);
+    mark_leaks(&marker, pooled ? POINTERS_ALL : POINTERS_PLAIN);
     return marker.marks;
 }

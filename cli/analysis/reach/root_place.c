@@ -32,8 +32,8 @@ static char *name_frame(const struct target *target, const struct thread *thread
                                : NULL;
 }
 
-/* A thread's variables lie on one side of its thread pointer, and its record on the other.  How far they
- * reach is in no core, so this errs towards calling them part of the stack or mapping around them. */
+/* A thread's variables lie on one side of its thread pointer, and glibc's descriptor on the other.  No core
+ * says how far they reach, so this errs towards calling them part of the stack or mapping around them. */
 static const struct thread *thread_local_owner(const struct target *target, uint64_t address)
 {
     for (const struct thread *thread = target->threads; thread < target->threads + target->thread_count;
@@ -80,6 +80,9 @@ static char *name_register(const struct target *target, const struct thread *thr
 
 struct root_place root_place(const struct target *target, const struct root_run *run, size_t index)
 {
+    if (run->kind == ROOT_DISGUISED)
+        return (struct root_place){run->kind,
+                                   .name = g_intern_static_string("a tagged or unaligned pointer")};
     struct root_place place = {
         .kind = run->kind,
         .address = run->kind == ROOT_REGISTER ? 0 : run->address + index * sizeof *run->words,
@@ -97,7 +100,7 @@ const char *root_kind_name(enum root_kind kind)
 {
     static const char *const names[] = {
         [ROOT_GLOBAL] = "global", [ROOT_THREAD_LOCAL] = "thread-local", [ROOT_MAPPING] = "mapping",
-        [ROOT_STACK] = "stack",   [ROOT_REGISTER] = "register",
+        [ROOT_STACK] = "stack",   [ROOT_REGISTER] = "register",         [ROOT_DISGUISED] = "disguised",
     };
     return names[kind];
 }

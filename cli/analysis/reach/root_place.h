@@ -5,7 +5,7 @@
 
 struct root_place {
     enum root_kind kind;   /* a run of a stack or a mapping may prove to be ROOT_THREAD_LOCAL */
-    uint64_t address;      /* 0 for registers */
+    uint64_t address;      /* 0 for a register or a disguised pointer */
     uint32_t thread;       /* or 0 */
     const char *name;      /* interned: a global's name, or a phrase such as "frame #2 (main) of thread 7" */
     uint64_t offset, size; /* for a named global: how far into it, and its size */

@@ -92,6 +92,13 @@ static int by_kind_and_address(const void *left, const void *right)
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->address, b->address);
 }
 
+static void clear_run(void *element)
+{
+    const struct root_run *run = element;
+    if (run->kind == ROOT_DISGUISED)
+        g_free((void *)run->words);
+}
+
 GArray *roots_find(const struct heap_model *heap)
 {
     const struct target *target = heap->target;
@@ -114,7 +121,29 @@ GArray *roots_find(const struct heap_model *heap)
         g_array_append_val(search.runs, run);
     }
     g_array_sort(search.runs, by_kind_and_address);
+    g_array_set_clear_func(search.runs, clear_run);
     return search.runs;
+}
+
+void roots_add_disguised(GArray *roots, const GArray *addresses)
+{
+    if (addresses->len == 0)
+        return;
+    struct root_run run = {ROOT_DISGUISED, .count = addresses->len,
+                           .words = g_memdup2(addresses->data, addresses->len * sizeof(uint64_t))};
+    g_array_append_val(roots, run);
+}
+
+bool roots_were_withheld(const struct heap_model *heap)
+{
+    const struct target *target = heap->target;
+    for (size_t i = 0; i < target->segment_count; i++) {
+        const struct segment *segment = &target->segments[i];
+        if (!segment->file && segment->permissions & PERMIT_WRITE && segment->present == 0 &&
+            segment->rss > 0)
+            return true;
+    }
+    return false;
 }
 
 bool roots_are_complete(const struct heap_model *heap)
