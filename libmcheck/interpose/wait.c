@@ -1,7 +1,9 @@
 /* How processes end, where no handler of ours can tell.  Only the parent sees the death of a child that has
  * no library, had the signal blocked or got SIGKILL; and only the sender knows that a SIGKILL was meant. */
 #include "libmcheck/process/exit.h"
+#include "libmcheck/process/faults.h"
 #include "libmcheck/report/journal.h"
+#include "libmcheck/rt/export.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
@@ -80,3 +82,12 @@ EXPORT void quick_exit(int status)
     NEXT(quick_exit)(status);
     __builtin_unreachable();
 }
+
+/* Not declared as never returning, so that it ends in a tail call and is in no core's stack. */
+static void abort_process(void)
+{
+    faults_before_abort(CALLER());
+    ((void (*)(void))symbol_next("abort"))();
+}
+
+EXPORT_AS(abort, abort_process)

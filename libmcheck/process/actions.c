@@ -94,7 +94,7 @@ static int install(int number, const struct sigaction *wanted, struct sigaction 
 static void adopt(int number)
 {
     struct sigaction current;
-    if (libc_sigaction(number, NULL, &current) == 0)
+    if (libc_sigaction(number, NULL, &current) == 0 && needs_our_handler(number, &current))
         install(number, &current, NULL);
 }
 
@@ -123,7 +123,8 @@ void actions_watch(int number, signal_handler *handler)
     libc_sigaction(number, NULL, &current);
     show(number, entry, &current);
     __atomic_store_n(&entry->watcher, handler, __ATOMIC_RELAXED);
-    install(number, &current, NULL);
+    if (needs_our_handler(number, &current))
+        install(number, &current, NULL);
     entry->is_inherited = current.sa_handler == SIG_DFL && current.sa_flags == 0;
     release_table(mask);
 }
@@ -196,6 +197,14 @@ bool actions_pass_on(siginfo_t *info, ucontext_t *context)
     if (handler)
         handler(info->si_signo, info, context);
     return handler;
+}
+
+bool actions_uncover_default(int number)
+{
+    struct sigaction current;
+    return table[number].watcher && !__atomic_load_n(&table[number].handler, __ATOMIC_RELAXED) &&
+           libc_sigaction(number, NULL, &current) == 0 && current.sa_sigaction == table[number].watcher &&
+           libc_sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL) == 0;
 }
 
 void actions_die_on_return(const siginfo_t *info, ucontext_t *context)

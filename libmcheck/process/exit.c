@@ -5,6 +5,7 @@
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/actions.h"
 #include "libmcheck/process/checks.h"
+#include "libmcheck/process/signal_stack.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/report/log.h"
@@ -61,26 +62,44 @@ static void check_leaks(const ucontext_t *interrupted, bool is_abrupt)
     report_notice(text_string(&line));
 }
 
-/* A forked child that ends abruptly has often dropped pointers that only its parent needs, and so answers
- * only for the blocks that it allocated itself.  The child of vfork has no heap of its own to check. */
-static void run_last_checks(struct caller caller, const ucontext_t *interrupted, bool is_abrupt)
+struct ending {
+    struct caller caller;
+    const ucontext_t *interrupted; /* by a signal, or NULL */
+    bool is_abrupt;                /* not by exit */
+};
+
+static void check_heap_and_leaks(void *argument)
 {
-    if (!(settings.thorough || options->detect_leaks) || !process_owns_its_memory() || !claim_last_checks())
-        return;
-    is_checking = true;
+    const struct ending *ending = argument;
     if (settings.thorough && interrupted_the_allocator())
         journal_last_check(JOURNAL_HEAP_CHECK, "a signal handler interrupted the allocator");
     else if (settings.thorough)
-        check_heap(caller, MOMENT_EXIT);
+        check_heap(ending->caller, MOMENT_EXIT);
     if (options->detect_leaks)
-        check_leaks(interrupted, is_abrupt);
-    __atomic_store_n(&checked_process, os_process_id(), __ATOMIC_RELAXED);
+        check_leaks(ending->interrupted, ending->is_abrupt);
+}
+
+/* No signal may cut the checks short, or change an end that would have come already without them.  The child
+ * of vfork has no heap of its own to check. */
+static void run_last_checks(struct ending ending)
+{
+    if (!(settings.thorough || options->detect_leaks) || !process_owns_its_memory())
+        return;
+    signal_mask mask = signals_block_all();
+    signals_restore(~SIGNALS_OF_LIBC); /* another thread's leak check may stop this one with those */
+    if (claim_last_checks()) {
+        is_checking = true;
+        signal_stack_call(check_heap_and_leaks, &ending);
+        __atomic_store_n(&checked_process, os_process_id(), __ATOMIC_RELAXED);
+    }
+    if (!ending.is_abrupt)
+        signals_restore(mask);
 }
 
 static NOINLINE void at_exit(int status, void *unused)
 {
     (void)unused;
-    run_last_checks(CALLER(), NULL, false);
+    run_last_checks((struct ending){.caller = CALLER()});
     /* glibc lets a handler call exit again: it goes on with the other handlers and flushes the streams. */
     int final = report_final_status(status);
     if (final != status)
@@ -91,7 +110,7 @@ int exit_check_at_once(int status, struct caller caller)
 {
     if (!process_started || !process_owns_its_memory())
         return status;
-    run_last_checks(caller, NULL, true);
+    run_last_checks((struct ending){.caller = caller, .is_abrupt = true});
     return report_final_status(status);
 }
 
@@ -112,10 +131,8 @@ static void on_request_to_end(int number, siginfo_t *info, void *context)
     (void)number;
     if (actions_pass_on(info, context))
         return;
-    /* No other handler may jump out of this one; but a leak check stops threads with a signal of libc's. */
-    signals_restore(~SIGNALS_OF_LIBC);
     uintptr_t link;
-    run_last_checks(machine_interrupted(context, &link), context, true);
+    run_last_checks((struct ending){machine_interrupted(context, &link), context, .is_abrupt = true});
     actions_die_on_return(info, context);
 }
 

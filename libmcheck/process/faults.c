@@ -30,12 +30,23 @@ static NOINLINE bool report_guard_fault(const void *address, const ucontext_t *c
     return lifted;
 }
 
-/* Every crash that we can see comes through here, with the registers and the heap as it left them. */
+struct fatal_signal {
+    const siginfo_t *info;
+    ucontext_t *context;
+};
+
+/* Every fault that ends the process comes through here, with the registers and the heap as it left them. */
+static void tell_crash(void *argument)
+{
+    const struct fatal_signal *signal = argument;
+    journal_crash(signal->info, signal->context);
+    actions_die_on_return(signal->info, signal->context);
+}
+
 static void crash(const siginfo_t *info, ucontext_t *context)
 {
     signals_block_all(); /* no other handler may jump out of this one */
-    journal_crash(info, context);
-    actions_die_on_return(info, context);
+    signal_stack_call(tell_crash, &(struct fatal_signal){info, context});
 }
 
 static void on_crash_signal(int number, siginfo_t *info, void *context)
@@ -68,6 +79,21 @@ static void on_abort(int number, siginfo_t *info, void *context)
     (void)number;
     if (!actions_pass_on(info, context) || is_inside_abort(context))
         crash(info, context);
+}
+
+static void tell_abort(void *caller)
+{
+    if (actions_uncover_default(SIGABRT))
+        journal_abort(*(struct caller *)caller);
+}
+
+void faults_before_abort(struct caller caller)
+{
+    if (!journal_is_open())
+        return;
+    signal_mask mask = signals_block_all();
+    signal_stack_call(tell_abort, &caller);
+    signals_restore(mask);
 }
 
 void faults_start(void)

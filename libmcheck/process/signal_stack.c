@@ -1,5 +1,6 @@
 #include "libmcheck/process/signal_stack.h"
 
+#include "libmcheck/rt/os/call_on_stack.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/os/os_signal.h"
 
@@ -14,6 +15,7 @@ static bool has_started;
 static pthread_key_t exit_key;
 static uint64_t first_seccomp_state;
 static _Thread_local void *own_stack;
+static _Thread_local stack_t programs_stack;
 
 /* A filter that the program installed may kill it for a sigaltstack that it never calls itself. */
 static bool is_sandboxed(void)
@@ -22,13 +24,18 @@ static bool is_sandboxed(void)
 }
 
 /* A guard page lies below it. */
-void *signal_stack_new(void)
+static void *map_stack(void)
 {
-    char *mapping = has_started && !is_sandboxed() ? os_map(os_page_size() + STACK_SIZE) : NULL;
+    char *mapping = os_map(os_page_size() + STACK_SIZE);
     if (!mapping)
         return NULL;
     os_protect(mapping, os_page_size(), PROT_NONE);
     return mapping + os_page_size();
+}
+
+void *signal_stack_new(void)
+{
+    return has_started && !is_sandboxed() ? map_stack() : NULL;
 }
 
 void signal_stack_free(void *stack)
@@ -64,7 +71,7 @@ void signal_stacks_start(void)
     first_seccomp_state = os_seccomp_state();
     has_started = pthread_key_create(&exit_key, at_thread_exit) == 0;
     /* Not signal_stack_use: this may be inside the first malloc, and pthread_setspecific can allocate. */
-    own_stack = signal_stack_new();
+    own_stack = has_started ? map_stack() : NULL;
     install_if_none();
 }
 
@@ -73,7 +80,19 @@ int signal_stack_set(const stack_t *wanted, stack_t *previous)
     int error = os_signal_stack(wanted, previous);
     if (error == 0 && previous && own_stack && previous->ss_sp == own_stack)
         *previous = no_stack;
-    if (error == 0 && wanted)
+    if (error == 0 && wanted) {
+        programs_stack = wanted->ss_flags & SS_DISABLE ? no_stack : *wanted;
         install_if_none();
+    }
     return error;
+}
+
+void signal_stack_call(void (*function)(void *), void *argument)
+{
+    uintptr_t height = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)programs_stack.ss_sp;
+    char *stack = height >= programs_stack.ss_size ? NULL : own_stack ?: map_stack();
+    if (stack)
+        call_on_stack(function, argument, stack + STACK_SIZE);
+    else
+        function(argument);
 }

@@ -16,3 +16,8 @@ void signal_stack_use(void *stack);
 
 /* sigaltstack, but returning 0 or an errno value. */
 int signal_stack_set(const stack_t *wanted, stack_t *previous);
+
+/* Calls the function with room enough.  A signal stack of the program's is sized for its own handler alone,
+ * so on one of those the call moves to ours.  The caller has blocked signals, which would overwrite its
+ * frames. */
+void signal_stack_call(void (*function)(void *), void *argument);

@@ -237,6 +237,16 @@ void journal_crash(const siginfo_t *signal, const ucontext_t *context)
     finish(draft);
 }
 
+void journal_abort(struct caller caller)
+{
+    struct draft *draft = begin(JOURNAL_CRASH, 0);
+    if (!draft)
+        return;
+    add_bytes(draft, &(uint64_t){SIGABRT}, sizeof(uint64_t));
+    add_frames(draft, STACK_FOUND, stack_collect(caller, draft->frames, CRASH_FRAMES));
+    finish(draft);
+}
+
 void journal_death(uint32_t child, int signal, const char *command)
 {
     struct draft *draft = begin(JOURNAL_DEATH, 0);

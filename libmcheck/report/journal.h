@@ -4,7 +4,7 @@
 #pragma once
 
 #include "libmcheck/format/journal.h"
-#include "libmcheck/rt/base.h"
+#include "libmcheck/rt/os/machine.h"
 
 #include <signal.h>
 #include <ucontext.h>
@@ -23,8 +23,9 @@ bool journal_notice(const char *line);
 void journal_stack(uint32_t stack);
 void journal_injection(void);
 
-/* The process is about to die of this signal. */
+/* The process is about to die of this signal; or of a call to abort. */
 void journal_crash(const siginfo_t *signal, const ucontext_t *context);
+void journal_abort(struct caller caller);
 
 /* The process is about to abort because of a finding, which is no crash. */
 void journal_halt(void);

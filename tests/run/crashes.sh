@@ -32,6 +32,8 @@ sees_past_handlers() {
     tells SIGBUS bus handle reset bus
     tells SIGBUS bus handle once bus
     tells SIGABRT null-write handle abort null-write
+    tells SIGABRT null-write small-stack handle abort null-write
+    tells SIGSEGV null-write small-stack null-write
     tells SIGABRT abort handle return abort
     tells SIGSEGV null-write block null-write
     run_json 0 -- "$ENDINGS" handle return raise "$(kill -l ABRT)" handle exit null-write

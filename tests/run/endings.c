@@ -90,11 +90,33 @@ static void handle(void)
                                              : !strcmp(how, "abort")  ? only_abort
                                              : !strcmp(how, "return") ? only_return
                                                                       : only_exit,
-                               .sa_flags = !strcmp(how, "once") ? SA_RESETHAND : 0};
+                               .sa_flags = SA_ONSTACK | (!strcmp(how, "once") ? SA_RESETHAND : 0)};
     sigaction(SIGSEGV, &action, NULL);
     sigaction(SIGBUS, &action, NULL);
     if (action.sa_handler != only_abort)
         sigaction(SIGABRT, &action, NULL);
+}
+
+static char *volatile stack_in_handler;
+
+static void measure(int number)
+{
+    stack_in_handler = __builtin_frame_address(0);
+}
+
+/* A signal stack with room for one signal and little more, above a guard page. */
+static void use_small_stack(void)
+{
+    enum { PAGE = 64 << 10, SPARE = 1536 };
+    char *start =
+        (char *)mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + PAGE;
+    mprotect(start - PAGE, PAGE, PROT_NONE);
+    sigaltstack(&(stack_t){.ss_sp = start, .ss_size = PAGE}, NULL);
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = measure, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGURG);
+    size_t size = (size_t)(start + PAGE - stack_in_handler) + SPARE;
+    if (sigaltstack(&(stack_t){.ss_sp = start, .ss_size = size}, NULL) != 0)
+        exit(2);
 }
 
 static void block_signals(void)
@@ -146,6 +168,14 @@ static void leak(void)
 {
     for (int i = 0; i < 100; i++)
         latest = malloc(300); /* line: leak */
+}
+
+static void leak_one(void)
+{
+    latest = malloc(5000);
+    latest = NULL;
+    memset(alloca(16 << 10), 0, 16 << 10);
+    free(malloc(1));
 }
 
 static void write_after_free(void)
@@ -239,6 +269,7 @@ static const struct step {
     {"raise", raise_next},
     {"recurse", recurse},
     {"handle", handle},
+    {"small-stack", use_small_stack},
     {"block", block_signals},
     {"fork", hide_child},
     {"thread", go_on_in_thread},
@@ -246,6 +277,7 @@ static const struct step {
     {"kill-child", kill_child},
     {"system", use_shell},
     {"leak", leak},
+    {"leak-one", leak_one},
     {"write-after-free", write_after_free},
     {"drop-in-child", drop_in_child},
     {"idle-thread", start_idle_thread},

@@ -25,6 +25,10 @@ checks_at_signals() {
         finds_leak $((128 + $(kill -l $name))) idle-thread leak raise "$(kill -l $name)"
     done
     finds_leak 143 leak suspend
+    finds_leak 143 small-stack leak raise 15
+    finds_leak 23 small-stack leak handle exit null-write
+    run_json 143 --leaks -- "$ENDINGS" leak-one raise 15
+    expect_json report '[.findings[].bytes] == [5000]'
 }
 
 checks_busy_process() {

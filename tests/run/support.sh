@@ -37,5 +37,5 @@ compile "$SUBJECT" "$SUBJECT_SOURCE"
 use_endings() {
     export ENDINGS=$SCRATCH/endings
     SUBJECT_SOURCE=$SOURCE_DIR/tests/run/endings.c
-    compile "$ENDINGS" "$SUBJECT_SOURCE" -pthread
+    compile "$ENDINGS" "$SUBJECT_SOURCE" -pthread -Wl,-z,now
 }
