@@ -25,13 +25,16 @@ static void verify(void)
 /* A step that a signal handler takes, having interrupted its thread inside the allocator. */
 static void step_in_handler(struct actor *actor)
 {
-    struct call interrupted = {.thread = current_thread};
-    if (!thread_has_record(current_thread) || !call_enter(&interrupted))
+    struct call interrupted;
+    if (!thread_has_record(current_thread) || !call_enter(&interrupted, (struct caller){0}, MOMENT_MALLOC))
         return;
     has_reentered = true;
     program_excuse_failures(true);
     actor->in_handler = true;
+    bool holds_a_lock = actor->choices.left % 2;
+    locks_held += holds_a_lock;
     model_step(actor);
+    locks_held -= holds_a_lock;
     actor->in_handler = false;
     program_excuse_failures(false);
     call_leave(&interrupted);

@@ -33,7 +33,9 @@ edits() {
 
 check_edits() {
     local bug file edit planted
+    [ -n "$(bugs)" ] || die "fuzz/planted-bugs lists no bug"
     while read -r bug _; do
+        [ -n "$(edits "$bug")" ] || die "$bug has no edit"
         while read -r file edit; do
             planted=$(sed "$edit" "libmcheck/$file") || die "$bug: cannot apply '$edit' to $file"
             [ "$planted" != "$(<"libmcheck/$file")" ] ||

@@ -12,6 +12,7 @@ passes() {
     done
 }
 
+check "there are targets" grep -q '^[a-z]' "$SOURCE_DIR/fuzz/targets"
 while read -r target harness _ _ inputs; do
     check "$target passes its saved inputs" passes "$harness" "$inputs"
 done < <(grep -v '^#' "$SOURCE_DIR/fuzz/targets")

@@ -92,12 +92,19 @@ static void require_own(uintptr_t start, size_t length, bool discards)
     REQUIRE(!live, "the %zu bytes at 0x%lx hold the live block at %p", length, start, live->address);
 }
 
-static long map_anywhere(size_t length, long protection, long flags)
+/* 0 if there is none. */
+static uintptr_t first_gap(size_t length)
 {
     uintptr_t start = region_start();
     for (size_t i = 0; i < range_count && ranges[i].start - start < length; i++)
         start = ranges[i].end;
-    if (length > most_bytes - mapped_bytes || length > region_start() + REGION_SIZE - start)
+    return length <= region_start() + REGION_SIZE - start ? start : 0;
+}
+
+static long map_anywhere(size_t length, long protection, long flags)
+{
+    uintptr_t start = first_gap(length);
+    if (length > most_bytes - mapped_bytes || start == 0)
         return -ENOMEM;
     long result = __real_kernel_call(SYS_mmap, (long)start, (long)length, protection,
                                      flags | MAP_FIXED_NOREPLACE, -1, 0);
@@ -107,21 +114,23 @@ static long map_anywhere(size_t length, long protection, long flags)
     return result;
 }
 
-static long remap(uintptr_t start, size_t length, size_t new_length, long flags, uintptr_t target)
+/* As the kernel does: in place if there is room, and else anywhere. */
+static long remap(uintptr_t start, size_t length, size_t new_length)
 {
     require_own(start, length, true);
-    bool moves = flags & MREMAP_FIXED;
-    if (moves)
-        require_own(target, new_length, true);
-    else if (excess_over(new_length, length) > most_bytes - mapped_bytes ||
-             new_length > region_start() + REGION_SIZE - start)
+    if (excess_over(new_length, length) > most_bytes - mapped_bytes)
         return -ENOMEM;
-    long result =
-        __real_kernel_call(SYS_mremap, (long)start, (long)length, (long)new_length, flags, (long)target, 0);
-    if (!kernel_failed(result))
+    long result = -ENOMEM;
+    if (new_length <= region_start() + REGION_SIZE - start)
+        result = __real_kernel_call(SYS_mremap, (long)start, (long)length, (long)new_length, 0, 0, 0);
+    uintptr_t target = first_gap(new_length);
+    if (result == -ENOMEM && target != 0)
+        result = __real_kernel_call(SYS_mremap, (long)start, (long)length, (long)new_length,
+                                    MREMAP_MAYMOVE | MREMAP_FIXED, (long)target, 0);
+    if (!kernel_failed(result)) {
         note_unmapped(start, length);
-    if (!kernel_failed(result) && !moves)
-        note_mapped(start, new_length);
+        note_mapped((uintptr_t)result, new_length);
+    }
     return result;
 }
 
@@ -144,7 +153,7 @@ long space_call(long number, long a, long b, long c, long d, long e, long f)
     if (number == SYS_mmap && !(d & MAP_FIXED))
         return map_anywhere(length, c, d);
     if (number == SYS_mremap)
-        return remap(start, length, align_up((size_t)c, page), d, (uintptr_t)e);
+        return remap(start, length, align_up((size_t)c, page));
     require_own(start, length,
                 number == SYS_madvise ? advice_discards(c) : number != SYS_mprotect || !(c & PROT_WRITE));
     if (number == SYS_madvise && advice_is_unseen(c))

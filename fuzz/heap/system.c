@@ -133,8 +133,7 @@ static void become_forked_child(void)
     for (size_t i = 0; i < THREADS; i++)
         machine.threads[i].id = i == machine.running ? ++machine.last_id : 0;
     struct call call;
-    call_begin(&call, (struct caller){0}, current_thread, MOMENT_PURGE);
-    call_enter(&call);
+    call_enter(&call, (struct caller){0}, MOMENT_PURGE);
     threads_forget_others(&call);
     call_finish(&call);
 }

@@ -28,7 +28,11 @@ static struct context *living(const mcheck_context *handle)
 mcheck_context *mcheck_context_create(const char *name, mcheck_context *parent)
 {
     process_start();
-    struct context *context = contexts_create(name ? name : "", parent ? living(parent) : NULL);
+    struct context *above = parent ? living(parent) : NULL, *context = NULL;
+    struct call call;
+    if (call_enter(&call, CALLER(), MOMENT_MALLOC))
+        context = contexts_create(name ? name : "", above);
+    call_leave(&call);
     if (!context)
         errno = ENOMEM;
     return (mcheck_context *)context;
@@ -83,30 +87,29 @@ char *mcheck_context_strdup(mcheck_context *context, const char *string)
 }
 
 /* From the leaves up, and without recursion, since a tree may be any depth. */
-static void reset(struct context *top, struct caller caller)
+static void reset(struct context *top, bool delete_top, struct caller caller)
 {
-    struct context *context = contexts_a_leaf(top);
-    for (;;) {
-        request_reset(context, &caller);
-        if (context == top)
-            return;
-        struct context *parent = context->parent;
-        contexts_delete(context);
-        context = contexts_a_leaf(parent);
+    struct call call;
+    for (struct context *next = top; next && call_enter(&call, caller, MOMENT_RESET); call_finish(&call)) {
+        struct context *context = next = contexts_a_leaf(next);
+        context_free_all(context, &call);
+        if (context->spans.oldest)
+            continue; /* it stopped at a finding */
+        next = context == top ? NULL : context->parent;
+        if (next || delete_top)
+            contexts_delete(context);
     }
 }
 
 void mcheck_context_reset(mcheck_context *context)
 {
-    reset(living(context), CALLER());
+    reset(living(context), false, CALLER());
 }
 
 void mcheck_context_delete(mcheck_context *context)
 {
-    if (!context)
-        return;
-    reset(living(context), CALLER());
-    contexts_delete((struct context *)context);
+    if (context)
+        reset(living(context), true, CALLER());
 }
 
 void mcheck_context_get_statistics(const mcheck_context *handle, enum mcheck_scope scope,
@@ -115,13 +118,17 @@ void mcheck_context_get_statistics(const mcheck_context *handle, enum mcheck_sco
     const struct context *top = living(handle);
     struct context_totals totals = {0};
     size_t children = 0;
-    contexts_lock();
-    for (const struct context *context = top; context; context = contexts_next(context, top)) {
-        if (context == top || scope == MCHECK_WITH_DESCENDANTS)
-            context_add_totals(context, &totals);
-        children += context != top && (scope == MCHECK_WITH_DESCENDANTS || context->parent == top);
+    struct call call;
+    if (call_enter(&call, CALLER(), MOMENT_VERIFY)) {
+        contexts_lock();
+        for (const struct context *context = top; context; context = contexts_next(context, top)) {
+            if (context == top || scope == MCHECK_WITH_DESCENDANTS)
+                context_add_totals(context, &totals);
+            children += context != top && (scope == MCHECK_WITH_DESCENDANTS || context->parent == top);
+        }
+        contexts_unlock();
+        call_leave(&call);
     }
-    contexts_unlock();
     struct mcheck_context_statistics ours = {totals.blocks, totals.requested_bytes, totals.held_bytes,
                                              children};
     copy_sized(statistics, size, &ours, sizeof ours);

@@ -14,6 +14,7 @@
 #include "libmcheck/rt/unwind/symbol.h"
 
 #include <errno.h>
+#include <pthread.h>
 
 /* The rival's function of that name, or else libc's. */
 #define RIVALS(name, ours) ((__typeof__(&(ours)))symbol_next(name))
@@ -24,7 +25,7 @@ int mcheck_mallopt(int parameter, int value)
         return RIVALS("mallopt", mcheck_mallopt)(parameter, value);
     process_start();
     bool accepted = switches_set(&settings, parameter, value);
-    threads_close_gates(false); /* each opens again if the settings are still plain */
+    threads_close_gates(false); /* each opens again if the settings allow */
     return accepted;
 }
 
@@ -34,11 +35,9 @@ int mcheck_trim(size_t pad)
         return RIVALS("malloc_trim", mcheck_trim)(pad);
     process_start();
     struct call call;
-    call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
     /* A finding ends the work early, and its slot is out of the way the next time. */
     bool gave = false;
-    for (bool again = true; again && call_enter(&call);) {
-        call.failed = false;
+    for (bool again = true; again && call_enter(&call, CALLER(), MOMENT_PURGE);) {
         gave |= give_back_everything(&call, pad, false);
         again = call.failed;
         call_finish(&call);
@@ -95,7 +94,11 @@ struct mallinfo mcheck_mallinfo(void)
 /* No lock is held when this runs, for the stream may allocate. */
 static void drain_to_stream(void *stream, const char *bytes, size_t size)
 {
+    /* glibc's malloc_stats is no cancellation point. */
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
     fwrite(bytes, 1, size, stream);
+    pthread_setcancelstate(state, NULL);
 }
 
 #define TEXT_TO_STREAM(array, stream) \

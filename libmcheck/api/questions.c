@@ -15,8 +15,7 @@
 static bool begin_question(struct call *call)
 {
     process_start();
-    call_begin(call, (struct caller){0}, current_thread, MOMENT_VERIFY);
-    return call_enter(call);
+    return call_enter(call, (struct caller){0}, MOMENT_VERIFY);
 }
 
 static struct block_record block_in_slot(const struct span_view *span, size_t index)
@@ -75,13 +74,10 @@ static bool make_room(struct block_list *list, size_t more)
     if (needed <= list->bytes)
         return true;
     size_t bytes = align_up(2 * needed, os_page_size());
-    struct block_record *records = os_map(bytes);
+    struct block_record *records =
+        list->records ? os_remap(list->records, list->bytes, bytes) : os_map(bytes);
     if (!records)
         return false;
-    if (list->records && !os_move(list->records, list->bytes, records, bytes)) {
-        os_unmap(records, bytes);
-        return false;
-    }
     list->records = records;
     list->bytes = bytes;
     return true;

@@ -39,13 +39,15 @@ enum span_kind {
 };
 
 enum span_flag {
-    SPAN_STACKS = 1 << 0,    /* stack numbers are in the details, and the words have no sites */
-    SPAN_THOROUGH = 1 << 1,  /* red zones and whole-slot poison, as at the full level */
-    SPAN_PROTECTED = 1 << 2, /* its one block is free and inaccessible */
-    SPAN_SAMPLED = 1 << 3,   /* guarded as one of the fast level's sample */
-    SPAN_ZEROED = 1 << 4,    /* its memory came straight from the kernel */
-    SPAN_LIFTED = 1 << 5,    /* a guard was lifted, so that the program could go on */
-    SPAN_EVIDENCE = 1 << 6,  /* it has a retired slot */
+    SPAN_STACKS = 1 << 0,      /* stack numbers are in the details, and the words have no sites */
+    SPAN_THOROUGH = 1 << 1,    /* red zones and whole-slot poison, as at the full level */
+    SPAN_PROTECTED = 1 << 2,   /* its one block is free and inaccessible */
+    SPAN_SAMPLED = 1 << 3,     /* guarded as one of the fast level's sample */
+    SPAN_ZEROED = 1 << 4,      /* its memory came straight from the kernel */
+    SPAN_LIFTED = 1 << 5,      /* a guard was lifted, so that the program could go on */
+    SPAN_EVIDENCE = 1 << 6,    /* it has a retired slot */
+    SPAN_ALTERED = 1 << 7,     /* the program has protected or advised some of its pages */
+    SPAN_NO_CANARIES = 1 << 8, /* and so has hidden or wiped those of its one block */
 };
 
 struct span {

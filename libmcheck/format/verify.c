@@ -85,7 +85,7 @@ void verify_span(struct verifier *verifier, const struct span_view *span)
     const struct span *record = &span->record;
     if (verifier->settled && !free_map_is_sound(span))
         found_metadata(verifier, span->address, span->arena, "span's map of free slots");
-    if (record->flags & SPAN_PROTECTED)
+    if (record->flags & (SPAN_PROTECTED | SPAN_NO_CANARIES))
         return;
     if (!span->slots)
         verifier->incomplete = true;

@@ -4,6 +4,7 @@
 #include "libmcheck/heap/guard.h"
 #include "libmcheck/heap/guarded.h"
 #include "libmcheck/heap/locate.h"
+#include "libmcheck/heap/mapped.h"
 #include "libmcheck/rt/os/os.h"
 
 static bool explain_in(struct call *call, const struct span *span, const void *address)
@@ -29,6 +30,8 @@ bool access_explain(struct call *call, const void *address)
 /* Any other page of the heap is accessible, unless the program itself has protected it. */
 static bool is_ours(const struct place *place, const void *address)
 {
+    if (place->span && (uintptr_t)address - (uintptr_t)place->span->start >= place->span->length)
+        return true; /* a mapped block's margin */
     if (place->span)
         return place->span->kind == SPAN_GUARDED ? !guarded_is_open(place->span, address)
                                                  : place->span->flags & SPAN_PROTECTED;
@@ -77,7 +80,10 @@ bool access_lift(const void *address)
     if (place.span)
         place.span->flags |= SPAN_LIFTED;
     if (place.span && !place.heap) {
-        lifted = os_commit(page, root.page_size);
+        /* An overrun that goes on is stopped at the margin's last page, short of whatever lies beyond. */
+        size_t offset = (size_t)(page - place.span->start) + MAPPED_MARGIN;
+        lifted = offset > 0 && offset + root.page_size < place.span->length + 2 * MAPPED_MARGIN &&
+                 os_commit(page, root.page_size);
     } else if (place.in_granules && place.heap->kind == HEAP_GUARDED) {
         lifted = guard_lift(place.heap, page, root.page_size);
         /* No span will raise this guard again, or clear what is written there. */

@@ -31,6 +31,8 @@ struct origin origin_of_block(struct call *call, const struct span *span, size_t
 {
     if (span->flags & SPAN_STACKS)
         return origin_with_stack(call, span);
+    if (!call->may_lock)
+        return (struct origin){0};
     struct set *set = thread_take_set(call->thread);
     struct origin origin = {.site = site_allocating(&set->sites, &call->caller, size, false)};
     thread_release_set(set);
@@ -121,6 +123,22 @@ static void *allocate_in(struct call *call, struct arena *arena, const struct re
     return hand_out_single(call, large_take(arena, call, room, request->alignment), request);
 }
 
+/* For a call that may lock only the fallback arena. */
+static COLD void *allocate_from_fallback(struct call *call, const struct request *request)
+{
+    struct arena *arena = arenas_fallback();
+    size_t room = request->size + red_zone_for(request->size);
+    unsigned size_class = class_of_aligned(room - 1, request->alignment);
+    if (size_class == NO_CLASS)
+        return hand_out_single(call, large_take(arena, call, room, request->alignment), request);
+    struct cached_slot slot;
+    if (arena_take_slots(arena, call, size_class, &slot, 1) == 0)
+        return NULL;
+    struct span *span = page_map_span_of(slot.address);
+    return hand_out(span, (size_t)(slot.word - span->words), request,
+                    origin_of_block(call, span, request->size));
+}
+
 /* Gives back all that is idle and tries again; then the other healthy arenas; then a mapping. */
 static COLD void *allocate_after_failure(struct call *call, const struct request *request)
 {
@@ -144,6 +162,8 @@ void *heap_allocate(struct call *call, const struct request *request)
 {
     if (unlikely(request->size > LARGEST_REQUEST || request->alignment > LARGEST_REQUEST))
         return NULL;
+    if (unlikely(!call->may_lock))
+        return allocate_from_fallback(call, request);
     bool sample = tick_count(call) && !request->guarded;
     if (unlikely(call->failed))
         return NULL;

@@ -6,8 +6,25 @@
 #include "libmcheck/heap/root.h"
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/heap/supply.h"
+#include "libmcheck/rt/os/signals.h"
 
 enum { FIRST_SLOTS = 3 }; /* at least, in the first span of a class */
+
+static signal_mask mask_before_fallback;
+
+void arena_lock_fallback(struct arena *arena)
+{
+    signal_mask mask = signals_block_asynchronous();
+    lock_another(&arena->lock, RANK_ARENA);
+    mask_before_fallback = mask;
+}
+
+void arena_unlock_fallback(struct arena *arena)
+{
+    signal_mask mask = mask_before_fallback;
+    unlock(&arena->lock, RANK_ARENA);
+    signals_restore(mask);
+}
 
 void arena_add_empty(struct arena *arena, struct span *span)
 {

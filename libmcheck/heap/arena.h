@@ -32,18 +32,25 @@ struct arena {
     } classes[CLASSES];
 };
 
+/* A handler may take the fallback arena's lock whatever the code that it interrupted holds, so no handler may
+ * interrupt that lock's holder. */
+void arena_lock_fallback(struct arena *arena);
+void arena_unlock_fallback(struct arena *arena);
+
 static inline void arena_lock(struct arena *arena)
 {
-    /* A signal handler may take the fallback arena's lock, whatever the code that it interrupted holds. */
-    if (HEAPWARD_DEBUG && arena->record.id == FALLBACK_ARENA)
-        lock_another(&arena->lock, RANK_ARENA);
+    if (unlikely(arena->record.id == FALLBACK_ARENA))
+        arena_lock_fallback(arena);
     else
         lock(&arena->lock, RANK_ARENA);
 }
 
 static inline void arena_unlock(struct arena *arena)
 {
-    unlock(&arena->lock, RANK_ARENA);
+    if (unlikely(arena->record.id == FALLBACK_ARENA))
+        arena_unlock_fallback(arena);
+    else
+        unlock(&arena->lock, RANK_ARENA);
 }
 
 /* Relaxed, as in heap_is_corrupt. */

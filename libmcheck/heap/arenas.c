@@ -165,12 +165,12 @@ void arenas_lock_all(void)
     lock(&table_lock, RANK_ARENAS);
     for (unsigned id = 0; id < count; id++)
         lock_another(&arenas_by_id(id)->lock, RANK_ARENA);
-    lock_another(&fallback_arena.lock, RANK_ARENA);
+    arena_lock_fallback(&fallback_arena);
 }
 
 void arenas_unlock_all(void)
 {
-    arena_unlock(&fallback_arena);
+    arena_unlock_fallback(&fallback_arena);
     for (unsigned id = 0; id < count; id++)
         arena_unlock(arenas_by_id(id));
     unlock(&table_lock, RANK_ARENAS);

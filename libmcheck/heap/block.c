@@ -18,6 +18,8 @@ static bool fence_holds(const struct span *span, const char *slot)
 bool block_canaries_hold(const struct block *block)
 {
     const struct span *span = block->span;
+    if (unlikely(span->flags & SPAN_NO_CANARIES))
+        return true;
     if (!(span->flags & SPAN_THOROUGH))
         return plain_canaries_hold(block, vector_load(root.patterns.canary));
     size_t before = block->index > 0 ? span->fence : span->lead;
@@ -58,6 +60,38 @@ void slot_issue(struct span *span, size_t index, size_t size, enum family family
     if (span->details)
         span->details[index] = (struct slot_detail){.slack = (uint32_t)slack, .allocated_at = origin.stack};
     word_publish(&span->words[index], word_make(SLOT_LIVE, family, slack, origin.site));
+}
+
+void block_note_altered(const char *start, size_t length, bool hides_bytes)
+{
+    struct span *span = page_map_find(start);
+    if (!span || (uintptr_t)start - (uintptr_t)span->start >= span->length)
+        return;
+    /* Relaxed: the program orders this call before it frees the block. */
+    __atomic_store_n(&span->plain_slots, 0, __ATOMIC_RELAXED);
+    size_t offset = (uintptr_t)start - (uintptr_t)span->base,
+           size = slot_block_size(span, 0, word_load(span->words));
+    bool covers_canary =
+        span->kind != SPAN_SLOTS && (offset > size || align_up(length, root.page_size) > size - offset);
+    __atomic_fetch_or(&span->flags, SPAN_ALTERED | (hides_bytes && covers_canary ? SPAN_NO_CANARIES : 0),
+                      __ATOMIC_RELAXED);
+}
+
+COLD bool block_renew_pages(const struct block *block)
+{
+    struct span *span = block->span;
+    bool shares_pages = span->kind == SPAN_SLOTS;
+    uintptr_t start =
+        shares_pages ? align_up((uintptr_t)block->address, root.page_size) : (uintptr_t)span->start;
+    uintptr_t end = align_down((uintptr_t)block->address + span->slot_size, root.page_size);
+    if (start < end && !os_renew((void *)start, end - start))
+        return false;
+    pattern_fill(root.patterns.canary, block->address + span->slot_size - span->fence, span->fence);
+    if (!shares_pages) {
+        pattern_fill(root.patterns.canary, span->base - span->lead, span->lead);
+        __atomic_fetch_and(&span->flags, ~(uint32_t)(SPAN_ALTERED | SPAN_NO_CANARIES), __ATOMIC_RELAXED);
+    }
+    return true;
 }
 
 void block_poison(const struct block *block)

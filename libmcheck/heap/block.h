@@ -103,6 +103,12 @@ HOT_INLINE bool block_claim(const struct block *block)
  * `size` bytes are not written. */
 void slot_issue(struct span *span, size_t index, size_t size, enum family family, struct origin origin);
 
+/* The program is about to change the state of these pages, which may be a block's.  `hides_bytes` says that
+ * they may become unreadable, or lose their contents.  It takes no lock. */
+void block_note_altered(const char *start, size_t length, bool hides_bytes);
+/* Undoes that for a claimed block, as glibc does by unmapping it, and loses the block's bytes. */
+bool block_renew_pages(const struct block *block);
+
 /* Fills a claimed block with poison. */
 void block_poison(const struct block *block);
 

@@ -10,19 +10,11 @@ struct call {
     struct caller caller;
     struct thread *thread;
     enum moment moment;
+    bool nested;   /* in another call of the same thread, which a signal handler has interrupted */
+    bool may_lock; /* false if that other call may hold a lock */
     bool failed;
     struct finding finding; /* valid only if `failed` */
 };
-
-/* Not an initialiser, which would clear the finding on every call. */
-static inline void call_begin(struct call *call, struct caller caller, struct thread *thread,
-                              enum moment moment)
-{
-    call->caller = caller;
-    call->thread = thread;
-    call->moment = moment;
-    call->failed = false;
-}
 
 /* For after `call->finding` has been filled in. */
 static inline void call_fail(struct call *call, enum moment moment)

@@ -159,7 +159,7 @@ static void free_slots(struct context *context, struct span *span, struct call *
     struct context_class *class = &context->classes[span->size_class];
     size_t count = span == class->span ? next_index(class) : span->used_count;
     struct set *set = thread_gate(call->thread);
-    bool done = set && free_plain_blocks(span, count, set, &call->caller);
+    bool done = set && !(span->flags & SPAN_ALTERED) && free_plain_blocks(span, count, set, &call->caller);
     for (size_t index = 0; !done && index < count && !call->failed; index++)
         if (word_state(span->words[index]) == SLOT_LIVE)
             heap_release(call, span_slot(span, index), FAMILY_MALLOC, SIZE_NOT_GIVEN);

@@ -45,8 +45,7 @@ HOT_INLINE void *context_hot_allocate(struct context *context, size_t size, uint
             block = hot_issue(slot, slot_size, size, entry->word);
         }
     }
-    thread_leave(thread);
-    return block;
+    return thread_finish(thread, block);
 }
 
 /* The same terms as heap_allocate. */

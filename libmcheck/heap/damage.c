@@ -28,7 +28,7 @@ bool damage_examine(struct call *call, const struct span *span, size_t index, ui
 bool damage_may_retire(struct span *span)
 {
     /* A retired slot may come to pin its whole span. */
-    if (__atomic_load_n(&evidence_bytes, __ATOMIC_RELAXED) >= EVIDENCE_BOUND)
+    if (__atomic_load_n(&evidence_bytes, __ATOMIC_RELAXED) + span->length > EVIDENCE_BOUND)
         return false;
     __atomic_fetch_add(&evidence_bytes, span->length, __ATOMIC_RELAXED);
     __atomic_fetch_or(&span->flags, SPAN_EVIDENCE, __ATOMIC_RELAXED);
@@ -57,10 +57,11 @@ bool damage_retire_free_slot(struct span *span, size_t index)
 
 void damage_explain_pointer(struct call *call, const void *pointer)
 {
-    struct place place;
+    struct place place = {.span = page_map_find(pointer)};
     struct view view;
     struct span_view opened;
-    place_lock(pointer, &place);
+    if (call->may_lock)
+        place_lock(pointer, &place);
     if (place.span && root_open_span(place.span, &view, &opened) == READ_OK) {
         diagnose_free(&opened, (uintptr_t)pointer, &call->finding);
     } else {
@@ -74,7 +75,8 @@ void damage_explain_pointer(struct call *call, const void *pointer)
             .count = 1,
         };
     }
-    place_unlock(&place);
+    if (call->may_lock)
+        place_unlock(&place);
     call_fail(call, call->moment);
 }
 

@@ -11,6 +11,8 @@
 
 #include <sys/mman.h>
 
+#define SMALL_COMMIT (512 * KIB)
+
 /* Where each part lies, as an offset from the heap's start. */
 struct heap_plan {
     size_t used_map, dirty_map, span_at, record_map, records;
@@ -42,6 +44,7 @@ struct heap *heap_create(uint16_t arena, enum heap_kind kind, size_t size)
     char *start = os_reserve(plan.length, plan.alignment);
     if (!start)
         return NULL;
+    os_leave_out_of_cores(start, plan.length);
     size_t committed = records_commit_size(plan.records + 1, plan.records + plan.record_lines * CACHE_LINE);
     if (!page_map_prepare(start + plan.data, size) || !os_commit(start, committed)) {
         os_unmap(start, plan.length);
@@ -113,7 +116,9 @@ bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge)
 {
     if (limit <= heap->committed)
         return true;
-    limit = min_size(align_up(limit, HUGE_PAGE / GRANULE), heap->granules);
+    /* Committed memory counts against the limit on locked memory, so a small heap takes small steps. */
+    size_t step = limit * GRANULE < HUGE_PAGE || os_locks_new_memory() ? SMALL_COMMIT : HUGE_PAGE;
+    limit = min_size(align_up(limit, step / GRANULE), heap->granules);
     char *start = heap_granule(heap, heap->committed);
     size_t length = (limit - heap->committed) * GRANULE;
     struct heap_books *books = heap_books(heap);

@@ -52,6 +52,5 @@ void *hot_reallocate(void *pointer, size_t size, const struct caller *caller)
         else
             resized = move(thread, set, &block, size, word, caller->ip);
     }
-    thread_leave(thread);
-    return resized;
+    return thread_finish(thread, resized);
 }

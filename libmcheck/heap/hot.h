@@ -69,8 +69,7 @@ HOT_INLINE void *hot_allocate(size_t size, enum family family, uintptr_t return_
         if (likely(entry->key == return_address) && likely(magazine = hot_magazine(set, size)))
             block = hot_take(thread, magazine, size, entry->word | word_make(0, family, 0, 0));
     }
-    thread_leave(thread);
-    return block;
+    return thread_finish(thread, block);
 }
 
 HOT_INLINE bool hot_give(struct set *set, void *pointer, uintptr_t return_address)
@@ -99,8 +98,7 @@ HOT_INLINE bool hot_free(void *pointer, uintptr_t return_address)
         return false;
     struct set *set = thread_gate(thread);
     bool freed = likely(set) && hot_give(set, pointer, return_address);
-    thread_leave(thread);
-    return freed;
+    return thread_finish(thread, freed ? thread : NULL);
 }
 
 /* As hot_allocate, for any caller: it may walk a few frames. */
@@ -116,8 +114,7 @@ HOT_INLINE void *hot_allocate_walking(size_t size, enum family family, struct ca
         uint32_t site = site_allocating_inline(&set->sites, caller, size);
         block = hot_take(thread, magazine, size, word_make(SLOT_LIVE, family, 0, site));
     }
-    thread_leave(thread);
-    return block;
+    return thread_finish(thread, block);
 }
 
 /* `size` is not 0. */

@@ -23,7 +23,6 @@ HEAP_SOURCES += \
 	libmcheck/heap/quarantine.c libmcheck/heap/quarantine.h \
 	libmcheck/heap/random.h \
 	libmcheck/heap/records.c libmcheck/heap/records.h \
-	libmcheck/heap/reentry.c libmcheck/heap/reentry.h \
 	libmcheck/heap/release.c libmcheck/heap/release.h \
 	libmcheck/heap/resize.c libmcheck/heap/resize.h \
 	libmcheck/heap/root.c libmcheck/heap/root.h \

@@ -12,6 +12,8 @@
 /* The page map has all of a mapping up to this length, and only the start of a longer one. */
 #define MOST_INDEXED (256 * MIB)
 
+/* Each guard takes one of the process's mappings, so blocks past this many have open margins instead. */
+enum { MOST_WITH_GUARDS = 4096 };
 enum { MOST_CACHED = 32, MOST_RESERVED = 64, RECORD_SIZE = 3 * CACHE_LINE, RECORDS_PER_MAPPING = 340 };
 
 static struct {
@@ -51,7 +53,11 @@ static struct span *take_record(void)
 
 static void index_as(const struct span *span, struct span *entry)
 {
-    page_map_set(span->start, min_size(span->length, MOST_INDEXED), entry);
+    /* The margins hold the rest of the first and last granules. */
+    uintptr_t first = align_down((uintptr_t)span->start, GRANULE);
+    page_map_set((char *)first,
+                 align_up((uintptr_t)span->start + min_size(span->length, MOST_INDEXED), GRANULE) - first,
+                 entry);
 }
 
 static void enlist(struct span *span)
@@ -82,7 +88,7 @@ static void count_live(size_t blocks, size_t bytes)
 static void unmap(struct span *span)
 {
     delist(span);
-    os_unmap(span->start, span->length);
+    os_unmap(span->start - MAPPED_MARGIN, span->length + 2 * MAPPED_MARGIN);
     put_record(span);
 }
 
@@ -102,11 +108,11 @@ static void reserve(struct span *span)
     size_t head = align_up((size_t)(span->base - span->start) + 1, span_step());
     if (span->length > head && (span->length > RESERVED_BYTES || TUNABLE(address_limit) != SIZE_MAX)) {
         index_as(span, NULL);
-        if (os_unmap(span->start + head, span->length - head))
+        if (os_unmap(span->start + head + MAPPED_MARGIN, span->length - head))
             span->length = head;
         index_as(span, span);
     }
-    if (!os_decommit(span->start, span->length)) {
+    if (!os_decommit(span->start - MAPPED_MARGIN, span->length + 2 * MAPPED_MARGIN)) {
         unmap(span);
         return;
     }
@@ -131,28 +137,34 @@ static void evict_oldest(struct call *call)
     reserve(span);
 }
 
+static bool wants_guards(void)
+{
+    return state.totals.blocks < MOST_WITH_GUARDS;
+}
+
 /* Changes a mapping's length, which may move it.  Its word is busy. */
 static bool remap(struct span *span, size_t length)
 {
-    size_t lead_in = (size_t)(span->base - span->start);
-    char *start = span->start;
+    char *whole = span->start - MAPPED_MARGIN;
+    size_t lead_in = (size_t)(span->base - span->start), old_total = span->length + 2 * MAPPED_MARGIN;
+    /* The kernel moves only a range that is all alike, so the guards open meanwhile. */
+    if (!page_map_keep_spares() || !os_open_pages(whole, old_total))
+        return false;
     index_as(span, NULL); /* first: once the addresses are free, another thread may map and index them */
-    if (!page_map_prepare(start, min_size(length, MOST_INDEXED)) || !os_resize(start, span->length, length)) {
-        char *target = os_reserve(length, span_step());
-        bool moved = target && page_map_prepare(target, min_size(length, MOST_INDEXED)) &&
-                     os_move(start, span->length, target, length);
-        if (target && !moved)
-            os_unmap(target, length);
-        start = moved ? target : NULL;
-    }
-    if (start) {
-        span->start = start;
+    whole = os_remap(whole, old_total, length + 2 * MAPPED_MARGIN);
+    if (whole) {
+        span->start = whole + MAPPED_MARGIN;
         span->length = length;
-        span->base = start + lead_in;
+        span->base = span->start + lead_in;
         span->slot_size = length - lead_in;
+        page_map_prepare_from_spares(whole, min_size(length, MOST_INDEXED) + 2 * MAPPED_MARGIN);
     }
     index_as(span, span);
-    return start;
+    if (wants_guards()) {
+        os_protect(span->start - MAPPED_MARGIN, MAPPED_MARGIN, PROT_NONE);
+        os_protect(span->start + span->length, MAPPED_MARGIN, PROT_NONE);
+    }
+    return whole;
 }
 
 /* The cached mapping that is nearest in length; never the last one freed, which is in quarantine. */
@@ -192,20 +204,24 @@ static struct span *reuse_cached(struct call *call, size_t length)
 /* The block is at a multiple of `alignment`, with no more before it than the lead-in needs. */
 static bool map_for(struct span_plan *plan, size_t room, size_t alignment)
 {
-    size_t lead_in = clamp_size(alignment, SINGLE_LEAD_IN, span_step());
-    size_t skipped = excess_over(alignment, lead_in);
+    size_t lead_in = clamp_size(alignment, SINGLE_LEAD_IN, root.page_size);
+    size_t before = MAPPED_MARGIN + lead_in,
+           skipped = alignment > lead_in ? align_up(before, alignment) - before : 0;
     plan->length = align_up(lead_in + room, span_step());
-    char *start = os_map_aligned(skipped + plan->length, max_size(alignment, span_step()));
-    if (!start)
+    size_t total = plan->length + 2 * MAPPED_MARGIN, guard = wants_guards() ? MAPPED_MARGIN : 0;
+    char *whole = os_reserve(skipped + total, max_size(alignment, root.page_size));
+    if (!whole)
         return false;
     if (skipped > 0)
-        os_unmap(start, skipped);
-    plan->start = start + skipped;
+        os_unmap(whole, skipped);
+    whole += skipped;
+    plan->start = whole + MAPPED_MARGIN;
     plan->base = plan->start + lead_in;
     plan->slot_size = plan->length - lead_in;
-    if (page_map_prepare(plan->start, min_size(plan->length, MOST_INDEXED)))
+    if (os_open_pages(whole + guard, total - 2 * guard) &&
+        page_map_prepare(whole, min_size(plan->length, MOST_INDEXED) + 2 * MAPPED_MARGIN))
         return true;
-    os_unmap(plan->start, plan->length);
+    os_unmap(whole, total);
     return false;
 }
 
@@ -320,7 +336,8 @@ struct mapped_totals mapped_totals(void)
 struct span *mapped_around(const void *address)
 {
     struct span *span = root.mapped;
-    while (span && (uintptr_t)address - (uintptr_t)span->start >= span->length)
+    while (span &&
+           (uintptr_t)address - (uintptr_t)span->start + MAPPED_MARGIN >= span->length + 2 * MAPPED_MARGIN)
         span = span->next;
     return span;
 }

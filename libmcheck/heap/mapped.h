@@ -6,6 +6,9 @@
 #include "libmcheck/heap/block.h"
 #include "libmcheck/heap/call.h"
 
+/* On each side of a mapped block's span lie this many inaccessible bytes, where an overrun faults. */
+#define MAPPED_MARGIN (64 * KIB)
+
 /* A span of one unused slot that holds `room` bytes at this alignment, or NULL.  Only with `may_reuse` may
  * it come from the cache. */
 struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool may_reuse);
@@ -35,5 +38,5 @@ struct mapped_totals mapped_totals(void);
 void mapped_lock(void);
 void mapped_unlock(void);
 
-/* The mapping that holds the address, or NULL.  Under the lock. */
+/* The span whose mapping, with its margins, holds the address; or NULL.  Under the lock. */
 struct span *mapped_around(const void *address);

@@ -18,9 +18,27 @@ static void choose_home(uintptr_t address)
                                 __ATOMIC_RELAXED);
 }
 
-static bool add_leaf(uintptr_t address)
+static struct span **new_leaf(void)
 {
-    struct span **none = NULL, **leaf = os_map_internal(LEAF_ENTRIES * sizeof(struct span *));
+    return os_map_internal(LEAF_ENTRIES * sizeof(struct span *));
+}
+
+/* A range shorter than a leaf lies in at most two. */
+static struct span **spare_leaves[2];
+
+bool page_map_keep_spares(void)
+{
+    for (size_t i = 0; i < COUNT_OF(spare_leaves); i++)
+        if (!spare_leaves[i] && !(spare_leaves[i] = new_leaf()))
+            return false;
+    return true;
+}
+
+static bool add_leaf(uintptr_t address, bool spare)
+{
+    struct span **none = NULL,
+                **leaf = spare ? __atomic_exchange_n(&spare_leaves[!spare_leaves[0]], NULL, __ATOMIC_RELAXED)
+                               : new_leaf();
     /* The loser of a race leaves a leaf that it never touched, which is cheaper than a lock. */
     if (leaf)
         __atomic_compare_exchange_n(&page_map.leaves[address >> LEAF_SHIFT], &none, leaf, false,
@@ -28,16 +46,26 @@ static bool add_leaf(uintptr_t address)
     return leaf;
 }
 
-bool page_map_prepare(const char *start, size_t length)
+static bool prepare(const char *start, size_t length, bool from_spares)
 {
     uintptr_t end = (uintptr_t)start + length;
     if (end > LEAVES * LEAF_BYTES)
         return false;
     choose_home(end);
     for (uintptr_t address = align_down((uintptr_t)start, STRETCH); address < end; address += STRETCH)
-        if (!page_map_entry(address) && !add_leaf(address))
+        if (!page_map_entry(address) && !add_leaf(address, from_spares))
             return false;
     return true;
+}
+
+bool page_map_prepare(const char *start, size_t length)
+{
+    return prepare(start, length, false);
+}
+
+void page_map_prepare_from_spares(const char *start, size_t length)
+{
+    prepare(start, length, true);
 }
 
 void page_map_set(const char *start, size_t length, struct span *span)

@@ -50,5 +50,9 @@ HOT_INLINE struct span *page_map_span_of(const void *slot)
 /* Makes room for a range's entries, so that page_map_set cannot fail. */
 bool page_map_prepare(const char *start, size_t length);
 
+/* The same in two steps, for a short range whose place the kernel chooses in between.  Only the first can
+ * fail.  One thread at a time may use them. */
+bool page_map_keep_spares(void);
+void page_map_prepare_from_spares(const char *start, size_t length);
 /* `span` may be NULL. */
 void page_map_set(const char *start, size_t length, struct span *span);

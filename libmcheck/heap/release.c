@@ -62,6 +62,17 @@ static void release_slot(struct call *call, const struct block *block, struct or
     thread_release_set(set);
 }
 
+/* For a call that may lock only the fallback arena.  A slot of any other is never used again. */
+static COLD void release_without_locks(struct call *call, const struct block *block, struct origin origin)
+{
+    struct span *span = block->span;
+    origin.site = word_site(block->word);
+    block_poison(block);
+    block_mark_free(block, FREE_RELEASED, origin);
+    if (span->kind != SPAN_GUARDED && span->context == 0 && span->heap && span->heap->arena == FALLBACK_ARENA)
+        arena_give_slots(call, &(struct cached_slot){block->address, &span->words[block->index]}, 1);
+}
+
 void heap_release(struct call *call, void *pointer, enum family family, size_t given_size)
 {
     struct block block;
@@ -79,11 +90,17 @@ void heap_release(struct call *call, void *pointer, enum family family, size_t g
         context_disown(span);
 
     struct origin origin = span->flags & SPAN_STACKS ? origin_with_stack(call, span) : (struct origin){0};
-    bool retire = damaged && damage_may_retire(span);
+    bool retire = damaged && call->may_lock && damage_may_retire(span);
+    if (unlikely(span->flags & SPAN_ALTERED) && !retire && !block_renew_pages(&block)) {
+        span->flags |= SPAN_EVIDENCE; /* pages that may be inaccessible can never be used again */
+        retire = true;
+    }
     if (unlikely(damaged && !retire))
         damage_mend(span, block.index);
 
-    if (likely(span->kind == SPAN_SLOTS || span->kind == SPAN_LARGE) || retire)
+    if (unlikely(!call->may_lock))
+        release_without_locks(call, &block, origin);
+    else if (likely(span->kind == SPAN_SLOTS || span->kind == SPAN_LARGE) || retire)
         release_slot(call, &block, origin, retire);
     else if (span->kind == SPAN_MAPPED)
         mapped_release(call, &block, origin);

@@ -17,7 +17,7 @@
 static bool must_move(const struct block *block, size_t size)
 {
     const struct span *span = block->span;
-    return (span->heap && heap_is_corrupt(span->heap)) ||
+    return (span->heap && heap_is_corrupt(span->heap)) || span->flags & SPAN_ALTERED ||
            (span->flags & SPAN_THOROUGH && size <= ALWAYS_MOVED) ||
            (settings.check_family && word_variant(block->word) != FAMILY_MALLOC);
 }
@@ -69,7 +69,7 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size)
         !block_canaries_hold(&block) && damage_examine(call, span, block.index, block.word, call->moment);
     if (size <= LARGEST_REQUEST && !(span->flags & SPAN_THOROUGH && size <= ALWAYS_MOVED))
         outcome.room = min_size(resize_room(block.size, size), size + MOST_SPARE_ROOM);
-    if (damaged || size > LARGEST_REQUEST || must_move(&block, size))
+    if (damaged || size > LARGEST_REQUEST || !call->may_lock || must_move(&block, size))
         word_publish(&block.span->words[block.index], block.word);
     else
         outcome.resized = resize_claimed(call, &block, size, outcome.room);

@@ -6,7 +6,7 @@
 /* In place of a limit: the heap chooses. */
 #define AUTOMATIC (SIZE_MAX - 1)
 
-enum { WHOLE_STACK_DEPTH = 16 };
+enum { WHOLE_STACK_DEPTH = 16, MATCHED_STACK_DEPTH = 32 };
 
 struct settings {
     /* Fixed at start-up. */

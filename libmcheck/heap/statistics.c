@@ -2,7 +2,7 @@
 
 #include "libmcheck/heap/arenas.h"
 #include "libmcheck/heap/bitmap.h"
-#include "libmcheck/heap/set.h"
+#include "libmcheck/heap/thread.h"
 #include "libmcheck/heap/trim.h"
 
 static size_t free_slots_in(const struct span *ring)
@@ -26,6 +26,9 @@ static void add_heap(const struct heap *heap, struct arena_statistics *totals)
 
 void statistics_add_arena(struct arena *arena, struct arena_statistics *totals)
 {
+    struct call call;
+    if (!call_enter(&call, (struct caller){0}, MOMENT_VERIFY))
+        return;
     arena_lock(arena);
     size_t held = arena->dirty_bytes - arena->empty[HEAP_GUARDED].bytes;
     for (unsigned kind = 0; kind < HEAP_KINDS; kind++) {
@@ -49,15 +52,21 @@ void statistics_add_arena(struct arena *arena, struct arena_statistics *totals)
     totals->threads += __atomic_load_n(&arena->record.threads, __ATOMIC_RELAXED);
     totals->corrupt |= arena_is_corrupt(arena);
     arena_unlock(arena);
+    call_leave(&call);
 }
 
 void statistics_of_heap(struct heap_statistics *statistics)
 {
-    *statistics = (struct heap_statistics){.mapped = mapped_totals()};
+    struct call call;
+    *statistics = (struct heap_statistics){0};
+    if (!call_enter(&call, (struct caller){0}, MOMENT_VERIFY))
+        return;
+    statistics->mapped = mapped_totals();
     for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
         statistics_add_arena(arena, &statistics->arenas);
     for (const struct set *set = sets_first(); set; set = set->next)
         set_count(set, &statistics->cached_slots, &statistics->cached_bytes);
     quarantine_count(&statistics->cached_slots, &statistics->cached_bytes);
     statistics->cached_bytes = min_size(statistics->cached_bytes, statistics->arenas.issued);
+    call_leave(&call);
 }

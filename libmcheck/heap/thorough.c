@@ -79,7 +79,8 @@ HOT_INLINE bool is_sound(struct set *set, void *pointer, enum family family, siz
     if (unlikely(!block_find(pointer, false, block)))
         return false;
     const struct span *span = block->span;
-    if (unlikely(span->kind != SPAN_SLOTS || span->context != 0 || word_variant(block->word) != family ||
+    if (unlikely(span->kind != SPAN_SLOTS || span->context != 0 || span->flags & SPAN_ALTERED ||
+                 word_variant(block->word) != family ||
                  (given_size != SIZE_NOT_GIVEN && given_size != block->size) ||
                  !quarantine_has_room(&set->batch, span->slot_size)))
         return false;
@@ -124,8 +125,7 @@ void *thorough_allocate(size_t size, enum family family, const struct caller *ca
     void *block = NULL;
     if (likely(magazine_can_take(magazine)))
         block = take(thread, magazine, size, family, stack_capture(*caller, settings.stack_depth));
-    thread_leave(thread);
-    return block;
+    return thread_finish(thread, block);
 }
 
 bool thorough_free(void *pointer, enum family family, size_t given_size, const struct caller *caller)
@@ -139,8 +139,7 @@ bool thorough_free(void *pointer, enum family family, size_t given_size, const s
     bool freed = is_sound(set, pointer, family, given_size, &block) && block_claim(&block);
     if (likely(freed))
         give(set, &block, stack);
-    thread_leave(thread);
-    return freed;
+    return thread_finish(thread, freed ? thread : NULL);
 }
 
 void *thorough_reallocate(void *pointer, size_t size, const struct caller *caller)
@@ -163,6 +162,5 @@ void *thorough_reallocate(void *pointer, size_t size, const struct caller *calle
             word_publish(&block.span->words[block.index], block.word);
         }
     }
-    thread_leave(thread);
-    return moved;
+    return thread_finish(thread, moved);
 }

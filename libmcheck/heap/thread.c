@@ -3,6 +3,7 @@
 #include "libmcheck/heap/arenas.h"
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/signals.h"
 
 enum {
     CALLS_TO_BE_BUSY = 256,
@@ -13,7 +14,9 @@ enum {
 struct thread new_thread = {.inside = true}, departed_thread = {.inside = true};
 _Thread_local struct thread *current_thread = &new_thread;
 
-static _Thread_local bool inside_without_record;
+static _Thread_local volatile unsigned open_calls;
+/* A handler that could not wait is running inside the allocator, or has jumped out of there. */
+static _Thread_local volatile bool was_interrupted;
 
 static struct lock table_lock;
 static bool gates_stay_closed;
@@ -81,19 +84,56 @@ struct set *thread_take_set(struct thread *thread)
     return set;
 }
 
-bool call_enter(struct call *call)
+static bool is_in_allocator(void)
 {
-    if (likely(thread_has_record(call->thread)))
-        return thread_enter(call->thread);
-    return !__atomic_exchange_n(&inside_without_record, true, __ATOMIC_ACQUIRE);
+    return open_calls > 0 || (thread_has_record(current_thread) && current_thread->inside);
+}
+
+bool call_enter(struct call *call, struct caller caller, enum moment moment)
+{
+    /* Field by field: an initialiser would clear the finding on every call. */
+    call->caller = caller;
+    call->moment = moment;
+    call->failed = false;
+    call->nested = is_in_allocator();
+    call->may_lock = !call->nested || locks_held == 0;
+    /* The interrupted call may be half way through a change to the thread's set. */
+    call->thread = call->nested ? &departed_thread : current_thread;
+    open_calls += call->may_lock;
+    thread_enter(call->thread);
+    return call->may_lock;
 }
 
 void call_leave(struct call *call)
 {
     if (likely(thread_has_record(call->thread)))
         thread_leave(call->thread);
-    else
-        __atomic_store_n(&inside_without_record, false, __ATOMIC_RELEASE);
+    open_calls -= call->may_lock;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (unlikely(deferred_signals) && !call->nested)
+        thread_run_deferred(call);
+}
+
+void *thread_run_deferred(void *result)
+{
+    if (thread_has_record(current_thread))
+        current_thread->signal_waits = false;
+    signals_run_deferred();
+    return result;
+}
+
+void call_run_handler(signal_handler *handler, int number, siginfo_t *info, void *context)
+{
+    if (was_interrupted || !is_in_allocator()) {
+        handler(number, info, context);
+    } else if (!(FAULT_SIGNALS & SIGNAL_BIT(number)) && signal_defer(handler, number, info, context)) {
+        if (thread_has_record(current_thread))
+            current_thread->signal_waits = true;
+    } else {
+        was_interrupted = true;
+        handler(number, info, context);
+        was_interrupted = false;
+    }
 }
 
 static void join_arena(struct thread *thread, struct arena *arena)
@@ -183,7 +223,6 @@ bool thread_attach(struct call *call, uint64_t seed)
         };
         join_arena(thread, arenas_attach());
         current_thread = call->thread = thread;
-        inside_without_record = false;
     }
     threads_unlock();
     return thread;
@@ -192,7 +231,6 @@ bool thread_attach(struct call *call, uint64_t seed)
 void thread_detach(struct call *call)
 {
     struct thread *thread = call->thread;
-    inside_without_record = true;
     current_thread = call->thread = &departed_thread;
     if (!thread_has_record(thread))
         return;
@@ -204,6 +242,9 @@ void thread_detach(struct call *call)
 
 void threads_close_gates(bool for_good)
 {
+    struct call call;
+    if (!call_enter(&call, (struct caller){0}, MOMENT_PURGE))
+        return;
     threads_lock();
     gates_stay_closed |= for_good;
     for (struct set *set = sets_first(); set; set = set->next) {
@@ -213,8 +254,9 @@ void threads_close_gates(bool for_good)
         }
     }
     threads_unlock();
-    __atomic_thread_fence(
-        __ATOMIC_SEQ_CST); /* no call that starts after this one returns sees an open gate */
+    /* No call that starts after this one returns may see an open gate. */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    call_leave(&call);
 }
 
 void threads_reclaim_sets(struct call *call)
@@ -238,7 +280,7 @@ void threads_forget_others(struct call *call)
 {
     threads_lock();
     for (struct thread *thread = first_thread(); thread; thread = next_thread(thread)) {
-        if (thread == call->thread) {
+        if (thread == current_thread) {
             thread->record.id = os_thread_id();
             thread->process = os_process_id();
         } else if (thread->record.id != 0) {

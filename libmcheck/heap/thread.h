@@ -11,12 +11,14 @@
 #pragma once
 
 #include "libmcheck/heap/set.h"
+#include "libmcheck/rt/os/deferral.h"
 
 struct thread {
     struct thread_record record;
     struct set *gate;
     int32_t countdown; /* allocations until the next tick */
     bool inside;
+    bool signal_waits;
 
     struct set *thorough_gate; /* the same for the full level */
     struct set *usable;        /* the same as the gate, for the general path */
@@ -63,10 +65,28 @@ HOT_INLINE struct set *thread_gate(const struct thread *thread)
     return __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
 }
 
-/* The same two steps for the general path, where a thread may have no record.  All of that path is inside,
- * so that a signal handler's call cannot wait for a lock that its own thread holds. */
-bool call_enter(struct call *call);
+/* A hot path that has done its job ends with this, which returns `result`.  One that has declined leaves any
+ * signal to the call that takes over. */
+__attribute__((returns_nonnull)) void *thread_run_deferred(void *result);
+HOT_INLINE void *thread_finish(struct thread *thread, void *result)
+{
+    thread_leave(thread);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return result && unlikely(__atomic_load_n(&thread->signal_waits, __ATOMIC_RELAXED))
+               ? thread_run_deferred(result)
+               : result;
+}
+
+/* The bracket around every call that takes a lock of the heap.  A signal that arrives in between is handled
+ * in call_leave, so its handler is free to allocate, or to jump away.
+ *
+ * A fault cannot wait, nor can a handler that was installed behind libc's back.  If such a handler has
+ * interrupted the holder of a lock, call_enter returns false, and only the fallback arena may be locked. */
+bool call_enter(struct call *call, struct caller caller, enum moment moment);
 void call_leave(struct call *call);
+
+/* Runs a signal's handler: at once, or as the thread leaves the allocator. */
+void call_run_handler(signal_handler *handler, int number, siginfo_t *info, void *context);
 
 /* The thread's own set, or a shared one. */
 struct set *thread_take_set(struct thread *thread);

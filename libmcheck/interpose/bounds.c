@@ -8,8 +8,7 @@ COLD void bounds_report(const struct string_call *string_call, const void *start
                         enum access access)
 {
     struct call call;
-    call_begin(&call, string_call->caller, current_thread, MOMENT_STRING_CALL);
-    if (!call_enter(&call))
+    if (!call_enter(&call, string_call->caller, MOMENT_STRING_CALL))
         return;
     if (access_explain(&call, start)) {
         struct finding *finding = &call.finding;

@@ -3,6 +3,7 @@ MCHECK_SOURCES += \
 	libmcheck/interpose/exec.c \
 	libmcheck/interpose/interposed.c \
 	libmcheck/interpose/new_threads.c \
+	libmcheck/interpose/pages.c \
 	libmcheck/interpose/signals.c \
 	libmcheck/interpose/streams.c \
 	libmcheck/interpose/string_checks.c \

@@ -130,8 +130,7 @@ static size_t check_and_report(struct leak_check *check)
     int saved_errno = errno;
     signal_mask mask = signals_block_all();
     struct call call;
-    call_begin(&call, CALLER(), current_thread, check->moment);
-    if (call_enter(&call)) {
+    if (call_enter(&call, CALLER(), check->moment)) {
         scan_on_own_stack(check);
         call_leave(&call);
     } else {

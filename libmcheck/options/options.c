@@ -109,6 +109,9 @@ struct settings options_to_settings(const struct options *values, enum level lev
     chosen.context_cache = values->context_cache_mb * MIB;
     chosen.guard_alignment = values->guard_align;
     chosen.guard_budget = values->guard_budget_mb * MIB;
+    /* Suppressions name frames as far up as LeakSanitizer's stacks go. */
+    if (chosen.level != LEVEL_FAST && (*values->journal || *values->suppressions))
+        chosen.stack_depth = MATCHED_STACK_DEPTH;
     if (values->malloc_context_size != OPTION_UNSET) {
         chosen.stack_depth = (unsigned)max_size(values->malloc_context_size, 1);
         chosen.whole_stacks = true;

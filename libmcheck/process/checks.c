@@ -31,8 +31,7 @@ size_t check_heap(struct caller caller, enum moment moment)
 {
     process_start();
     struct call call;
-    call_begin(&call, caller, current_thread, moment);
-    if (!call_enter(&call))
+    if (!call_enter(&call, caller, moment))
         return 0;
     struct heap_check check = {.witness.caller = caller, .moment = moment};
     struct verifier verifier = {.found = record, .context = &check};
@@ -52,8 +51,7 @@ enum finding_kind check_block(void *pointer, struct caller caller)
 {
     process_start();
     struct call call;
-    call_begin(&call, caller, current_thread, MOMENT_VERIFY);
-    if (!call_enter(&call))
+    if (!call_enter(&call, caller, MOMENT_VERIFY))
         return FINDING_NONE;
     struct block block;
     if (!block_find(pointer, false, &block))

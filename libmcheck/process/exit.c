@@ -29,8 +29,7 @@ static int quick_status = EXIT_FAILURE;
 static bool interrupted_the_allocator(void)
 {
     struct call call;
-    call_begin(&call, (struct caller){0}, current_thread, MOMENT_EXIT);
-    if (!call_enter(&call))
+    if (!call_enter(&call, (struct caller){0}, MOMENT_EXIT))
         return true;
     call_leave(&call);
     return false;

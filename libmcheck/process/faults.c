@@ -14,8 +14,7 @@
 static NOINLINE bool report_guard_fault(const void *address, const ucontext_t *context)
 {
     struct call call;
-    call_begin(&call, (struct caller){0}, current_thread, MOMENT_FAULT);
-    if (!call_enter(&call))
+    if (!call_enter(&call, (struct caller){0}, MOMENT_FAULT))
         return false;
     bool ours = access_explain_fault(&call, address);
     call_leave(&call);
@@ -24,7 +23,7 @@ static NOINLINE bool report_guard_fault(const void *address, const ucontext_t *c
     call.finding.access = machine_fault_is_write(context) ? ACCESS_WRITE : ACCESS_READ;
     report_finding(&call.finding, &(struct witness){.signal = context});
 
-    call_enter(&call);
+    call_enter(&call, (struct caller){0}, MOMENT_FAULT);
     bool lifted = access_lift(address);
     call_leave(&call);
     return lifted;

@@ -8,6 +8,7 @@
 #include "libmcheck/report/findings.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/report/report.h"
+#include "libmcheck/rt/os/signals.h"
 #include "libmcheck/rt/unwind/stack.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
@@ -23,14 +24,20 @@ static registrar *libc_registrar;
 
 /* False when a signal handler forks from inside the heap: the locks cannot be taken then. */
 static _Thread_local bool holds_locks;
+/* These two belong to the thread that holds the locks. */
+static struct call fork_call;
+static signal_mask mask_before_fork;
 
 static NOINLINE void prepare(void)
 {
+    /* A signal that was merely deferred would be handled in both processes. */
+    signal_mask mask = signals_block_asynchronous();
     struct call call;
-    call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
-    holds_locks = call_enter(&call);
-    if (!holds_locks)
+    holds_locks = call_enter(&call, CALLER(), MOMENT_PURGE);
+    if (!holds_locks) {
+        signals_restore(mask);
         return;
+    }
     /* libc takes this lock after us.  Its holder may be waiting for a stream whose user is in malloc. */
     _IO_list_lock();
     leaks_before_fork();
@@ -39,6 +46,8 @@ static NOINLINE void prepare(void)
     findings_lock();
     stack_fork_prepare();
     faults_lock();
+    fork_call = call;
+    mask_before_fork = mask;
 }
 
 static void unlock_all(void (*unlock_stacks)(void))
@@ -51,18 +60,19 @@ static void unlock_all(void (*unlock_stacks)(void))
     leaks_after_fork();
 }
 
-static NOINLINE void in_parent(void)
+static void in_parent(void)
 {
     if (!holds_locks)
         return;
-    struct call call;
-    call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
+    struct call call = fork_call;
+    signal_mask mask = mask_before_fork;
     unlock_all(stack_fork_parent);
     _IO_list_unlock();
     call_leave(&call);
+    signals_restore(mask);
 }
 
-static NOINLINE void in_child(void)
+static void in_child(void)
 {
     if (holds_locks) {
         unlock_all(stack_fork_child);
@@ -73,10 +83,9 @@ static NOINLINE void in_child(void)
     policy_after_fork();
     journal_after_fork();
     if (holds_locks) {
-        struct call call;
-        call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
-        threads_forget_others(&call);
-        call_finish(&call);
+        threads_forget_others(&fork_call);
+        call_finish(&fork_call);
+        signals_restore(mask_before_fork);
     }
 }
 

@@ -4,6 +4,7 @@ MCHECK_SOURCES += \
 	libmcheck/process/exit.c libmcheck/process/exit.h \
 	libmcheck/process/faults.c libmcheck/process/faults.h \
 	libmcheck/process/fork.c libmcheck/process/fork.h \
+	libmcheck/process/locking.c libmcheck/process/locking.h \
 	libmcheck/process/masks.c libmcheck/process/masks.h \
 	libmcheck/process/mismatch.c libmcheck/process/mismatch.h \
 	libmcheck/process/policy.c libmcheck/process/policy.h \

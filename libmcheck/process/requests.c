@@ -3,10 +3,10 @@
 #include "libmcheck/heap/context.h"
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/guarded.h"
-#include "libmcheck/heap/reentry.h"
 #include "libmcheck/heap/resize.h"
 #include "libmcheck/heap/settings.h"
 #include "libmcheck/process/checks.h"
+#include "libmcheck/process/mismatch.h"
 #include "libmcheck/process/policy.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"
@@ -19,7 +19,7 @@ static void *out_of_memory(void)
     return NULL;
 }
 
-static void begin(struct call *call, const struct caller *caller, enum moment moment)
+static void prepare(const struct caller *caller)
 {
     if (unlikely(current_thread == &new_thread)) {
         process_start();
@@ -27,7 +27,6 @@ static void begin(struct call *call, const struct caller *caller, enum moment mo
     }
     if (unlikely(checks_are_pedantic()))
         check_heap(*caller, MOMENT_VERIFY);
-    call_begin(call, *caller, current_thread, moment);
 }
 
 static COLD void mention_guard_budget(void)
@@ -39,21 +38,17 @@ static COLD void mention_guard_budget(void)
             "space; while that lasts, new blocks get the other checks only");
 }
 
-static void *allocate(struct call *call, struct request *request)
+static void *allocate(struct request *request, const struct caller *caller, enum moment moment)
 {
-    request->guarded |=
-        settings.level == LEVEL_GUARD || (unlikely(policy_applies) && policy_guards(&call->caller));
+    request->guarded |= settings.level == LEVEL_GUARD || (unlikely(policy_applies) && policy_guards(caller));
+    struct call call;
     void *block;
-    bool again;
     do {
-        call->failed = false;
-        if (unlikely(!call_enter(call)))
-            return reentry_allocate(call, request);
-        block = request->context ? context_allocate(request->context, call, request)
-                                 : heap_allocate(call, request);
-        again = !block && call->failed;
-        call_finish(call);
-    } while (unlikely(again));
+        bool in_context = call_enter(&call, *caller, moment) && request->context;
+        block =
+            in_context ? context_allocate(request->context, &call, request) : heap_allocate(&call, request);
+        call_finish(&call);
+    } while (unlikely(!block && call.failed));
     if (unlikely(request->guarded))
         mention_guard_budget();
     return block;
@@ -61,51 +56,36 @@ static void *allocate(struct call *call, struct request *request)
 
 void *request_allocation(struct request *request, const struct caller *caller)
 {
-    struct call call;
-    begin(&call, caller, MOMENT_MALLOC);
-    void *block = unlikely(policy_applies) && policy_fails(caller) ? NULL : allocate(&call, request);
+    prepare(caller);
+    void *block =
+        unlikely(policy_applies) && policy_fails(caller) ? NULL : allocate(request, caller, MOMENT_MALLOC);
     return likely(block) ? block : out_of_memory();
 }
 
-/* `reported` says that the damage to this very block has been reported already. */
-static void release(struct call *call, void *pointer, enum family family, size_t given_size, bool reported)
+static void finish_release(struct call *call)
 {
-    call->failed = false;
-    if (unlikely(!call_enter(call))) {
-        reentry_release(call, pointer);
-        return;
-    }
-    heap_release(call, pointer, family, given_size);
-    call->failed &= !reported || call->finding.moment == MOMENT_PURGE;
+    call->failed = call->failed && !mismatch_is_false(&call->finding, call->caller.ip);
     call_finish(call);
 }
 
 void request_release(void *pointer, enum family family, size_t given_size, const struct caller *caller)
 {
     struct call call;
-    begin(&call, caller, MOMENT_FREE);
-    release(&call, pointer, family, given_size, false);
-}
-
-static struct resizing resize(struct call *call, void *pointer, size_t size)
-{
-    if (likely(call_enter(call))) {
-        struct resizing outcome = heap_resize(call, pointer, size);
-        call_finish(call);
-        return outcome;
-    }
-    struct block block;
-    bool found = block_find(pointer, false, &block);
-    return (struct resizing){.is_a_block = found, .old_size = found ? block.size : 0};
+    prepare(caller);
+    call_enter(&call, *caller, MOMENT_FREE);
+    heap_release(&call, pointer, family, given_size);
+    finish_release(&call);
 }
 
 void *request_reallocation(void *pointer, size_t size, const struct caller *caller)
 {
     struct call call;
-    begin(&call, caller, MOMENT_REALLOC);
+    prepare(caller);
     if (unlikely(policy_applies) && policy_fails(caller))
         return out_of_memory();
-    struct resizing outcome = resize(&call, pointer, size);
+    call_enter(&call, *caller, MOMENT_REALLOC);
+    struct resizing outcome = heap_resize(&call, pointer, size);
+    call_finish(&call);
     if (outcome.resized)
         return outcome.resized;
 
@@ -114,12 +94,16 @@ void *request_reallocation(void *pointer, size_t size, const struct caller *call
     bool reported = call.failed;
     struct request request = {
         .size = size, .room = outcome.room, .context = outcome.context, .guarded = outcome.was_guarded};
-    void *moved = allocate(&call, &request);
+    void *moved = allocate(&request, caller, MOMENT_REALLOC);
     if (!moved)
         return out_of_memory();
     if (outcome.is_a_block) {
         memcpy(moved, pointer, min_size(size, outcome.old_size));
-        release(&call, pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN, reported);
+        call_enter(&call, *caller, MOMENT_REALLOC);
+        heap_release(&call, pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN);
+        /* Damage to this block was reported above. */
+        call.failed &= !reported || call.finding.moment == MOMENT_PURGE;
+        finish_release(&call);
     }
     return moved;
 }
@@ -130,9 +114,8 @@ size_t request_size(void *pointer, const struct caller *caller)
     if (likely(block_find(pointer, false, &block)))
         return block.size;
     struct call call;
-    begin(&call, caller, MOMENT_USABLE_SIZE);
-    if (!call_enter(&call))
-        return 0;
+    prepare(caller);
+    call_enter(&call, *caller, MOMENT_USABLE_SIZE);
     damage_explain_pointer(&call, pointer);
     /* Asking the size of a freed block frees nothing. */
     if (call.finding.kind == FINDING_DOUBLE_FREE) {
@@ -141,15 +124,4 @@ size_t request_size(void *pointer, const struct caller *caller)
     }
     call_finish(&call);
     return 0;
-}
-
-void request_reset(struct context *context, const struct caller *caller)
-{
-    struct call call;
-    begin(&call, caller, MOMENT_RESET);
-    while (context->spans.oldest && call_enter(&call)) {
-        call.failed = false;
-        context_free_all(context, &call);
-        call_finish(&call);
-    }
 }

@@ -14,6 +14,3 @@ void request_release(void *pointer, enum family family, size_t given_size, const
 void *request_reallocation(void *pointer, size_t size, const struct caller *caller);
 
 size_t request_size(void *pointer, const struct caller *caller);
-
-/* Frees every block of one context. */
-void request_reset(struct context *context, const struct caller *caller);

@@ -44,20 +44,19 @@ static NOINLINE void detach_thread(void *unused)
 {
     (void)unused;
     struct call call;
-    call_begin(&call, CALLER(), current_thread, MOMENT_PURGE);
-    if (!call_enter(&call))
+    if (!call_enter(&call, CALLER(), MOMENT_PURGE))
         return;
-    thread_detach(&call);
+    if (!call.nested)
+        thread_detach(&call);
     call_finish(&call);
 }
 
 void process_attach_thread(struct caller caller)
 {
     struct call call;
-    call_begin(&call, caller, current_thread, MOMENT_PURGE);
-    if (!call_enter(&call))
+    if (!call_enter(&call, caller, MOMENT_PURGE))
         return;
-    bool attached = thread_attach(&call, process_random());
+    bool attached = !call.nested && thread_attach(&call, process_random());
     call_finish(&call);
     /* Outside, since libc allocates here for any key past its first 32. */
     int saved_errno = errno;

@@ -107,8 +107,7 @@ static bool damages_the_heap(const struct finding *finding)
 static void contain(uint32_t index, struct finding *finding)
 {
     struct call call;
-    call_begin(&call, (struct caller){0}, current_thread, finding->moment);
-    if (!damages_the_heap(finding) || !call_enter(&call))
+    if (!damages_the_heap(finding) || !call_enter(&call, (struct caller){0}, finding->moment))
         return;
     uint64_t address = finding->block.state != BLOCK_NONE ? finding->block.address : finding->address;
     unsigned arena = arenas_mark_corrupt((const void *)address);

@@ -23,7 +23,9 @@ counts_are_true() {
 }
 
 measure() {
-    if [ "$1" = arenas ]; then scene together "${@:2}" | count_of 'count(//heap)'; else scene "$@"; fi
+    set -o pipefail
+    if [ "$1" = arenas ]; then scene together "${@:2}" | count_of 'count(//heap)'; else scene "$@"; fi ||
+        fail "the scene failed"
 }
 
 # obeys MEASURE WANTED VARIABLE TUNABLE PARAMETER VALUE: each of the three ways to set a switch has its effect.

@@ -14,7 +14,7 @@ leaves_traces() {
     [ -n "$HEAPWARD" ] || skip "it ran, but no TRACE_READER is set"
     for file in raw.*; do
         summarise "$file"
-        jq -c '{complete, allocations}' profile.json | tee -a totals
+        jq -c '{complete, allocations}' profile.json >>totals
     done
     jq -es 'all(.complete) and any(.allocations > 0)' totals
 }

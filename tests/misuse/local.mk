@@ -11,3 +11,11 @@ tests/misuse/%.o: override CXXFLAGS += -O0 -g
 misuse_tests = tests/misuse/containment.sh tests/misuse/contexts.sh tests/misuse/detection.sh tests/misuse/reports.sh
 TESTS += $(misuse_tests)
 EXTRA_DIST += $(misuse_tests) tests/misuse/contexts.c
+
+MISUSE_EDGES = tests/misuse/big_blocks tests/misuse/interrupted
+$(MISUSE_EDGES): %: %.c tests/correct/check.h
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(CORRECT_FLAGS) $(CORRECT_LINK)
+TESTS += tests/misuse/edges.sh
+CLEANFILES += $(MISUSE_EDGES)
+EXTRA_DIST += tests/misuse/edges.sh $(MISUSE_EDGES:=.c)
+tests/misuse/edges.log: $(MISUSE_EDGES)

@@ -27,13 +27,13 @@ includes_point_one_way() {
 }
 
 only_target_uses_elfutils() {
-    cd "$SOURCE_DIR"
-    ! grep -rlE '^#include <(elfutils/|gelf|libelf|dwarf)' libmcheck libmtrace cli | grep -v '^cli/target/'
+    (cd "$SOURCE_DIR" && grep -rlE '^#include <(elfutils/|gelf|libelf|dwarf)' libmcheck libmtrace cli) >users
+    expect_equal "$(sed '\|^cli/target/|d' users)" ""
 }
 
 only_machine_headers_know_the_processor() {
-    cd "$SOURCE_DIR"
-    ! grep -rlE --include='*.[ch]' '__(x86_64|aarch64)__' libmcheck libmtrace | grep -v '^libmcheck/rt/os/machine.*\.h$'
+    (cd "$SOURCE_DIR" && grep -rlE --include='*.[ch]' '__(x86_64|aarch64)__' libmcheck libmtrace) >users
+    expect_equal "$(sed '\|^libmcheck/rt/os/machine.*\.h$|d' users)" ""
 }
 
 symbols() {
@@ -51,7 +51,7 @@ exports_are_listed() {
 imports_are_listed() {
     symbols --undefined-only >imports
     [ -s imports ]
-    ! grep -vxEf <(listed imports) imports
+    expect_status 1 grep -vxEf <(listed imports) imports
 }
 
 check "includes point one way" includes_point_one_way

@@ -8,6 +8,7 @@
 /* Most locks are held for less time than it takes to go to sleep. */
 enum { SPINS = 100 };
 
+_Thread_local volatile unsigned locks_held;
 static _Thread_local uint16_t held[RANKS];
 
 void lock_wait(struct lock *lock)

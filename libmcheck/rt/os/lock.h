@@ -33,6 +33,10 @@ struct lock {
     uint32_t state;
 };
 
+/* How many locks this thread holds or is waiting for.  A signal handler reads it to learn whether the code
+ * that it interrupted could be holding one. */
+extern HIDDEN _Thread_local volatile unsigned locks_held;
+
 void lock_wait(struct lock *lock);
 void lock_wake(struct lock *lock);
 void rank_check(enum rank rank);
@@ -43,10 +47,14 @@ void rank_leave(enum rank rank);
 static inline bool lock_try(struct lock *lock, enum rank rank)
 {
     uint32_t expected = LOCK_FREE;
+    locks_held++;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     /* Acquire: pairs with the release in unlock. */
     if (!__atomic_compare_exchange_n(&lock->state, &expected, LOCK_HELD, false, __ATOMIC_ACQUIRE,
-                                     __ATOMIC_RELAXED))
+                                     __ATOMIC_RELAXED)) {
+        locks_held--;
         return false;
+    }
     if (HEAPWARD_DEBUG)
         rank_enter(rank);
     return true;
@@ -57,6 +65,7 @@ static inline void lock_another(struct lock *lock, enum rank rank)
 {
     if (likely(lock_try(lock, rank)))
         return;
+    locks_held++;
     lock_wait(lock);
     if (HEAPWARD_DEBUG)
         rank_enter(rank);
@@ -76,4 +85,6 @@ static inline void unlock(struct lock *lock, enum rank rank)
         rank_leave(rank);
     if (unlikely(__atomic_exchange_n(&lock->state, LOCK_FREE, __ATOMIC_RELEASE) == LOCK_CONTENDED))
         lock_wake(lock);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    locks_held--;
 }

@@ -31,13 +31,15 @@ size_t os_page_size(void);
 /* Zeroed, readable and writable. */
 void *os_map(size_t length);
 
-/* Inaccessible address space at a multiple of `alignment`, left out of cores. */
+/* Inaccessible address space at a multiple of `alignment`. */
 void *os_reserve(size_t length, size_t alignment);
-
-/* As os_map, at a multiple of `alignment`. */
-void *os_map_aligned(size_t length, size_t alignment);
-
-/* Makes reserved pages accessible, and part of a core again. */
+/* For a long reservation, all of which gdb's gcore would otherwise write out. */
+void os_leave_out_of_cores(void *start, size_t length);
+/* Makes reserved pages accessible, and locks them if the program has asked that of all new memory. */
+bool os_open_pages(void *start, size_t length);
+/* Replaces pages by zeroed ones, which have no protection or advice. */
+bool os_renew(void *start, size_t length);
+/* As os_open_pages, and makes them part of a core again. */
 bool os_commit(void *start, size_t length);
 
 /* Turns pages back into a reservation, which also gives back their commit charge. */
@@ -50,11 +52,13 @@ bool os_protect(void *start, size_t length, int protection);
 bool os_advise(void *start, size_t length, int advice);
 bool os_unmap(void *start, size_t length);
 
-/* Changes a mapping's length where it lies. */
-bool os_resize(void *start, size_t length, size_t new_length);
+/* Changes a mapping's length, and returns where it lies now. */
+void *os_remap(void *start, size_t length, size_t new_length);
 
-/* Moves a mapping's pages over a reservation, and gives it that one's length. */
-bool os_move(void *start, size_t length, void *target, size_t new_length);
+/* `flags` are those of the program's mlockall, here and below. */
+void os_note_locking(int flags);
+bool os_locks_new_memory(void);
+bool os_lock_pages(void *start, size_t length, int flags);
 
 /* The head of a mapping that holds our own tables.  The list lets a leak scan, in the process or in a core,
  * tell them from the program's mappings. */

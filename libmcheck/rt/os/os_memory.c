@@ -4,6 +4,17 @@
 #include <sys/mman.h>
 
 uint64_t os_internal_mappings;
+static int locking; /* mlockall's flags */
+
+void os_note_locking(int flags)
+{
+    __atomic_store_n(&locking, flags, __ATOMIC_RELAXED);
+}
+
+bool os_locks_new_memory(void)
+{
+    return __atomic_load_n(&locking, __ATOMIC_RELAXED) & MCL_FUTURE;
+}
 
 size_t os_page_size(void)
 {
@@ -22,14 +33,29 @@ static void *map(void *start, size_t length, int protection, int flags)
     return kernel_failed(result) ? NULL : (void *)result;
 }
 
-/* Maps more than is needed, and cuts off both ends. */
-static void *map_aligned(size_t length, size_t alignment, int protection)
+/* mlockall counts even inaccessible pages against a small limit, and a mapping that grows keeps its state. */
+static void *map_inaccessible(size_t length)
 {
-    size_t spare = excess_over(alignment, os_page_size());
-    size_t total;
-    if (__builtin_add_overflow(length, spare, &total))
-        return NULL;
-    char *whole = map(NULL, total, protection, 0);
+    if (!os_locks_new_memory())
+        return map(NULL, length, PROT_NONE, 0);
+    void *seed = map(NULL, os_page_size(), PROT_NONE, 0);
+    void *start =
+        seed && KERNEL(munlock, seed, os_page_size()) == 0 ? os_remap(seed, os_page_size(), length) : NULL;
+    if (seed && !start)
+        os_unmap(seed, os_page_size());
+    return start;
+}
+
+void *os_map(size_t length)
+{
+    return map(NULL, length, PROT_READ | PROT_WRITE, 0);
+}
+
+/* Maps more than is needed, and cuts off both ends. */
+void *os_reserve(size_t length, size_t alignment)
+{
+    size_t spare = excess_over(alignment, os_page_size()), total;
+    char *whole = __builtin_add_overflow(length, spare, &total) ? NULL : map_inaccessible(total);
     if (!whole)
         return NULL;
     size_t before = align_up((uintptr_t)whole, alignment) - (uintptr_t)whole;
@@ -40,35 +66,31 @@ static void *map_aligned(size_t length, size_t alignment, int protection)
     return whole + before;
 }
 
-void *os_map(size_t length)
+void os_leave_out_of_cores(void *start, size_t length)
 {
-    return map(NULL, length, PROT_READ | PROT_WRITE, 0);
+    os_advise(start, length, MADV_DONTDUMP);
 }
 
-void *os_map_aligned(size_t length, size_t alignment)
+bool os_open_pages(void *start, size_t length)
 {
-    /* Alignment beyond a few pages is paid for in address space only, not in commit charge. */
-    if (alignment <= MIB)
-        return map_aligned(length, alignment, PROT_READ | PROT_WRITE);
-    void *start = map_aligned(length, alignment, PROT_NONE);
-    if (start && !os_protect(start, length, PROT_READ | PROT_WRITE)) {
-        os_unmap(start, length);
-        return NULL;
-    }
-    return start;
+    return os_protect(start, length, PROT_READ | PROT_WRITE) &&
+           (!os_locks_new_memory() || os_lock_pages(start, length, locking));
 }
 
-void *os_reserve(size_t length, size_t alignment)
+bool os_lock_pages(void *start, size_t length, int flags)
 {
-    void *start = map_aligned(length, alignment, PROT_NONE);
-    if (start)
-        os_advise(start, length, MADV_DONTDUMP); /* or gdb's gcore writes all of it out */
-    return start;
+    return (flags & MCL_ONFAULT ? KERNEL(mlock2, start, length, MLOCK_ONFAULT)
+                                : KERNEL(mlock, start, length)) == 0;
+}
+
+bool os_renew(void *start, size_t length)
+{
+    return map(start, length, PROT_READ | PROT_WRITE, MAP_FIXED);
 }
 
 bool os_commit(void *start, size_t length)
 {
-    if (!os_protect(start, length, PROT_READ | PROT_WRITE))
+    if (!os_open_pages(start, length))
         return false;
     os_advise(start, length, MADV_DODUMP);
     return true;
@@ -76,9 +98,14 @@ bool os_commit(void *start, size_t length)
 
 bool os_decommit(void *start, size_t length)
 {
+    /* The new mapping starts out locked, and is counted before the old one goes. */
+    if (os_locks_new_memory())
+        KERNEL(munlock, start, length);
     if (!map(start, length, PROT_NONE, MAP_FIXED))
         return false;
-    os_advise(start, length, MADV_DONTDUMP);
+    if (os_locks_new_memory())
+        KERNEL(munlock, start, length);
+    os_leave_out_of_cores(start, length);
     return true;
 }
 
@@ -102,14 +129,12 @@ bool os_unmap(void *start, size_t length)
     return KERNEL(munmap, start, length) == 0;
 }
 
-bool os_resize(void *start, size_t length, size_t new_length)
+void *os_remap(void *start, size_t length, size_t new_length)
 {
-    return !kernel_failed(KERNEL(mremap, start, length, new_length, 0));
-}
-
-bool os_move(void *start, size_t length, void *target, size_t new_length)
-{
-    return !kernel_failed(KERNEL(mremap, start, length, new_length, MREMAP_MAYMOVE | MREMAP_FIXED, target));
+    /* Never MREMAP_FIXED: that can unmap its target and then fail, and the target may by then be another's.
+     */
+    long result = KERNEL(mremap, start, length, new_length, MREMAP_MAYMOVE);
+    return kernel_failed(result) ? NULL : (void *)result;
 }
 
 void os_list_internal(struct internal_mapping *mapping, size_t length)
@@ -127,7 +152,12 @@ void *os_map_internal(size_t size)
     if (size > PTRDIFF_MAX)
         return NULL;
     size_t length = align_up(size + CACHE_LINE, os_page_size());
-    struct internal_mapping *mapping = os_map(length);
+    /* Unlocked: these tables hold none of the program's data, and most of their pages are never touched. */
+    struct internal_mapping *mapping = os_locks_new_memory() ? map_inaccessible(length) : os_map(length);
+    if (mapping && os_locks_new_memory() && !os_protect(mapping, length, PROT_READ | PROT_WRITE)) {
+        os_unmap(mapping, length);
+        return NULL;
+    }
     if (!mapping)
         return NULL;
     os_list_internal(mapping, length);

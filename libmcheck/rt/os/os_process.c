@@ -2,6 +2,7 @@
 #include "libmcheck/rt/text/compare.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/random.h>
@@ -55,7 +56,9 @@ uint64_t os_random(void)
 void os_nap(void)
 {
     enum { NANOSECONDS_PER_SECOND = 1000000000 };
-    KERNEL(nanosleep, &(struct timespec){.tv_nsec = NANOSECONDS_PER_SECOND / NAPS_PER_SECOND});
+    /* By futex, which a sandbox must allow anyway. */
+    KERNEL(futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0,
+           &(struct timespec){.tv_nsec = NANOSECONDS_PER_SECOND / NAPS_PER_SECOND});
 }
 
 _Noreturn void os_exit(int status)

@@ -1,0 +1,51 @@
+#include "libmcheck/process/locking.h"
+
+#include "libmcheck/leaks/memory.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/unwind/module.h"
+
+#include <elf.h>
+
+struct locking {
+    int flags;
+    uintptr_t library_start, library_end; /* of our own module, unless that is the program's */
+    size_t locked, refused;
+};
+
+/* If `*start` lies in [from, to) it moves past that range; if below, `*end` is cut short of it. */
+static void avoid(uintptr_t from, uintptr_t to, uintptr_t *start, uintptr_t *end)
+{
+    if (from <= *start && *start < to)
+        *end = *start = to;
+    else if (from > *start)
+        *end = min_size(*end, from);
+}
+
+static void lock_mapping(void *context, const struct own_mapping *mapping)
+{
+    struct locking *locking = context;
+    size_t page = os_page_size();
+    for (uintptr_t start = mapping->start, end; mapping->readable && start < mapping->end; start = end) {
+        end = mapping->end;
+        avoid(locking->library_start, locking->library_end, &start, &end);
+        for (const struct internal_mapping *table = (const void *)os_internal_mappings; table;
+             table = (const void *)table->next)
+            avoid(align_up((uintptr_t)table, page), align_down((uintptr_t)table + table->length, page),
+                  &start, &end);
+        if (start < end && (intptr_t)start > 0) /* the kernel's own page of system calls lies higher */
+            ++*(os_lock_pages((void *)start, end - start, locking->flags) ? &locking->locked
+                                                                          : &locking->refused);
+    }
+}
+
+bool lock_programs_memory(int flags)
+{
+    struct locking locking = {.flags = flags};
+    const struct loaded_module *ours = module_find((uintptr_t)lock_programs_memory);
+    if (ours && ours != module_find(os_auxiliary(AT_PHDR))) {
+        locking.library_start = align_down(ours->start, os_page_size());
+        locking.library_end = align_up(ours->end, os_page_size());
+    }
+    own_mappings_each(lock_mapping, &locking);
+    return locking.locked > 0 && locking.refused == 0;
+}
