@@ -1,5 +1,6 @@
 #include "libmcheck/process/actions.h"
 
+#include "libmcheck/heap/thread.h"
 #include "libmcheck/process/masks.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/rt/os/os_signal.h"
@@ -52,7 +53,7 @@ static void release_table(signal_mask mask)
 
 static void call_programs_handler(int number, siginfo_t *info, void *context)
 {
-    __atomic_load_n(&table[number].handler, __ATOMIC_RELAXED)(number, info, context);
+    call_run_handler(__atomic_load_n(&table[number].handler, __ATOMIC_RELAXED), number, info, context);
 }
 
 static signal_handler *our_handler(int number)
@@ -195,7 +196,7 @@ bool actions_pass_on(siginfo_t *info, ucontext_t *context)
                                   ? reset_to_default(info->si_signo)
                                   : __atomic_load_n(&entry->handler, __ATOMIC_RELAXED);
     if (handler)
-        handler(info->si_signo, info, context);
+        call_run_handler(handler, info->si_signo, info, context);
     return handler;
 }
 

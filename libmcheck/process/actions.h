@@ -3,11 +3,11 @@
  * is kept here and shown back to it, so it cannot tell. */
 #pragma once
 
+#include "libmcheck/rt/os/deferral.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <ucontext.h>
-
-typedef void signal_handler(int number, siginfo_t *info, void *context);
 
 /* From now on, `handler` gets this signal first, unless the program ignores it. */
 void actions_watch(int number, signal_handler *handler);

@@ -125,14 +125,18 @@ static NOINLINE void at_quick_exit_call(void)
         os_exit(final);
 }
 
-static void on_request_to_end(int number, siginfo_t *info, void *context)
+static void check_and_die(int number, siginfo_t *info, void *context)
 {
     (void)number;
-    if (actions_pass_on(info, context))
-        return;
     uintptr_t link;
     run_last_checks((struct ending){machine_interrupted(context, &link), context, .is_abrupt = true});
     actions_die_on_return(info, context);
+}
+
+static void on_request_to_end(int number, siginfo_t *info, void *context)
+{
+    if (!actions_pass_on(info, context))
+        call_run_handler(check_and_die, number, info, context);
 }
 
 void exit_checks_register(void)

@@ -2,7 +2,7 @@
 
 #include "libmcheck/heap/sweep.h"
 #include "libmcheck/leaks/check.h"
-#include "libmcheck/process/faults.h"
+#include "libmcheck/process/actions.h"
 #include "libmcheck/process/policy.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/findings.h"
@@ -45,14 +45,14 @@ static NOINLINE void prepare(void)
     heap_lock_all();
     findings_lock();
     stack_fork_prepare();
-    faults_lock();
+    actions_lock();
     fork_call = call;
     mask_before_fork = mask;
 }
 
 static void unlock_all(void (*unlock_stacks)(void))
 {
-    faults_unlock();
+    actions_unlock();
     unlock_stacks();
     findings_unlock();
     heap_unlock_all();
