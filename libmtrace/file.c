@@ -241,6 +241,10 @@ bool trace_file_create(bool forked)
             return true;
         os_unmap(file.frontier, os_page_size());
     }
-    KERNEL(unlinkat, AT_FDCWD, file.path, 0);
+    /* An empty file with no permissions tells a collector of a process that its trace will lack. */
+    if (trace_options.collected)
+        KERNEL(fchmodat, AT_FDCWD, file.path, 0);
+    else
+        KERNEL(unlinkat, AT_FDCWD, file.path, 0);
     return complain(kernel_failed(frontier) ? frontier : -ENOSPC);
 }
