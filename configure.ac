@@ -41,6 +41,7 @@ PKG_PROG_PKG_CONFIG
 AS_IF([test -z "$PKG_CONFIG"], [LACKS([pkg-config], [pkg-config])])
 AS_IF([test -z "$OBJCOPY"], [LACKS([objcopy], [binutils])])
 NEEDS_MODULE([UNWIND], [libunwind-generic], [libunwind-dev])
+PKG_CHECK_VAR([UNWIND_FOLDER], [libunwind-generic], [libdir])
 library_packages=$packages
 
 AS_IF([test "$enable_cli" != no], [
@@ -64,6 +65,13 @@ Or, for the libraries without the heapward command, configure with --disable-cli
   AC_MSG_ERROR([not found: $lacking
 On Debian: apt-get install$packages$hint])
 ])
+
+# What glibc's loader may put in place of ${PLATFORM}.
+AS_CASE([$host_cpu], [x86_64], [PLATFORMS='x86_64 haswell xeon_phi'], [PLATFORMS=$host_cpu])
+AS_IF([test "$host_cpu" = x86_64 && $CC -m32 -shared -nostdlib -x c /dev/null -o conftest.so 2>/dev/null],
+  [PLATFORMS_32=i686])
+AC_SUBST([PLATFORMS])
+AC_SUBST([PLATFORMS_32])
 
 AC_CHECK_HEADERS([sys/sdt.h], [],
   [AC_MSG_WARN([no sys/sdt.h (systemtap-sdt-dev), so libmcheck will have no USDT probes])])

@@ -12,7 +12,7 @@ lib_heapward_libmcheck_so_SOURCES = $(HEAP_SOURCES) $(MCHECK_SOURCES)
 lib_heapward_libmcheck_so_CFLAGS = $(PRELOAD_CFLAGS)
 lib_heapward_libmcheck_so_LDFLAGS = $(PRELOAD_LINK) $(UNCHECKED_LINK) -pthread \
 	-Wl,-soname,$(MCHECK_SONAME),--version-script=$(srcdir)/libmcheck/libmcheck.map
-lib_heapward_libmcheck_so_LDADD = libmcheck/libformat.a libmcheck/librt.a $(RT_LIBS)
+lib_heapward_libmcheck_so_LDADD = libmcheck/libformat.a libmcheck/librt.a
 EXTRA_lib_heapward_libmcheck_so_DEPENDENCIES = libmcheck/libmcheck.map
 
 noinst_DATA = lib/heapward/$(MCHECK_SONAME)
@@ -25,7 +25,7 @@ lib/heapward/$(MCHECK_SONAME): | lib/heapward/libmcheck.so
 # in for the dynamic linker, and for the name of libc's __sigaction, which ours would otherwise hide.
 noinst_LIBRARIES += libmcheck/libarchive.a
 libmcheck_libarchive_a_SOURCES = libmcheck/api/archive.c
-libmcheck_libarchive_a_CFLAGS = $(PRELOAD_CFLAGS)
+libmcheck_libarchive_a_CFLAGS = $(PRELOAD_CFLAGS) $(UNWIND_CFLAGS)
 
 forwarding_objects = %-exec.o %-new_threads.o %-streams.o %-string_checks.o %-string_table.o %-wait.o
 archived_objects = $(libmcheck_libarchive_a_OBJECTS) \
@@ -36,7 +36,8 @@ preload_DATA = lib/heapward/libmcheck.a
 lib/heapward/libmcheck.a: $(archived_objects) libmcheck/archive.ld
 	$(AM_V_GEN)$(CC) -r -nostdlib -o libmcheck/libmcheck.o $(archived_objects) \
 		-Wl,--script=$(srcdir)/libmcheck/archive.ld \
-		-Wl,--wrap=symbol_next,--wrap=symbol_anywhere,--wrap=operators_must_forward,--wrap=_dl_find_object
+		-Wl,--wrap=symbol_next,--wrap=symbol_anywhere,--wrap=operators_must_forward,--wrap=_dl_find_object \
+		-Wl,--wrap=libunwind_load
 	$(AM_V_at)$(OBJCOPY) --redefine-sym __sigaction=own_sigaction --localize-symbol own_sigaction \
 		--redefine-sym sigaction_of_libc=__sigaction --localize-hidden libmcheck/libmcheck.o
 	$(AM_V_at)$(NM) --defined-only --extern-only libmcheck/libmcheck.o | $(AWK) '{ print $$3 }' >libmcheck/exports
@@ -46,9 +47,10 @@ lib/heapward/libmcheck.a: $(archived_objects) libmcheck/archive.ld
 # Filled in as they are installed, since `make install prefix=...` may change the paths.
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_files = libmcheck.pc libmcheck-static.pc
+unwind_functions = create_addr_space set_caching_policy init_remote step get_reg dwarf_search_unwind_table
 under_prefix = $(patsubst $(prefix)/%,$${prefix}/%,$(1))
 
-install-data-hook:
+install-data-hook: install-platforms
 	$(LN_S) -f libmcheck.so '$(DESTDIR)$(preloaddir)/$(MCHECK_SONAME)'
 	$(MKDIR_P) '$(DESTDIR)$(pkgconfigdir)'
 	for file in $(pkgconfig_files); do \
@@ -56,11 +58,12 @@ install-data-hook:
 			-e 's|@includedir[@]|$(call under_prefix,$(includedir))|' \
 			-e 's|@preloaddir[@]|$(call under_prefix,$(preloaddir))|' \
 			-e 's|@UNWIND_LIBS[@]|$(filter-out -lunwind,$(UNWIND_LIBS))|' \
+			-e 's|@UNWIND_WANTED[@]|$(unwind_functions:%=-Wl,--undefined=_U$(host_cpu)_%)|' \
 			'$(srcdir)'/libmcheck/$$file.in >'$(DESTDIR)$(pkgconfigdir)'/$$file && \
 		chmod 644 '$(DESTDIR)$(pkgconfigdir)'/$$file || exit; \
 	done
 
-uninstall-hook:
+uninstall-hook: uninstall-platforms
 	rm -f '$(DESTDIR)$(preloaddir)/$(MCHECK_SONAME)' $(pkgconfig_files:%='$(DESTDIR)$(pkgconfigdir)/%')
 	for folder in '$(DESTDIR)$(preloaddir)' '$(DESTDIR)$(pkgincludedir)'; do \
 		test ! -d "$$folder" || rmdir --ignore-fail-on-non-empty "$$folder"; \

@@ -4,19 +4,19 @@
 # Vectorising its small structs makes wide loads of narrow stores, which stall.
 PRELOAD_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
 	-fasynchronous-unwind-tables -U_FORTIFY_SOURCE -fno-tree-slp-vectorize
-PRELOAD_LINK = -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete
+# It needs no library but libc: any other would take the place of a plugin's own copy.
+PRELOAD_LINK = -shared -static-libgcc -Wl,-z,now,-z,relro,-z,defs,-z,nodelete
 
 # rt/ serves both preloaded libraries.
 noinst_LIBRARIES += libmcheck/librt.a
-libmcheck_librt_a_CFLAGS = $(PRELOAD_CFLAGS) $(UNWIND_CFLAGS)
+libmcheck_librt_a_CFLAGS = $(PRELOAD_CFLAGS) $(UNWIND_CFLAGS) -DUNWIND_FOLDER='"$(UNWIND_FOLDER)"'
 libmcheck_librt_a_SOURCES =
 include libmcheck/rt/local.mk
 include libmcheck/rt/os/local.mk
 include libmcheck/rt/text/local.mk
 include libmcheck/rt/unwind/local.mk
 
-# What a library links after librt.a.  libunwind exports _Unwind_* too, which breaks cancellation and
-# exceptions unless libgcc_s comes before it.
+# For tests that compare our stacks with libunwind's.  It exports _Unwind_* too, so libgcc_s must come first.
 RT_LIBS = -lgcc_s $(UNWIND_LIBS)
 
 # format/ serves libmcheck and the CLI.
@@ -33,7 +33,7 @@ include libmcheck/heap/local.mk
 check_LIBRARIES += libmcheck/libheap_debug.a
 libmcheck_libheap_debug_a_SOURCES = $(HEAP_SOURCES)
 libmcheck_libheap_debug_a_CFLAGS = $(PRELOAD_CFLAGS) -DHEAPWARD_DEBUG=1
-HEAP_DEBUG_LDADD = libmcheck/libheap_debug.a libmcheck/libformat.a libmcheck/librt.a $(RT_LIBS)
+HEAP_DEBUG_LDADD = libmcheck/libheap_debug.a libmcheck/libformat.a libmcheck/librt.a
 
 # These make the heap a program's malloc.
 MCHECK_SOURCES =
@@ -45,4 +45,5 @@ include libmcheck/interpose/local.mk
 include libmcheck/api/local.mk
 
 include libmcheck/link.mk
+include libmcheck/platforms.mk
 include libmcheck/manual.mk

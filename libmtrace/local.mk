@@ -2,7 +2,7 @@
 preload_PROGRAMS += lib/heapward/libmtrace.so
 lib_heapward_libmtrace_so_CFLAGS = $(PRELOAD_CFLAGS) -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free
 lib_heapward_libmtrace_so_LDFLAGS = $(PRELOAD_LINK) -pthread
-lib_heapward_libmtrace_so_LDADD = libmcheck/librt.a $(RT_LIBS)
+lib_heapward_libmtrace_so_LDADD = libmcheck/librt.a
 lib_heapward_libmtrace_so_SOURCES = \
 	libmtrace/definitions.c libmtrace/definitions.h \
 	libmtrace/file.c libmtrace/file.h \

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "libmcheck/rt/text/text.h"
 #include "libmcheck/rt/unwind/symbol.h"
 #include "libmtrace/operators.h"
 #include "libmtrace/recorder.h"
@@ -62,8 +63,13 @@ EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void), void (
 /* So that even a program that never allocates leaves a trace. */
 __attribute__((constructor)) static void start(void)
 {
+    if (symbol_libc_comes_first())
+        return;
     if (call_begin())
         call_end();
+    const char *short_stacks = trace_options.depth > 1 ? stacks_start() : NULL;
+    if (short_stacks)
+        text_to_stderr("libmtrace: %s\n", short_stacks);
     ensure_own_handlers();
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "libmcheck/rt/unwind/symbol.h"
 #include "libmtrace/file.h"
 #include "libmtrace/next.h"
 #include "libmtrace/sampler.h"
@@ -46,7 +47,8 @@ static void start_image(void)
     bool forked = has_started;
     if (!forked) {
         next_find();
-        trace_options_load();
+        if (!symbol_libc_comes_first()) /* or the few calls that reach us would make a misleading trace */
+            trace_options_load();
         move_gate_to_wiped_page();
         has_started = true;
     }

@@ -1,6 +1,7 @@
 #include "cli/base/preload.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 char *preload_find(const char *name, GError **error)
@@ -17,12 +18,24 @@ char *preload_find(const char *name, GError **error)
     return g_steal_pointer(&path);
 }
 
+/* The variable reaches every descendant, and musl's loader kills a program over a library that needs glibc.
+ * But it ignores a file that it cannot find, and only glibc's loader expands ${PLATFORM}.  A shell or make
+ * that expands it to nothing still names the library. */
+static char *path_for_glibc_only(const char *library)
+{
+    g_autofree char *folder = g_path_get_dirname(library), *name = g_path_get_basename(library);
+    g_autofree char *link = g_build_filename(folder, (const char *)getauxval(AT_PLATFORM), name, NULL);
+    return g_file_test(link, G_FILE_TEST_IS_SYMLINK) ? g_build_filename(folder, "${PLATFORM}", name, NULL)
+                                                     : g_strdup(library);
+}
+
 bool preload_prepend(char ***environment, const char *library, GError **error)
 {
     if (strpbrk(library, " :"))
         return fail(error, "cannot preload '%s': move it to a path with no space or colon", library);
     const char *others = g_environ_getenv(*environment, "LD_PRELOAD");
-    g_autofree char *list = g_strjoin(":", library, others && *others ? others : NULL, NULL);
+    g_autofree char *path = path_for_glibc_only(library);
+    g_autofree char *list = g_strjoin(":", path, others && *others ? others : NULL, NULL);
     *environment = g_environ_setenv(*environment, "LD_PRELOAD", list, TRUE);
     return true;
 }

@@ -4,17 +4,20 @@
 #include "libmcheck/interpose/string_table.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/text/compare.h"
+#include "libmcheck/rt/unwind/libunwind_copy.h"
 #include "libmcheck/rt/unwind/symbol.h"
 #include "libmcheck/rt/unwind/unwinder.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 __typeof__(symbol_next) __real_symbol_next, __wrap_symbol_next;
 __typeof__(symbol_anywhere) __real_symbol_anywhere, __wrap_symbol_anywhere;
 __typeof__(operators_must_forward) __real_operators_must_forward, __wrap_operators_must_forward;
+__typeof__(libunwind_load) __real_libunwind_load, __wrap_libunwind_load;
 
 /* From archive.ld. */
 extern HIDDEN const char archive_code_start[], archive_code_end[], archive_tables_end[];
@@ -146,9 +149,32 @@ __attribute__((constructor)) static void disown_tables(void)
     os_list_internal(&head, (uintptr_t)archive_tables_end - (uintptr_t)&head);
 }
 
-/* A program with no interpreter has libunwind inside it. */
+/* With -static, libunwind is in the program.  Otherwise these stay unresolved, and the usual copy is loaded.
+ */
+#define WEAK(name) extern __typeof__(unw_##name) unw_##name __attribute__((weak));
+LIBUNWIND_FUNCTIONS(WEAK) /* NOLINT(readability-redundant-declaration) */
+
+static bool libunwind_is_linked(void)
+{
+    return os_auxiliary(AT_BASE) == 0 && unw_step;
+}
+
+bool __wrap_libunwind_load(struct libunwind *functions)
+{
+    if (!libunwind_is_linked())
+        return __real_libunwind_load(functions);
+#define LINKED(name) .name = unw_##name,
+    *functions = (struct libunwind){LIBUNWIND_FUNCTIONS(LINKED)};
+    return true;
+}
+
+/* It opens a pipe as it starts, for checks that we do not use, unless it is allowed no descriptor. */
 __attribute__((constructor)) static void start_linked_unwinder(void)
 {
-    if (os_auxiliary(AT_BASE) == 0)
-        unwinder_start();
+    struct rlimit limit;
+    if (!libunwind_is_linked() || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+    unwinder_start();
+    setrlimit(RLIMIT_NOFILE, &limit);
 }

@@ -10,7 +10,8 @@
 #include "libmcheck/process/fork.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/journal.h"
-#include "libmcheck/rt/unwind/module.h"
+#include "libmcheck/report/report.h"
+#include "libmcheck/rt/unwind/stack.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
 #include <errno.h>
@@ -41,15 +42,22 @@ static bool program_has_its_own_copy(void)
 
 __attribute__((constructor)) static void start_library(void)
 {
+    if (symbol_libc_comes_first())
+        return;
     int saved_errno = errno;
     process_start();
     string_functions_start(settings.thorough && !rival_serves());
+    const char *short_stacks = stacks_start();
     fork_handlers_register();
     exit_checks_register();
     if (malloc_is_ours())
         symbol_redirect_libc(redirections, COUNT_OF(redirections));
-    operators_start(settings.check_family || settings.check_size);
+    /* Decided now, since a plugin's operators replace nothing for other modules, and may be unloaded. */
+    if (operators_are_direct() && (settings.check_family || settings.check_size))
+        operators_redirect_runtime();
     if (options->journal[0] && !program_has_its_own_copy())
         journal_start(options->journal, allocations_reach_us());
+    if (short_stacks && !rival_serves())
+        report_notice(short_stacks);
     errno = saved_errno;
 }

@@ -32,9 +32,6 @@ static const char *const operator_names[ROWS][VARIANTS] = {
 /* Those that a library has replaced.  We come before it in the search order, so its callers reach ours. */
 static void *library_operators[ROWS][VARIANTS];
 
-/* A library that is loaded later replaces nothing for the others, and may be unloaded again. */
-static bool start_up_is_over;
-
 enum operator_mode operator_mode;
 
 /* The operators of a C++ runtime are the defaults, and those of an allocator go with its malloc. */
@@ -51,7 +48,7 @@ static bool find_replacements(void)
     for (size_t row = 0; row < ROWS; row++)
         for (size_t variant = 0; variant < VARIANTS && operator_names[row][variant]; variant++) {
             void *first = symbol_anywhere(operator_names[row][variant]);
-            void *next = start_up_is_over ? NULL : symbol_next(operator_names[row][variant]);
+            void *next = symbol_next(operator_names[row][variant]);
             if (is_replacement(next))
                 __atomic_store_n(&library_operators[row][variant], next, __ATOMIC_RELAXED);
             any |= library_operators[row][variant] || (first && module_find((uintptr_t)first) != ours);
@@ -68,8 +65,11 @@ bool operators_must_forward(void)
     return __atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_FORWARD;
 }
 
-static void redirect_runtime(const void *runtime)
+void operators_redirect_runtime(void)
 {
+    const void *runtime = symbol_next(THROW_BAD_ALLOC);
+    if (!runtime)
+        return;
     /* The nothrow forms of new call these, and must stay: new_catching needs them. */
     static const char *const names[] = {"_Znwm",
                                         "_Znwm" ALIGNED_SUFFIX,
@@ -81,15 +81,6 @@ static void redirect_runtime(const void *runtime)
     for (size_t i = 0; i < COUNT_OF(names); i++)
         redirections[i] = (struct symbol_redirection){names[i], symbol_anywhere(names[i])};
     symbol_redirect_exports(runtime, redirections, COUNT_OF(names));
-}
-
-void operators_start(bool check)
-{
-    const void *runtime = symbol_next(THROW_BAD_ALLOC);
-    bool has_operators = runtime || symbol_next("_Znwm") || symbol_next("_Znam");
-    if (has_operators && operators_are_direct() && runtime && check)
-        redirect_runtime(runtime);
-    start_up_is_over = true;
 }
 
 typedef void new_handler(void);

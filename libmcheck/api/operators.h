@@ -47,8 +47,8 @@ HOT_INLINE bool operators_are_direct(void)
            !operators_must_forward();
 }
 
-/* For the constructor.  With `check`, plugins opened with RTLD_DEEPBIND are made to use our operators too. */
-void operators_start(bool check);
+/* Makes plugins that are opened with RTLD_DEEPBIND use our operators too, and not the C++ runtime's. */
+void operators_redirect_runtime(void);
 
 void *forward_new(size_t size, struct new_form form);
 void forward_delete(void *pointer, size_t size, struct delete_form form);

@@ -49,6 +49,8 @@ static bool names_private_function(const struct link_map *user, const struct ima
 
 static bool must_step_aside(void)
 {
+    if (symbol_libc_comes_first())
+        return true;
     void *next_malloc = symbol_next("malloc");
     struct image allocator;
     if (!next_malloc || symbol_is_libcs(next_malloc) || !loader_find((uintptr_t)next_malloc, &allocator))

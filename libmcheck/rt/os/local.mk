@@ -8,11 +8,13 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/machine_branch.h \
 	libmcheck/rt/os/machine_call.h \
 	libmcheck/rt/os/machine_context.h \
+	libmcheck/rt/os/machine_elf.h \
 	libmcheck/rt/os/machine_fault.h \
 	libmcheck/rt/os/machine_thread.h \
 	libmcheck/rt/os/machine_vector.h \
 	libmcheck/rt/os/os.h \
 	libmcheck/rt/os/os_file.c \
+	libmcheck/rt/os/os_loading.c libmcheck/rt/os/os_loading.h \
 	libmcheck/rt/os/os_memory.c \
 	libmcheck/rt/os/os_process.c \
 	libmcheck/rt/os/os_signal.c libmcheck/rt/os/os_signal.h \

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/os_loading.h"
+#include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/loader.h"
 #include "libmcheck/rt/unwind/stack.h"
 
@@ -19,6 +21,7 @@ struct path_pool {
 static struct loaded_module first_chunk[MODULE_CHUNK_ENTRIES];
 static struct path_pool first_pool, *path_pool = &first_pool;
 static uint32_t unloads;
+static bool start_up_is_over;
 
 static struct loaded_module *entry(uint32_t number)
 {
@@ -45,12 +48,16 @@ const struct loaded_module *module_by_number(uint32_t number)
     return state_of(module) == MODULE_INCOMPLETE ? NULL : module;
 }
 
+static const char *last_part(const char *path, size_t length)
+{
+    while (length > 0 && path[length - 1] != '/')
+        length--;
+    return path + length;
+}
+
 const char *module_name(const struct loaded_module *module)
 {
-    const char *path = module_path(module), *name = path + module->path_length;
-    while (name > path && name[-1] != '/')
-        name--;
-    return name;
+    return last_part(module_path(module), module->path_length);
 }
 
 static struct loaded_module *new_entry(void)
@@ -98,33 +105,50 @@ static void trim_path(struct path_pool *pool, const char *path, size_t reserved,
                                 __ATOMIC_RELAXED);
 }
 
-/* Writes `name` after the working folder if it is relative.  The vDSO's name is no path, and stays. */
-static size_t write_absolute(char *path, const char *name, bool is_file)
+static size_t append(char *path, size_t length, const char *name)
 {
-    size_t length = 0, name_length = min_size(strlen(name), PATH_MAX);
-    if (is_file && name[0] != '/') {
-        long size = KERNEL(getcwd, path, PATH_MAX);
-        if (size > 1 && path[0] == '/') {
-            length = (size_t)size;
-            path[length - 1] = '/';
-        }
-    }
+    size_t name_length = min_size(strlen(name), PATH_MAX);
     /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): store_path ends it */
     memcpy(path + length, name, name_length);
     return length + name_length;
 }
 
-static size_t write_program_path(char *path)
+/* Writes `name`, after the working folder if it is relative. */
+static size_t write_absolute(char *path, const char *name)
 {
-    /* With no interpreter of its own, the executable may be the loader, run with the program as an argument.
-     */
-    if (os_auxiliary(AT_BASE) != 0) {
-        long length = KERNEL(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX);
-        if (length > 0)
-            return (size_t)length;
+    size_t length = name[0] == '/' ? 0 : os_working_folder(path, PATH_MAX);
+    return append(path, length > 0 ? append(path, length, "/") : 0, name);
+}
+
+/* By now the program may have changed its folder, or entered a sandbox, so the folder is taken from the
+ * mapping.  The library keeps the name that it was loaded by. */
+static size_t write_mapped_path(char *path, const char *name, uintptr_t start)
+{
+    size_t folder_length = (size_t)(last_part(path, os_mapped_path(start, path, PATH_MAX)) - path);
+    if (folder_length == 0)
+        return append(path, 0, name);
+    size_t length = append(path, folder_length, last_part(name, strlen(name)));
+    path[length] = '\0';
+    int descriptor = os_open(path, O_PATH, 0);
+    if (descriptor < 0) /* that name is a link from another folder */
+        return append(path, 0, name);
+    os_close(descriptor);
+    return length;
+}
+
+static size_t write_path(char *path, const struct image *image, uintptr_t start)
+{
+    const char *name = image->map->l_name;
+    if (image_is_program(image)) {
+        /* With no interpreter of its own, the executable may be the loader, given the program as an argument.
+         */
+        size_t length = os_auxiliary(AT_BASE) != 0 ? os_program_path(path, PATH_MAX) : 0;
+        name = (const char *)os_auxiliary(AT_EXECFN);
+        return length > 0 || !name ? length : write_absolute(path, name);
     }
-    const char *name = (const char *)os_auxiliary(AT_EXECFN);
-    return name ? write_absolute(path, name, true) : 0;
+    if (name[0] == '/' || start == os_auxiliary(AT_SYSINFO_EHDR)) /* the vDSO's name is no path */
+        return append(path, 0, name);
+    return start_up_is_over ? write_mapped_path(path, name, start) : write_absolute(path, name);
 }
 
 static void store_path(struct loaded_module *module, const struct image *image)
@@ -135,9 +159,7 @@ static void store_path(struct loaded_module *module, const struct image *image)
     module->path = (uintptr_t)(path ? path : "");
     if (!path)
         return;
-    size_t length = image_is_program(image) ? write_program_path(path)
-                                            : write_absolute(path, image->map->l_name,
-                                                             module->start != os_auxiliary(AT_SYSINFO_EHDR));
+    size_t length = write_path(path, image, module->start);
     path[length] = '\0';
     module->path_length = (uint32_t)length;
     trim_path(pool, path, ROOM, length + 1);
@@ -192,15 +214,19 @@ static const struct loaded_module *add_module(const struct image *image)
     return module;
 }
 
+static bool has_path(const struct loaded_module *module, const char *name)
+{
+    if (module->path_length == 0 || !name[0])
+        return true;
+    return name[0] == '/' ? string_equals(module_path(module), name)
+                          : string_equals(module_name(module), last_part(name, strlen(name)));
+}
+
 static bool is_same(const struct loaded_module *module, const struct loaded_module *seen, const char *name)
 {
-    size_t length = strlen(name);
     return module->start == seen->start && module->end == seen->end &&
            module->unwind_index == seen->unwind_index &&
-           memcmp(module->build_id, seen->build_id, sizeof seen->build_id) == 0 &&
-           (module->path_length == 0 ||
-            (module->path_length >= length &&
-             memcmp(module_path(module) + module->path_length - length, name, length) == 0));
+           memcmp(module->build_id, seen->build_id, sizeof seen->build_id) == 0 && has_path(module, name);
 }
 
 static void mark_unloaded(struct loaded_module *module)
@@ -245,6 +271,15 @@ const struct loaded_module *module_find(uintptr_t address)
         return add_module(&image);
     __atomic_store_n(&found->state, MODULE_LOADED, __ATOMIC_RELAXED);
     return found;
+}
+
+void modules_start(void)
+{
+    for (const struct link_map *map = loader_hold(); map; map = map->l_next)
+        if (map->l_name[0] != '/')
+            module_find(map->l_prev ? (uintptr_t)map->l_ld : os_auxiliary(AT_ENTRY));
+    loader_release();
+    start_up_is_over = true;
 }
 
 void module_notice_unloads(void)

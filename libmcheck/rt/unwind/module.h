@@ -5,6 +5,9 @@
 #include "libmcheck/rt/base.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
+/* Enters the modules whose paths take system calls to find, before the program can forbid those. */
+void modules_start(void);
+
 /* The loaded module that holds `address`, or NULL. */
 const struct loaded_module *module_find(uintptr_t address);
 

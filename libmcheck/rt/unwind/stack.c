@@ -249,6 +249,13 @@ struct stack_rule stack_outer_rule(uint32_t stack)
     return node ? node->rule : (struct stack_rule){.kind = STACK_RULE_NONE};
 }
 
+const char *stacks_start(void)
+{
+    modules_start();
+    return unwinder_start() ? NULL
+                            : "libunwind cannot be loaded, so each stack has one frame; install it for more";
+}
+
 int stack_dlclose(void *handle)
 {
     static int (*next_dlclose)(void *);

@@ -16,6 +16,10 @@ struct stack_frame {
     const struct loaded_module *module; /* NULL for code outside any module */
 };
 
+/* For a library's constructor.  Afterwards a walk makes only system calls that libmcheck(7) lists.  Returns
+ * NULL, or a line to tell the user if stacks will be short. */
+const char *stacks_start(void);
+
 /* The number of the stack of at most `depth` frames (1 to STACK_MAX_DEPTH) that starts at `caller`.  When
  * the depot is full, that of as many inner frames as it has; 0 if it has none. */
 uint32_t stack_capture(struct caller caller, unsigned depth);

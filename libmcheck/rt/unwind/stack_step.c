@@ -1,7 +1,5 @@
 #include "libmcheck/rt/unwind/stack_step.h"
 
-#include <errno.h>
-
 enum {
     LONGEST_FRAME = 64 << 20, /* beyond this, a frame pointer is taken for junk */
     LONGEST_WINDOW = (1 << STACK_WINDOW_LENGTH_BITS) - 1,
@@ -12,14 +10,6 @@ __thread uint64_t stack_window;
 
 /* Pages that have held frames, so that a switch between coroutines costs no system call. */
 static uintptr_t stack_pages[REMEMBERED_PAGES];
-
-bool address_is_readable(uintptr_t address)
-{
-    /* The kernel reads the new mask before it rejects the operation.  Every seccomp filter allows this call.
-     */
-    enum { NO_SUCH_OPERATION = -1 };
-    return address != 0 && KERNEL(rt_sigprocmask, NO_SUCH_OPERATION, address, 0, sizeof(uint64_t)) != -EFAULT;
-}
 
 static bool page_is_readable(uintptr_t page)
 {
@@ -65,5 +55,9 @@ bool stack_step_probing(struct caller *frame, struct stack_rule rule)
         return false;
     uintptr_t base = rule.kind == STACK_RULE_SP ? frame->sp : frame->bp;
     uintptr_t end = base + rule.frame_words * sizeof(uintptr_t);
-    return stack_probe(frame->sp, end) && stack_step_within(frame, &rule, end);
+    /* After a stack overflow the lower part of the frame is unreadable, but not the words that a step loads.
+     */
+    uintptr_t saved = base + (uintptr_t)(rule.return_word - rule.bp_below) * sizeof(uintptr_t);
+    return (stack_probe(frame->sp, end) || (!address_is_readable(frame->sp) && stack_probe(saved, end))) &&
+           stack_step_within(frame, &rule, end);
 }

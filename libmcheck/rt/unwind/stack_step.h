@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libmcheck/rt/os/machine.h"
+#include "libmcheck/rt/os/os_loading.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
 enum { STACK_PAGE_BITS = 12, STACK_WINDOW_LENGTH_BITS = 19 };
@@ -19,9 +20,6 @@ HOT_INLINE uintptr_t stack_known_end(uintptr_t sp)
     uintptr_t length = window & ((1u << STACK_WINDOW_LENGTH_BITS) - 1);
     return sp >> STACK_PAGE_BITS >= first ? (first + length) << STACK_PAGE_BITS : 0;
 }
-
-/* Asks the kernel whether a word can be read. */
-bool address_is_readable(uintptr_t address);
 
 /* Whether all of [sp, end) can be read; if so the window covers it from now on. */
 bool stack_probe(uintptr_t sp, uintptr_t end);

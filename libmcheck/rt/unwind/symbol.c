@@ -2,8 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "libmcheck/rt/os/machine.h"
-#include "libmcheck/rt/text/compare.h"
+#include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/dynamic.h"
 #include "libmcheck/rt/unwind/loader.h"
 
@@ -27,10 +26,11 @@ static bool is_vdso(const struct link_map *map)
     return start != 0 && (uintptr_t)map->l_ld - start < VDSO_REACH && map->l_addr <= start;
 }
 
-/* The vDSO is on the list but in no scope, and its functions are not libc's of the same names. */
-static void *find_from(const struct link_map *map, const char *name)
+/* Searches from `map` up to `end`.  The vDSO is on the list but in no scope, and its functions are not libc's
+ * of the same names. */
+static void *find_between(const struct link_map *map, const struct link_map *end, const char *name)
 {
-    for (; map; map = map->l_next) {
+    for (; map != end; map = map->l_next) {
         void *address = find_in_module(map, name);
         if (address && !is_vdso(map))
             return address;
@@ -38,22 +38,59 @@ static void *find_from(const struct link_map *map, const char *name)
     return NULL;
 }
 
-void *symbol_next(const char *name)
+/* Where this code and libc are on the loader's list.  Neither is ever unloaded. */
+struct places {
+    const struct link_map *own, *libc;
+    bool libc_is_first;
+};
+
+/* The first call comes before there is a second thread, or under the loader's lock in dlopen. */
+static const struct places *places(void)
 {
     extern HIDDEN Elf64_Dyn _DYNAMIC[] __attribute__((weak)); /* NOLINT(readability-redundant-declaration) */
-    const struct link_map *map = loader_hold();
-    while (map && map->l_ld != _DYNAMIC)
-        map = map->l_next;
-    void *address = map ? find_from(map->l_next, name) : NULL;
+    static struct places found;
+    if (likely(found.libc))
+        return &found;
+    for (const struct link_map *map = loader_hold(); map; map = map->l_next) {
+        if (map->l_ld == _DYNAMIC) {
+            found.own = map;
+        } else if (!found.libc && _DYNAMIC && find_in_module(map, "gnu_get_libc_version")) {
+            found.libc_is_first = !found.own;
+            found.libc = map;
+        }
+    }
+    loader_release();
+    return &found;
+}
+
+bool symbol_libc_comes_first(void)
+{
+    return places()->libc_is_first;
+}
+
+void *symbol_next(const char *name)
+{
+    const struct places *at = places();
+    const struct link_map *first = loader_hold();
+    void *address = at->libc_is_first ? find_between(first, at->libc->l_next, name) : NULL;
+    if (!address && at->own)
+        address = find_between(at->own->l_next, NULL, name);
+    if (!address && at->libc_is_first)
+        address = find_between(at->libc, at->own, name);
     loader_release();
     return address;
 }
 
 void *symbol_anywhere(const char *name)
 {
-    void *address = find_from(loader_hold(), name);
+    void *address = find_between(loader_hold(), NULL, name);
     loader_release();
     return address;
+}
+
+void *symbol_in_libc(const char *name)
+{
+    return places()->libc ? find_in_module(places()->libc, name) : NULL;
 }
 
 void *symbol_in_vdso(const char *name)
@@ -82,11 +119,6 @@ const char *symbol_names(const struct link_map *map, size_t *bytes)
     return tables.strings;
 }
 
-static const void *inside_libc(void)
-{
-    return symbol_next("gnu_get_libc_version");
-}
-
 bool symbol_is_beside(const void *address, const char *name)
 {
     struct image image;
@@ -95,21 +127,17 @@ bool symbol_is_beside(const void *address, const char *name)
 
 bool symbol_is_libcs(const void *function)
 {
-    struct image libc;
-    return loader_find((uintptr_t)inside_libc(), &libc) &&
-           image_segment_at(&libc, PT_LOAD, (uintptr_t)function);
+    struct image image;
+    return loader_find((uintptr_t)function, &image) && image.map == places()->libc;
 }
 
-/* Adds leave to write to the pages of a segment, or takes it back. */
+/* Makes the pages of a segment writable, or restores their protection. */
 static bool set_writable(const struct image *image, const Elf64_Phdr *segment, bool writable)
 {
     uintptr_t start = align_down(image_address(image, segment), os_page_size());
-    uintptr_t end = image_address(image, segment) + segment->p_memsz;
-    /* The loader leaves the last, partial page of the RELRO range writable. */
-    end = segment->p_type == PT_GNU_RELRO ? align_down(end, os_page_size()) : align_up(end, os_page_size());
-    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    if (writable || (segment->p_type == PT_LOAD && segment->p_flags & PF_W))
-        protection |= PROT_WRITE;
+    uintptr_t end = align_up(image_address(image, segment) + segment->p_memsz, os_page_size());
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) |
+                     (writable || segment->p_flags & PF_W ? PROT_WRITE : 0);
     return os_protect((void *)start, end - start, protection);
 }
 
@@ -135,34 +163,5 @@ bool symbol_redirect_exports(const void *inside, const struct symbol_redirection
 
 bool symbol_redirect_libc(const struct symbol_redirection *redirections, size_t count)
 {
-    return symbol_redirect_exports(inside_libc(), redirections, count);
-}
-
-static void redirect_import(const struct dynamic *tables, const Elf64_Rela *relocation,
-                            const struct symbol_redirection *redirections, size_t count)
-{
-    uint64_t type = ELF64_R_TYPE(relocation->r_info);
-    if (type != MACHINE_JUMP_SLOT && type != MACHINE_GLOBAL_DATA)
-        return;
-    for (size_t i = 0; i < count; i++)
-        if (string_equals(dynamic_name(tables, &tables->symbols[ELF64_R_SYM(relocation->r_info)]),
-                          redirections[i].name))
-            __atomic_store_n((void **)(tables->bias + relocation->r_offset), redirections[i].function,
-                             __ATOMIC_RELAXED);
-}
-
-void symbol_redirect_imports(const void *inside, const struct symbol_redirection *redirections, size_t count)
-{
-    struct image image;
-    if (!loader_find((uintptr_t)inside, &image) || image_is_program(&image))
-        return;
-    const Elf64_Phdr *read_only = image_segment(&image, PT_GNU_RELRO);
-    if (read_only && !set_writable(&image, read_only, true))
-        return;
-    struct dynamic tables = tables_of(image.map);
-    for (size_t table = 0; table < COUNT_OF(tables.relocations); table++)
-        for (size_t i = 0; i < tables.relocations[table].count; i++)
-            redirect_import(&tables, &tables.relocations[table].entries[i], redirections, count);
-    if (read_only)
-        set_writable(&image, read_only, false);
+    return places()->libc && symbol_redirect_exports(places()->libc->l_ld, redirections, count);
 }

@@ -5,7 +5,12 @@
 
 #include "libmcheck/rt/base.h"
 
-/* The first definition after the module that holds this code, as with RTLD_NEXT. */
+/* Whether this library came after libc, by dlopen or as another library's dependency.  The program then
+ * uses another malloc, and only stray calls reach ours. */
+bool symbol_libc_comes_first(void);
+
+/* The definition that ours hides: the first after the module that holds this code, as with RTLD_NEXT.  If
+ * libc comes first, the one that the rest of the program uses. */
 void *symbol_next(const char *name);
 
 /* The same, looked up once.  Relaxed: every thread finds the same answer. */
@@ -19,6 +24,8 @@ static inline void *symbol_next_cached(const char *name, void **cache)
 
 /* The first definition in any module, even one opened with RTLD_LOCAL. */
 void *symbol_anywhere(const char *name);
+
+void *symbol_in_libc(const char *name);
 
 /* For example "__vdso_clock_gettime". */
 void *symbol_in_vdso(const char *name);
@@ -43,9 +50,6 @@ bool symbol_redirect_libc(const struct symbol_redirection *redirections, size_t 
 
 /* The same, for the module that holds `inside`. */
 bool symbol_redirect_exports(const void *inside, const struct symbol_redirection *redirections, size_t count);
-
-/* Makes the module that holds `inside` call our functions for those of these names that it imports. */
-void symbol_redirect_imports(const void *inside, const struct symbol_redirection *redirections, size_t count);
 
 /* Whether this address lies in libc. */
 bool symbol_is_libcs(const void *function);

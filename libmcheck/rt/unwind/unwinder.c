@@ -1,27 +1,16 @@
 #include "libmcheck/rt/unwind/unwinder.h"
 
 #include <errno.h>
-#include <libunwind.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-#include <unwind.h>
 
 #include "libmcheck/rt/os/call_on_stack.h"
 #include "libmcheck/rt/os/lock.h"
+#include "libmcheck/rt/os/os_loading.h"
 #include "libmcheck/rt/os/signals.h"
+#include "libmcheck/rt/unwind/libunwind_copy.h"
 #include "libmcheck/rt/unwind/loader.h"
 #include "libmcheck/rt/unwind/module.h"
 #include "libmcheck/rt/unwind/stack_step.h"
-#include "libmcheck/rt/unwind/symbol.h"
-
-/* Exported but not declared; perf calls it too. */
-int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
-                                       void *);
-
-/* Makes libgcc_s a dependency even under --as-needed: it must come before libunwind (see RT_LIBS). */
-__attribute__((used)) static void *const needs_libgcc = _Unwind_Backtrace;
 
 /* To learn a rule, libunwind steps once on made-up registers, which are far apart and are no addresses.  The
  * made-up stack holds its own addresses, marked as loaded.  So each result shows where it came from. */
@@ -33,7 +22,7 @@ __attribute__((used)) static void *const needs_libgcc = _Unwind_Backtrace;
 #define FAKE_LOWEST ((uintptr_t)0x1000 << 48)
 #define FAKE_REACH ((uintptr_t)1 << 32)
 
-enum { OWN_STACK_BYTES = 96 * 1024, OWN_HEAP_BYTES = 64 * 1024, OWN_ALIGNMENT = 16 };
+enum { OWN_STACK_BYTES = 96 * 1024, OWN_ALIGNMENT = 16 };
 
 /* The head of .eh_frame_hdr, in the encodings that every linker uses. */
 struct unwind_index {
@@ -60,49 +49,10 @@ struct question {
 
 static struct lock unwinder;
 static __thread bool inside;
-static unw_addr_space_t space;
-static _Alignas(OWN_ALIGNMENT) char own_stack[OWN_STACK_BYTES], own_heap[OWN_HEAP_BYTES];
-static size_t own_heap_used;
-
-/* libunwind's imports lead to the five functions below, which stand aside when the program itself uses it. */
-
-static void *take_memory(size_t size)
-{
-    size = align_up(size, OWN_ALIGNMENT);
-    if (size > sizeof own_heap - own_heap_used)
-        return os_map_internal(size);
-    own_heap_used += size;
-    return own_heap + own_heap_used - size;
-}
-
-static void *tame_malloc(size_t size)
-{
-    return inside ? take_memory(size) : malloc(size);
-}
-
-static void *tame_calloc(size_t count, size_t size)
-{
-    return inside ? take_memory(count * size) : calloc(count, size);
-}
-
-static void *tame_mmap(void *at, size_t size, int protection, int flags, int descriptor, off_t offset)
-{
-    if (!inside)
-        return mmap(at, size, protection, flags, descriptor, offset);
-    void *memory = descriptor < 0 ? take_memory(size) : NULL;
-    return memory ? memory : MAP_FAILED;
-}
-
-/* The pipe serves only libunwind's own address checks, which open it again if they are ever used. */
-static int tame_pipe2(int descriptors[2], int flags)
-{
-    return inside ? -1 : pipe2(descriptors, flags);
-}
-
-static int tame_sigprocmask(int how, const sigset_t *mask, sigset_t *old)
-{
-    return inside ? 0 : sigprocmask(how, mask, old);
-}
+static bool has_started;
+static struct libunwind libunwind;
+static unw_addr_space_t space; /* NULL if there is no libunwind */
+static _Alignas(OWN_ALIGNMENT) char own_stack[OWN_STACK_BYTES];
 
 static int find_procedure(unw_addr_space_t unused, unw_word_t ip, unw_proc_info_t *info, int in_full,
                           void *asked)
@@ -124,7 +74,7 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t ip, unw_proc_info_
                   .table_len = index->count,
                   .table_data = (uintptr_t)(index + 1)},
     };
-    int result = UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, in_full, question);
+    int result = libunwind.search_table(space, ip, &table, info, in_full, question);
     question->has_unwind_data = result >= 0;
     return result;
 }
@@ -191,11 +141,11 @@ static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_
 
 static void start_libunwind(void)
 {
-    static const struct symbol_redirection tamed[] = {
-        {"malloc", tame_malloc}, {"calloc", tame_calloc}, {"mmap", tame_mmap},
-        {"mmap64", tame_mmap},   {"pipe2", tame_pipe2},   {"sigprocmask", tame_sigprocmask},
-    };
-    symbol_redirect_imports(unw_step, tamed, COUNT_OF(tamed));
+    if (has_started)
+        return;
+    has_started = true;
+    if (!libunwind_load(&libunwind))
+        return;
     unw_accessors_t accessors = {
         .find_proc_info = find_procedure,
         .put_unwind_info = release_procedure,
@@ -203,19 +153,9 @@ static void start_libunwind(void)
         .access_mem = read_memory,
         .access_reg = read_register,
     };
-    space = unw_create_addr_space(&accessors, 0);
+    space = libunwind.create_addr_space(&accessors, 0);
     if (space)
-        unw_set_caching_policy(space, UNW_CACHE_NONE);
-}
-
-void unwinder_start(void)
-{
-    int saved_errno = errno;
-    inside = true;
-    if (!space)
-        start_libunwind();
-    inside = false;
-    errno = saved_errno;
+        libunwind.set_caching_policy(space, UNW_CACHE_NONE);
 }
 
 static void answer(void *asked)
@@ -223,13 +163,12 @@ static void answer(void *asked)
     struct question *question = asked;
     unw_cursor_t cursor;
     unw_word_t ip, sp, bp;
-    if (!space)
-        start_libunwind();
+    start_libunwind();
     /* Without unwind data libunwind guesses; we would rather end the stack. */
-    question->stepped = space && unw_init_remote(&cursor, space, question) == 0 && unw_step(&cursor) > 0 &&
-                        question->has_unwind_data && unw_get_reg(&cursor, UNW_REG_IP, &ip) == 0 &&
-                        unw_get_reg(&cursor, MACHINE_SP, &sp) == 0 &&
-                        unw_get_reg(&cursor, MACHINE_BP, &bp) == 0;
+    question->stepped =
+        space && libunwind.init_remote(&cursor, space, question) == 0 && libunwind.step(&cursor) > 0 &&
+        question->has_unwind_data && libunwind.get_reg(&cursor, UNW_REG_IP, &ip) == 0 &&
+        libunwind.get_reg(&cursor, MACHINE_SP, &sp) == 0 && libunwind.get_reg(&cursor, MACHINE_BP, &bp) == 0;
     if (question->stepped)
         question->frame = (struct caller){ip, sp, bp};
 }
@@ -244,6 +183,23 @@ void unwinder_unlock(void)
 {
     unlock(&unwinder, RANK_UNWINDER);
     inside = false;
+}
+
+bool unwinder_start(void)
+{
+    int saved_errno = errno;
+    /* A static program's libunwind calls malloc here, which no lock may be held for; but it has one thread.
+     */
+    bool alone = os_is_single_threaded();
+    inside = true;
+    if (!alone)
+        unwinder_lock();
+    start_libunwind();
+    if (!alone)
+        unwinder_unlock();
+    inside = false;
+    errno = saved_errno;
+    return space != NULL;
 }
 
 static void consult(struct question *question)

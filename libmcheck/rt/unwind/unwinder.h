@@ -5,9 +5,8 @@
 #include "libmcheck/rt/os/machine.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
-/* libunwind starts at the first question.  Linked into the program, it cannot be kept from calling malloc
- * then, so this starts it sooner: with no lock held, and before there is a second thread. */
-void unwinder_start(void);
+/* Loads libunwind, unless a question has already.  False if there is none: every frame is then the last. */
+bool unwinder_start(void);
 
 /* The rule for the frame that `return_address` returns to.  False if this thread is in the unwinder already.
  */
