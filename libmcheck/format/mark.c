@@ -10,7 +10,7 @@ enum {
     /* A disguised pointer counts only this near a block's start.  With its top bits ignored, some word in a
      * gigabyte of random data would point into any given megabyte. */
     DISGUISED_REACH = 256,
-    TALLY_SIZE = 127,
+    TALLY_SIZE = 127, /* of the hash tables that count a cycle's blocks; a collision only overcounts */
 };
 
 /* The block being scanned points into the cycle, so it and the blocks that led to it are part of it. */
@@ -137,6 +137,7 @@ void mark_reachable(struct marker *marker)
     follow_pending(marker);
 }
 
+/* Gives `block` this mark, and all that it leads to the current `lost_mark`. */
 static uint32_t flood_from(struct marker *marker, uint32_t block, enum mark mark)
 {
     marker->marks[block] = (uint8_t)mark;
@@ -202,7 +203,8 @@ static void mark_lost_structure(struct marker *marker, uint32_t leader)
         marker->marks[marker->pending[i]] = MARK_INDIRECT;
 }
 
-/* No leader can be reached from an earlier one, but it may be from a later one, even through a cycle that
+/* Each lost block that is still unseen becomes a leader, and all that it reaches its followers.
+ * No leader can be reached from an earlier one, but it may be from a later one, even through a cycle that
  * was already visited.  So the leaders are flooded again, last first, and those left standing are direct. */
 void mark_leaks(struct marker *marker, unsigned forms)
 {

@@ -115,7 +115,7 @@ static uint32_t find_block(void *context, uint64_t address)
     const struct counted_span *span = census->recent;
     if (address - span->base >= span->end - span->base)
         span = census_span_near(census, address);
-    /* A guarded block has no fence, so its end may be its span's. */
+    /* A guarded block has no canary after it, so a pointer to its end may be at its span's end. */
     if (address - span->base > span->end - span->base)
         return MARK_NO_BLOCK;
     census->recent = span;
@@ -146,7 +146,8 @@ static void scan_block(struct marker *marker, uint32_t number)
         mark_bytes(marker, block.address, (const void *)block.address, size);
 }
 
-/* A busy slot may be half way through realloc, and a memory context frees its own blocks. */
+/* Two kinds of slot are roots: a busy one, which a stopped thread may be half way through resizing, and a
+ * memory context's, which the context will free. */
 static void mark_slots(struct marker *marker, const struct counted_span *span)
 {
     for (uint32_t index = 0; index < span->view.record.slot_count; index++) {
@@ -160,7 +161,7 @@ static void mark_slots(struct marker *marker, const struct counted_span *span)
 
 static struct census *lay_out(const struct walk *sizes)
 {
-    enum { SCRATCH_RANGES = 2 };
+    enum { SCRATCH_RANGES = 2 }; /* the census itself, and the caller's */
     size_t owned = sizeof(struct census);
     size_t spans = owned + (sizes->ranges + SCRATCH_RANGES) * sizeof(struct owned_range);
     size_t pending = spans + max_size(sizes->spans, 1) * sizeof(struct counted_span);

@@ -32,10 +32,10 @@ static struct lock leaks_lock;
 
 /* What we know of the forks that led to this process.  Under the lock. */
 static struct {
-    uint32_t parent;     /* the process that is forking */
-    bool leaves_threads; /* which has other threads */
-    bool lost_threads;   /* some fork left threads behind, whose registers may have held blocks */
-    bool knows_inherited;
+    uint32_t parent;      /* the process that is forking */
+    bool leaves_threads;  /* and whether it has other threads */
+    bool lost_threads;    /* some fork left threads behind, whose registers may have held blocks */
+    bool knows_inherited; /* inherited.h has its record of the last fork */
 } forks;
 
 static void scan_roots(struct marker *marker)
@@ -113,7 +113,7 @@ static void lock_and_scan(void *check)
     heap_unlock_all();
 }
 
-/* The scan's frames are full of blocks' addresses, and the program's stack may be scanned whole. */
+/* The scan's frames are full of blocks' addresses, which would hide leaks if left on the program's stack. */
 static void scan_on_own_stack(struct leak_check *check)
 {
     static char *stack;

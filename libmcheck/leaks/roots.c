@@ -8,9 +8,11 @@
 #include <unwind.h>
 
 enum {
-    OWN_FRAMES = 2,            /* at least: own_thread_capture, and the function that called it */
-    FRAMES_TO_EXIT = 14,       /* from there, through the loader's and libc's exit handlers */
-    SURELY_SCANNED = 64 * MIB, /* a writable mapping this small needs no sign of use, which emulators lack */
+    OWN_FRAMES = 2,      /* at least: own_thread_capture, and the function that called it */
+    FRAMES_TO_EXIT = 14, /* from there, through the loader's and libc's exit handlers */
+    /* Some kernels and emulators count no resident pages, so a writable mapping up to this size is always
+       read. */
+    ALWAYS_SCANNED = 64 * MIB,
 };
 
 struct unwinding {
@@ -85,7 +87,7 @@ static struct root_range owned_at(void *context, size_t index)
     return (struct root_range){range->start, range->end};
 }
 
-/* fork leaves the child no page of a shared mapping, so there the signs of use say nothing. */
+/* In a forked child a shared mapping counts no resident pages, whatever it holds. */
 static bool may_hold_pointers(const struct own_mapping *mapping)
 {
     if (mapping->is_device)
@@ -93,7 +95,7 @@ static bool may_hold_pointers(const struct own_mapping *mapping)
     if (mapping->shared)
         return mapping->writable || mapping->is_unlinked;
     return mapping->written ||
-           (mapping->writable && (mapping->resident || mapping->end - mapping->start <= SURELY_SCANNED));
+           (mapping->writable && (mapping->resident || mapping->end - mapping->start <= ALWAYS_SCANNED));
 }
 
 static void scan_mapping(void *context, const struct own_mapping *mapping)

@@ -7,10 +7,10 @@
 
 #include <ucontext.h>
 
-/* The program's part of the checking thread.  Its deeper frames are ours or exit's, and their unused
- * slots still hold what earlier calls to malloc left there. */
+/* The checking thread as it was when the program called us.  The frames below are no roots: they are ours or
+ * exit's, and their unused words still hold addresses that earlier calls to malloc left there. */
 struct own_thread {
-    const ucontext_t *interrupted; /* if not NULL, it stands for the rest */
+    const ucontext_t *interrupted; /* a fatal signal's context, in place of the other fields; or NULL */
     uintptr_t stack_pointer;
     uintptr_t deepest_frame; /* of ours: from here up to the stack pointer is surely stack */
     uint64_t registers[COUNT_OF(machine_kept_registers)];

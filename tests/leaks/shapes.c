@@ -41,7 +41,8 @@ static void disguised(void)
     globals[0] = tagged(node, 0x8123);
     globals[1] = make_records(RECORDS);
     *(void **)(globals[2] = malloc(sizeof(void *))) = tagged(make_records(1), 0xfffe);
-    globals[3] = tagged((char *)calloc(1, 5000) + 3000, 0x1234);
+    char *large = calloc(1, 5000);
+    globals[3] = tagged(large + 3000, 0x1234);
     make_records(3);
 }
 

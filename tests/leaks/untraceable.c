@@ -51,8 +51,9 @@ static void *hold_and_wait(void *argument)
     scrub_stack();
     ids[way] = (pid_t)syscall(SYS_gettid);
     sem_post(&ready);
-    while (way == IN_MALLOC)
-        free(malloc(100));
+    if (way == IN_MALLOC)
+        for (;;)
+            free(malloc(100));
     char byte;
     require(way == IN_PAUSE   ? pause() == 0
             : way == IN_SLEEP ? sleep(1000) == 0
