@@ -2,6 +2,7 @@
 
 #include "libmcheck/heap/access.h"
 #include "libmcheck/options/options.h"
+#include "libmcheck/process/actions.h"
 #include "libmcheck/process/masks.h"
 #include "libmcheck/process/signal_stack.h"
 #include "libmcheck/report/journal.h"

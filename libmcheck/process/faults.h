@@ -3,7 +3,6 @@
  * is about to end the process is told to the runner first, since a parent may hide how its child died. */
 #pragma once
 
-#include "libmcheck/process/actions.h"
 #include "libmcheck/rt/os/machine.h"
 
 void faults_start(void);
@@ -11,6 +10,3 @@ void faults_start(void);
 /* Tells the runner now, so that no handler of ours need run.  A program's own crash handler often calls abort
  * on a signal stack with no room for a second signal, and would then die of SIGSEGV instead. */
 void faults_before_abort(struct caller caller);
-
-#define faults_lock actions_lock
-#define faults_unlock actions_unlock

@@ -4,6 +4,8 @@
 #include "libmcheck/options/options.h"
 #include "libmcheck/report/journal_file.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/os_loading.h"
+#include "libmcheck/rt/os/os_shared_file.h"
 #include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/stack.h"
 
@@ -109,7 +111,7 @@ static bool add_result(struct draft *draft, long length)
 
 static bool add_link(struct draft *draft, const char *link)
 {
-    return add_result(draft, KERNEL(readlinkat, AT_FDCWD, link, end_of(draft), PATH_MAX));
+    return add_result(draft, (long)os_read_link(link, end_of(draft), PATH_MAX));
 }
 
 static void add_frames(struct draft *draft, enum stack_role role, unsigned count)
@@ -311,7 +313,7 @@ bool journal_passes_through(char *const *environment)
 static void add_folder(struct draft *draft, int descriptor)
 {
     if (descriptor == AT_FDCWD) {
-        add_result(draft, KERNEL(getcwd, end_of(draft), PATH_MAX) - 1);
+        add_result(draft, (long)os_working_folder(end_of(draft), PATH_MAX));
     } else {
         char buffer[sizeof "/proc/self/fd/-2147483648"];
         struct text link = TEXT_IN(buffer);

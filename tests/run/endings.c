@@ -50,7 +50,7 @@ static void raise_next(void)
 
 static void recurse(void)
 {
-    volatile char frame[256] = {0};
+    volatile unsigned char frame[256] = {0};
     if (!zero)
         recurse();
     zero = frame[0];
@@ -144,7 +144,7 @@ static void borrow_memory(void)
 {
     char **resume = rest + 1;
     if (vfork() == 0)
-        take_steps(NULL);
+        take_steps(NULL); /* NOLINT(clang-analyzer-unix.Vfork) */
     wait(NULL);
     rest = resume;
 }
@@ -181,7 +181,7 @@ static void leak_one(void)
 static void write_after_free(void)
 {
     free(latest = malloc(40));
-    ((volatile char *)latest)[20] = 0x5c;
+    ((volatile char *)latest)[20] = 0x5c; /* NOLINT(clang-analyzer-unix.Malloc) */
 }
 
 /* The child loses the only pointer to a block that its parent frees, as optimised code does. */

@@ -83,7 +83,7 @@ fails_cleanly_at_size_limit() {
 }
 
 admits_lost_reports() {
-    run_json 125 -- bash -c 'ulimit -f 1; for i in {1..80}; do env true "$1"; done' bash "$(printf %2000s)"
+    run_json 125 -- bash -c 'ulimit -f 1; for i in {1..80}; do env true "$1"; done' bash "$(printf %2000s "")"
     expect_json report '.complete | not'
     expect_match err 'could not write to the file that gathers reports: File too large'
 }

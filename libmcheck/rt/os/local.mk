@@ -17,6 +17,7 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/os_loading.c libmcheck/rt/os/os_loading.h \
 	libmcheck/rt/os/os_memory.c \
 	libmcheck/rt/os/os_process.c \
+	libmcheck/rt/os/os_shared_file.c libmcheck/rt/os/os_shared_file.h \
 	libmcheck/rt/os/os_signal.c libmcheck/rt/os/os_signal.h \
 	libmcheck/rt/os/own_pages.c libmcheck/rt/os/own_pages.h \
 	libmcheck/rt/os/signals.h \
