@@ -1,5 +1,6 @@
 #include "cli/run/mailbox.h"
 
+#include "cli/base/path.h"
 #include "cli/base/temporary.h"
 #include "libmcheck/format/journal.h"
 
@@ -10,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LIBRARY_LINK "libmcheck.so"
+#define LIBRARY_LINK "lib"
 
 enum { PASSABLE_MODE = 0711, WRITABLE_MODE = 0666, READ_SIZE = 2 * JOURNAL_RECORD_MAX };
 
@@ -97,7 +98,11 @@ void mailbox_close(struct mailbox *mailbox)
 char *mailbox_preloadable(const struct mailbox *mailbox, const char *library)
 {
     g_autofree char *link = g_build_filename(mailbox->folder, LIBRARY_LINK, NULL);
-    return g_strdup(strpbrk(library, " :") && symlink(library, link) == 0 ? link : library);
+    g_autofree char *folder = g_path_get_dirname(library);
+    /* The whole folder, since preload_prepend looks at what lies beside the library. */
+    if (!strpbrk(library, " :") || symlink(folder, link) != 0)
+        return g_strdup(library);
+    return g_build_filename(link, path_last_part(library), NULL);
 }
 
 void mailbox_read(struct mailbox *mailbox, struct ledger *ledger)

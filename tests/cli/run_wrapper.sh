@@ -171,6 +171,7 @@ runs_from_an_odd_folder() {
     cp "$LIBMCHECK" 'a b:c/lib/heapward'
     expect_status 134 'a b:c/bin/heapward' run -- "$SUBJECT" double-free
     expect_match err 'in free_twice'
+    [ -e 'a b:c/lib/heapward/libmcheck.so' ] || fail "the link to the library's folder was followed in cleaning up"
 }
 
 check "input, output, arguments and status pass through" passes_streams
