@@ -38,7 +38,7 @@ void out_of_memory(void)
     give_up("out of memory; raise the limit (ulimit -v or -d), or use a machine with more");
 }
 
-static bool is_limited(int resource)
+static bool is_limited(__rlimit_resource_t resource)
 {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;

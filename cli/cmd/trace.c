@@ -1,5 +1,8 @@
 /* heapward trace: records the allocations of a command. */
+#include "cli/trace/trace.h"
 #include "cli/base/child.h"
+#include "cli/base/output.h"
+#include "cli/base/overwrite.h"
 #include "cli/base/preload.h"
 #include "cli/cmd/flags.h"
 #include "cli/trace/collector.h"
@@ -34,7 +37,7 @@ static int collect_until_exit(struct collector *collector, pid_t child)
         struct child_event event = child_next_event(-1, deadline);
         if (event.type == EVENT_PROCESS && event.pid == child)
             return child_exit_status(event.wait_status);
-        /* Not the SIGPIPE or SIGXFSZ that our own writes raise. */
+        /* Not the SIGPIPE that our own writes raise. */
         if (event.type == EVENT_SIGNAL && event.pid != getpid())
             child_relay(child, &event);
         if (g_get_monotonic_time() >= deadline) {
@@ -42,6 +45,39 @@ static int collect_until_exit(struct collector *collector, pid_t child)
             deadline = g_get_monotonic_time() + pause;
         }
     }
+}
+
+static void warn_of_cuts(const struct command *command, const struct collection *collection, const char *base)
+{
+    g_autofree char *no_room = g_strdup_printf(
+        "for lack of memory, or of space in %s (set TMPDIR to a folder with more room)", base);
+    const struct {
+        unsigned count;
+        const char *cause;
+    } cuts[] = {
+        {collection->past_max_size, "by --max-size"},
+        {collection->past_file_size, "by the limit on file size (ulimit -f)"},
+        {collection->without_room, no_room},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cuts); i++)
+        if (cuts[i].count)
+            command_warn(command, "the record of %u of %u processes is cut, %s", cuts[i].count,
+                         collection->images, cuts[i].cause);
+    if (collection->still_running)
+        command_warn(command, "%u of %u processes outlived the command; their record ends here",
+                     collection->still_running, collection->images);
+}
+
+/* An argument may name an earlier trace by chance, as in `-o test -- make test`. */
+static bool spares_inputs(const char *output, char *const *words, GError **error)
+{
+    g_autofree char *program = g_find_program_in_path(words[0]);
+    if (!check_no_overwrite(output, program, error) || !check_no_overwrite(output, "-", error))
+        return false;
+    for (words++; *words; words++)
+        if (would_overwrite(output, *words) && !output_is_stream(output) && !trace_is_trace(output))
+            return check_no_overwrite(output, *words, error);
+    return true;
 }
 
 static int record(const struct command *command, const char *output, char **words, char ***environment,
@@ -62,19 +98,15 @@ static int record(const struct command *command, const char *output, char **word
 
     struct collection collection;
     g_autoptr(GError) cause = NULL;
-    if (!collector_finish(collector, &collection, &cause))
-        command_warn(command, "%s", cause->message);
+    bool is_whole = collector_finish(collector, &collection, &cause);
     if (collection.images == 0) {
         fail(error, "no process was traced; a static or set-uid program cannot preload libmtrace");
         return STATUS_OWN_FAILURE;
     }
-    if (collection.cut)
-        command_warn(command, "the record of %u of %u processes is cut, by --max-size or a full disk",
-                     collection.cut, collection.images);
-    if (collection.still_running)
-        command_warn(command, "%u of %u processes outlived the command; their record ends here",
-                     collection.still_running, collection.images);
-    return status;
+    warn_of_cuts(command, &collection, collector_base(collector));
+    if (!is_whole)
+        command_warn(command, "%s", cause->message);
+    return collection.is_saved ? status : STATUS_OWN_FAILURE;
 }
 
 static int run(struct invocation *invocation, GError **error)
@@ -98,7 +130,8 @@ static int run(struct invocation *invocation, GError **error)
     if (!command_parse(invocation, (const GOptionEntry *[]){flags, NULL}, 1, G_MAXUINT, error))
         return STATUS_OWN_FAILURE;
     g_auto(GStrv) environment = g_get_environ();
-    bool valid = output || fail(error, "name a file for the trace with -o FILE");
+    bool valid = output ? spares_inputs(output, invocation->operands, error)
+                        : fail(error, "name a file for the trace with -o FILE");
     for (size_t i = 0; valid && i < G_N_ELEMENTS(numbers); i++)
         valid = pass_on(&numbers[i], &environment, error);
     return valid ? record(invocation->command, output, invocation->operands, &environment, error)

@@ -1,10 +1,13 @@
 #include "cli/trace/collector.h"
 
 #include "cli/base/file.h"
+#include "cli/base/temporary.h"
+#include "cli/base/units.h"
 #include "cli/trace/chunks.h"
 #include "cli/trace/packer.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <sys/file.h>
@@ -13,6 +16,7 @@
 #include <unistd.h>
 
 enum {
+    TRIAL_TIME = G_TIME_SPAN_SECOND, /* before an earlier trace is given up */
     PUNCHED_AT_ONCE = 4 << 20,
     CHUNKS_PER_POLL = 64, /* of one file, so that signals and the other files get their turn */
     /* The command may become another user, who must still be able to create files, but not to find ours. */
@@ -34,7 +38,8 @@ struct raw_file {
 };
 
 struct collector {
-    char *outer, *inner, *prefix;
+    char *base, *outer, *prefix;
+    gint64 publish_time;
     DIR *folder;
     GHashTable *files; /* from a name to struct raw_file */
     struct packer *packer;
@@ -58,19 +63,35 @@ static const char *raw_files_base(void)
     return is_roomy && !g_getenv("TMPDIR") && access(memory, W_OK) == 0 ? memory : g_get_tmp_dir();
 }
 
+/* Without room for a process's first chunk there would be nothing to show for the run. */
+static bool check_room(const struct collector *collector, GError **error)
+{
+    int descriptor = open(collector->prefix, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    int cause = descriptor < 0 ? errno : posix_fallocate(descriptor, 0, getpagesize());
+    if (descriptor >= 0)
+        close(descriptor);
+    unlink(collector->prefix);
+    errno = cause;
+    return cause == 0 || fail_errno(error, "cannot write a temporary file in %s (%s)", collector->base,
+                                    cause == EFBIG ? "raise ulimit -f" : "set TMPDIR to another folder");
+}
+
 static bool make_folder(struct collector *collector, GError **error)
 {
-    g_autofree char *base = g_canonicalize_filename(raw_files_base(), NULL);
-    g_autofree char *outer = g_build_filename(base, "heapward-trace-XXXXXX", NULL);
+    collector->base = g_canonicalize_filename(raw_files_base(), NULL);
+    g_autofree char *outer = g_build_filename(collector->base, "heapward-trace-XXXXXX", NULL);
     if (!g_mkdtemp(outer))
-        return fail_errno(error, "cannot make a folder in %s (set TMPDIR to another)", base);
+        return fail_errno(error, "cannot make a folder in %s (set TMPDIR to another)", collector->base);
+    temporary_add(outer);
     collector->outer = g_steal_pointer(&outer);
     g_autofree char *secret = g_uuid_string_random();
-    collector->inner = g_build_filename(collector->outer, secret, NULL);
-    collector->prefix = g_build_filename(collector->inner, "raw", NULL);
-    if (mkdir(collector->inner, S_IRWXU) != 0 || !(collector->folder = opendir(collector->inner)))
-        return fail_errno(error, "cannot make a folder in %s (set TMPDIR to another)", base);
-    chmod(collector->inner, INNER_MODE);
+    g_autofree char *inner = g_build_filename(collector->outer, secret, NULL);
+    collector->prefix = g_build_filename(inner, "raw", NULL);
+    if (mkdir(inner, S_IRWXU) != 0 || !(collector->folder = opendir(inner)))
+        return fail_errno(error, "cannot make a folder in %s (set TMPDIR to another)", collector->base);
+    if (!check_room(collector, error))
+        return false;
+    chmod(inner, INNER_MODE);
     chmod(collector->outer, OUTER_MODE);
     return true;
 }
@@ -81,6 +102,7 @@ struct collector *collector_new(const char *output, GError **error)
     collector->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_raw_file);
     collector->chunk = g_malloc(TRACE_LARGEST_CHUNK);
     collector->packer = packer_new(output, error);
+    collector->publish_time = g_get_monotonic_time() + TRIAL_TIME;
     if (collector->packer && make_folder(collector, error))
         return collector;
     collector_free(collector);
@@ -90,6 +112,11 @@ struct collector *collector_new(const char *output, GError **error)
 const char *collector_prefix(const struct collector *collector)
 {
     return collector->prefix;
+}
+
+const char *collector_base(const struct collector *collector)
+{
+    return collector->base;
 }
 
 /* Notes the chunks that have appeared. */
@@ -167,8 +194,18 @@ static void gather(struct collector *collector, struct raw_file *file, int descr
     g_array_set_size(file->chunks, kept);
 }
 
+/* A raw file is made far longer than its chunks, unless the process's limit on file size forbids that. */
+static void count_failure(struct collection *collection, uint64_t length, uint64_t used)
+{
+    if (length < used + (used ? TRACE_LARGEST_CHUNK : 1))
+        collection->past_file_size++;
+    else
+        collection->without_room++;
+}
+
 /* Tells a process that goes on to stop recording, and counts how its record ended. */
-static void close_record(struct collector *collector, int descriptor, bool is_running)
+static void close_record(struct collector *collector, const struct raw_file *file, int descriptor,
+                         bool is_running)
 {
     const uint64_t offset = sizeof(struct trace_chunk) + offsetof(struct trace_process, cut);
     uint8_t cut = TRACE_WHOLE;
@@ -176,8 +213,32 @@ static void close_record(struct collector *collector, int descriptor, bool is_ru
     if (cut == TRACE_WHOLE && is_running)
         write_at(descriptor, &(uint8_t){TRACE_CUT_BY_COLLECTOR}, sizeof cut, offset);
     collector->collection.images++;
-    collector->collection.cut += cut != TRACE_WHOLE;
     collector->collection.still_running += cut == TRACE_WHOLE && is_running;
+    collector->collection.past_max_size += cut == TRACE_CUT_BY_LIMIT;
+    if (cut == TRACE_CUT_BY_SYSTEM)
+        count_failure(&collector->collection, (uint64_t)lseek(descriptor, 0, SEEK_END), file->scanned);
+}
+
+/* A process that cannot write its first chunk takes all permissions from its file, "raw.PID.N". */
+static void record_unrecorded(struct collector *collector, const char *name, const struct stat *status)
+{
+    struct trace_chunk *chunk = collector->chunk;
+    *chunk = (struct trace_chunk){.version = TRACE_VERSION,
+                                  .kind = TRACE_CHUNK_PROCESS,
+                                  .sealed = 1,
+                                  .size = sizeof *chunk + sizeof(struct trace_process),
+                                  .image = (uint64_t)g_random_int() << 32 | g_random_int(),
+                                  .time = (uint64_t)g_get_monotonic_time() * 1000};
+    memcpy(chunk->magic, TRACE_MAGIC, sizeof chunk->magic);
+    const char *pid = strchr(name, '.');
+    *(struct trace_process *)(chunk + 1) = (struct trace_process){
+        .pid = pid ? (uint32_t)strtoul(pid + 1, NULL, DECIMAL) : 0, .cut = TRACE_CUT_BY_SYSTEM};
+    chunk->checksum = trace_checksum(chunk);
+    packer_write(collector->packer, chunk);
+    collector->collection.images++;
+    count_failure(&collector->collection, (uint64_t)status->st_size, 0);
+    g_hash_table_remove(collector->files, name);
+    unlinkat(dirfd(collector->folder), name, 0);
 }
 
 static bool poll_file(struct collector *collector, const char *name, int descriptor, bool is_last)
@@ -200,7 +261,7 @@ static bool poll_file(struct collector *collector, const char *name, int descrip
         return true;
     }
     if (has_begun)
-        close_record(collector, descriptor, !has_ended);
+        close_record(collector, file, descriptor, !has_ended);
     scan(file, descriptor);
     gather(collector, file, descriptor, false, true);
     gather(collector, file, descriptor, true, true);
@@ -215,6 +276,11 @@ static bool poll_folder(struct collector *collector, bool is_last)
     rewinddir(collector->folder);
     for (const struct dirent *entry; (entry = readdir(collector->folder));) {
         struct stat status;
+        if (fstatat(dirfd(collector->folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            status.st_mode == S_IFREG) {
+            record_unrecorded(collector, entry->d_name, &status);
+            continue;
+        }
         int descriptor =
             openat(dirfd(collector->folder), entry->d_name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
         if (descriptor < 0)
@@ -228,6 +294,8 @@ static bool poll_folder(struct collector *collector, bool is_last)
 
 bool collector_poll(struct collector *collector)
 {
+    if (g_get_monotonic_time() >= collector->publish_time)
+        packer_publish(collector->packer);
     return poll_folder(collector, false);
 }
 
@@ -235,28 +303,25 @@ bool collector_finish(struct collector *collector, struct collection *collection
 {
     poll_folder(collector, true);
     *collection = collector->collection;
-    return packer_finish(collector->packer, error);
+    enum packed packed =
+        packer_finish(collector->packer, collection->past_file_size + collection->without_room > 0, error);
+    collection->is_saved = packed != PACKED_NOTHING;
+    return packed == PACKED_WHOLE;
 }
 
 void collector_free(struct collector *collector)
 {
     if (!collector)
         return;
-    if (collector->folder) {
-        rewinddir(collector->folder);
-        for (const struct dirent *entry; (entry = readdir(collector->folder));)
-            unlinkat(dirfd(collector->folder), entry->d_name, 0);
+    if (collector->folder)
         closedir(collector->folder);
-    }
-    if (collector->outer) {
-        rmdir(collector->inner);
-        rmdir(collector->outer);
-    }
+    if (collector->outer)
+        temporary_remove(collector->outer);
     packer_free(collector->packer);
     g_hash_table_unref(collector->files);
     g_free(collector->chunk);
     g_free(collector->prefix);
-    g_free(collector->inner);
+    g_free(collector->base);
     g_free(collector->outer);
     g_free(collector);
 }

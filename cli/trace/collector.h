@@ -8,10 +8,11 @@
 
 typedef struct collector Collector;
 
-/* Makes the folder for the raw files.  An existing `output` stays until there is something to write. */
+/* Makes the folder for the raw files.  An existing `output` stays until the command has ended or has been
+ * recorded for a second, so that a trace that fails at once costs no earlier one. */
 struct collector *collector_new(const char *output, GError **error);
 
-/* Removes the folder, and an output that was created but never written. */
+/* Removes the folder. */
 void collector_free(struct collector *collector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 
@@ -23,8 +24,13 @@ bool collector_poll(struct collector *collector);
 
 struct collection {
     unsigned images;
-    unsigned cut, still_running; /* of the images */
+    /* Those of the images whose record stops early, by cause. */
+    unsigned past_max_size, past_file_size, without_room, still_running;
+    bool is_saved; /* false if the output is as it was */
 };
+
+/* Where the raw files are, for messages. */
+const char *collector_base(const struct collector *collector);
 
 /* Gathers the rest, and stops the recording in processes that go on.  False if the output is incomplete. */
 bool collector_finish(struct collector *collector, struct collection *collection, GError **error);

@@ -1,20 +1,20 @@
 #include "cli/trace/packer.h"
 
+#include "cli/base/exhaustion.h"
 #include "cli/base/file.h"
+#include "cli/base/output.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <zstd.h>
 
 enum { COMPRESSION_LEVEL = 1, LARGEST_FRAME = ZSTD_COMPRESSBOUND(TRACE_LARGEST_CHUNK) };
 
 struct packer {
-    char *path;
-    int descriptor;
+    struct output output;
     int failure; /* an errno value */
-    bool created;
+    bool replaces_a_file, is_published;
+    GError *refusal; /* why it could not be published */
     uint32_t chunks;
     ZSTD_CCtx *compressor;
     struct trace_label *label; /* with room for a frame after it */
@@ -22,22 +22,18 @@ struct packer {
 
 struct packer *packer_new(const char *path, GError **error)
 {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-    bool created = descriptor >= 0;
-    if (!created && errno == EEXIST)
-        descriptor = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
-    if (descriptor < 0) {
-        fail_errno(error, "cannot write %s", path);
+    struct packer *packer = g_new0(struct packer, 1);
+    if (!output_open(&packer->output, path, OUTPUT_SHARED, error)) {
+        packer_free(packer);
         return NULL;
     }
-    struct packer *packer = g_new(struct packer, 1);
-    *packer = (struct packer){
-        .path = g_strdup(path),
-        .descriptor = descriptor,
-        .created = created,
-        .compressor = ZSTD_createCCtx(),
-        .label = g_malloc(sizeof(struct trace_label) + LARGEST_FRAME),
-    };
+    struct stat old;
+    packer->is_published = output_is_stream(path);
+    packer->replaces_a_file = !packer->is_published && stat(path, &old) == 0 && old.st_size > 0;
+    packer->label = g_malloc(sizeof(struct trace_label) + LARGEST_FRAME);
+    packer->compressor = ZSTD_createCCtx();
+    if (!packer->compressor)
+        out_of_memory();
     ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     return packer;
 }
@@ -46,14 +42,17 @@ void packer_free(struct packer *packer)
 {
     if (!packer)
         return;
-    if (packer->descriptor >= 0)
-        close(packer->descriptor);
-    if (packer->created && packer->chunks == 0)
-        unlink(packer->path);
+    output_clear(&packer->output);
+    g_clear_error(&packer->refusal);
     ZSTD_freeCCtx(packer->compressor);
     g_free(packer->label);
-    g_free(packer->path);
     g_free(packer);
+}
+
+void packer_publish(struct packer *packer)
+{
+    if (packer->chunks > 0 && !packer->is_published && !packer->refusal && !packer->failure)
+        packer->is_published = output_commit(&packer->output, &packer->refusal);
 }
 
 static void write_chunk(struct packer *packer, const struct trace_chunk *chunk)
@@ -71,7 +70,7 @@ static void write_chunk(struct packer *packer, const struct trace_chunk *chunk)
                                   .size = sizeof *label - offsetof(struct trace_label, frame_size),
                                   .frame_size = (uint32_t)size,
                                   .chunk = *chunk};
-    if (!write_all(packer->descriptor, label, sizeof *label + size))
+    if (!write_all(packer->output.descriptor, label, sizeof *label + size))
         packer->failure = errno;
 }
 
@@ -100,22 +99,32 @@ static void trim(struct trace_chunk *chunk)
 
 void packer_write(struct packer *packer, struct trace_chunk *chunk)
 {
-    if (packer->chunks == 0) {
-        if (ftruncate(packer->descriptor, 0) != 0 && errno != EINVAL) /* which is what a pipe gives */
-            packer->failure = errno;
+    if (packer->chunks == 0)
         write_mark(packer, TRACE_CHUNK_BEGIN);
-    }
     trim(chunk);
     write_chunk(packer, chunk);
+    if (!packer->replaces_a_file)
+        packer_publish(packer);
 }
 
-bool packer_finish(struct packer *packer, GError **error)
+enum packed packer_finish(struct packer *packer, bool lacked_room, GError **error)
 {
-    if (packer->chunks > 0)
-        write_mark(packer, TRACE_CHUNK_END);
-    if (close(packer->descriptor) != 0 && !packer->failure)
+    const char *name = packer->output.name;
+    if (packer->chunks == 0)
+        return PACKED_WHOLE;
+    write_mark(packer, TRACE_CHUNK_END);
+    if (!packer->failure && !flush_checked(packer->output.file))
         packer->failure = errno;
-    packer->descriptor = -1;
+    if (!lacked_room)
+        packer_publish(packer);
     errno = packer->failure;
-    return !packer->failure || fail_errno(error, "%s is cut short", packer->path);
+    if (packer->refusal)
+        g_propagate_error(error, g_steal_pointer(&packer->refusal));
+    else if (packer->is_published)
+        return !packer->failure || fail_errno(error, "%s is cut short", name) ? PACKED_WHOLE : PACKED_CUT;
+    else if (packer->failure)
+        fail_errno(error, "cannot write %s", name);
+    else
+        fail(error, "%s is left as it was, since the new trace is not whole", name);
+    return PACKED_NOTHING;
 }

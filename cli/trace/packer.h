@@ -7,13 +7,19 @@
 
 struct packer;
 
-/* An existing file is left alone until the first chunk is written. */
+/* A new file appears with the first chunk.  One that has contents stays until packer_publish. */
 struct packer *packer_new(const char *path, GError **error);
 
-/* Removes a file that was created but never written. */
 void packer_free(struct packer *packer);
 
 /* Leaves out the chunk's trailing zeros, and changes its size to match. */
 void packer_write(struct packer *packer, struct trace_chunk *chunk);
 
-bool packer_finish(struct packer *packer, GError **error);
+/* Puts the trace in the place of the earlier file, unless a write has failed. */
+void packer_publish(struct packer *packer);
+
+enum packed { PACKED_WHOLE, PACKED_CUT, PACKED_NOTHING };
+
+/* Sets `error` unless the outcome is PACKED_WHOLE.  If the recording `lacked_room`, an earlier file that is
+ * still there is not replaced. */
+enum packed packer_finish(struct packer *packer, bool lacked_room, GError **error);

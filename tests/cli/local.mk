@@ -3,11 +3,13 @@ cli_tests = \
 	tests/cli/commands.sh \
 	tests/cli/explain.sh \
 	tests/cli/limits.sh \
+	tests/cli/outputs.sh \
 	tests/cli/profile.sh \
 	tests/cli/run_again.sh \
 	tests/cli/run_reports.sh \
 	tests/cli/run_suites.sh \
 	tests/cli/run_wrapper.sh \
+	tests/cli/running_out.sh \
 	tests/cli/symbolize.sh \
 	tests/cli/trace.sh
 TESTS += $(cli_tests)
