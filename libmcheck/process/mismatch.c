@@ -181,7 +181,7 @@ static uintptr_t callee_of(uintptr_t return_address)
         !image_holds(&image, return_address - MACHINE_CALL_BYTES, MACHINE_CALL_BYTES))
         return 0;
     uintptr_t callee = destination(&image, machine_call_before(return_address));
-    return image_holds(&image, callee, MACHINE_PLT_BYTES)
+    return callee != 0 && image_holds(&image, callee, MACHINE_PLT_BYTES)
                ? destination(&image, machine_plt_jump(callee)) ?: callee
                : callee;
 }

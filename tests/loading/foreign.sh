@@ -44,8 +44,8 @@ child_of_musl_is_checked() {
     expect_status 23 "$HEAPWARD" run --leaks --report json:report -- ./on_musl ./leaky
     expect_json report '[.findings[].kind] == ["memory-leak"]'
     expect_status 0 "$HEAPWARD" trace -o trace -- ./on_musl ./leaky
-    "$HEAPWARD" profile trace >profile
-    expect_match profile leaky
+    "$HEAPWARD" profile trace >summary
+    expect_match summary leaky
 }
 
 child_of_32_bits() {
