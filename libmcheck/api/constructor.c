@@ -3,6 +3,7 @@
 #include "libmcheck/api/extras.h"
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/operators.h"
+#include "libmcheck/api/private_functions.h"
 #include "libmcheck/api/rival.h"
 #include "libmcheck/interpose/string_table.h"
 #include "libmcheck/options/options.h"
@@ -52,6 +53,7 @@ __attribute__((constructor)) static void start_library(void)
     exit_checks_register();
     if (malloc_is_ours())
         symbol_redirect_libc(redirections, COUNT_OF(redirections));
+    private_functions_wrap();
     /* Decided now, since a plugin's operators replace nothing for other modules, and may be unloaded. */
     if (operators_are_direct() && (settings.check_family || settings.check_size))
         operators_redirect_runtime();

@@ -37,8 +37,8 @@ enum operator_mode operator_mode;
 /* The operators of a C++ runtime are the defaults, and those of an allocator go with its malloc. */
 static bool is_replacement(const void *function)
 {
-    return function && !symbol_is_beside(function, GET_NEW_HANDLER) &&
-           !symbol_is_beside(function, THROW_BAD_ALLOC) && !symbol_is_beside(function, "malloc");
+    return function && !symbol_beside(function, GET_NEW_HANDLER) &&
+           !symbol_beside(function, THROW_BAD_ALLOC) && !symbol_beside(function, "malloc");
 }
 
 static bool find_replacements(void)

@@ -9,6 +9,7 @@ MCHECK_SOURCES += \
 	libmcheck/api/malloc.c libmcheck/api/malloc.h \
 	libmcheck/api/mcheck.c \
 	libmcheck/api/operators.c libmcheck/api/operators.h \
+	libmcheck/api/private_functions.c libmcheck/api/private_functions.h \
 	libmcheck/api/programs.c \
 	libmcheck/api/questions.c \
 	libmcheck/api/rival.c libmcheck/api/rival.h \

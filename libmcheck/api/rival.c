@@ -1,5 +1,6 @@
 #include "libmcheck/api/rival.h"
 
+#include "libmcheck/heap/page_map.h"
 #include "libmcheck/rt/export.h"
 #include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/loader.h"
@@ -24,11 +25,6 @@ static const char *const private_prefixes[] = {"mallocx",
                                                "MallocExtension_GetAllocatedSize",
                                                "_ZN15MallocExtension8instance"};
 
-static bool is_defined_by(const struct image *module, const char *name)
-{
-    return image_segment_at(module, PT_LOAD, (uintptr_t)symbol_next(name));
-}
-
 static bool is_private(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(private_prefixes); i++)
@@ -37,45 +33,55 @@ static bool is_private(const char *name)
     return false;
 }
 
-static bool names_private_function(const struct link_map *user, const struct image *allocator)
+static bool names_private_function(const struct link_map *user)
 {
     size_t bytes;
     const char *names = symbol_names(user, &bytes);
     for (size_t at = 0; at < bytes; at += strlen(names + at) + 1)
-        if (is_private(names + at) && is_defined_by(allocator, names + at))
+        if (is_private(names + at) && symbol_beside(rival.malloc, names + at))
             return true;
     return false;
 }
 
+static bool private_functions_are_used(void)
+{
+    static bool used;
+    struct image allocator;
+    if (__atomic_load_n(&used, __ATOMIC_RELAXED) || !loader_find((uintptr_t)rival.malloc, &allocator))
+        return used;
+    for (const struct link_map *map = loader_hold(); map && !used; map = map->l_next)
+        if (map != allocator.map && names_private_function(map))
+            __atomic_store_n(&used, true, __ATOMIC_RELAXED);
+    loader_release();
+    return used;
+}
+
 static bool must_step_aside(void)
 {
-    if (symbol_libc_comes_first())
-        return true;
     void *next_malloc = symbol_next("malloc");
-    struct image allocator;
-    if (!next_malloc || symbol_is_libcs(next_malloc) || !loader_find((uintptr_t)next_malloc, &allocator))
+    if (!next_malloc || (symbol_is_libcs(next_malloc) && !symbol_libc_comes_first()))
         return false;
-    if (is_defined_by(&allocator, "__sanitizer_get_allocated_size"))
-        return true;
-    bool named = false;
-    for (const struct link_map *map = loader_hold(); map && !named; map = map->l_next)
-        named = map != allocator.map && names_private_function(map, &allocator);
-    loader_release();
-    return named;
+    rival = (struct rival){next_malloc,
+                           symbol_next("free"),
+                           symbol_next("calloc"),
+                           symbol_next("realloc"),
+                           symbol_next("memalign"),
+                           symbol_next("malloc_usable_size")};
+    return symbol_libc_comes_first() || symbol_beside(next_malloc, "__sanitizer_get_allocated_size") ||
+           private_functions_are_used();
 }
 
 /* No second thread can exist before the first allocation, so nothing races with the decision. */
 COLD bool rival_decide(void)
 {
-    if (library_role == ROLE_UNDECIDED) {
-        bool aside = must_step_aside();
-        if (aside)
-            rival = (struct rival){symbol_next("malloc"),   symbol_next("free"),
-                                   symbol_next("calloc"),   symbol_next("realloc"),
-                                   symbol_next("memalign"), symbol_next("malloc_usable_size")};
-        library_role = aside ? ROLE_ASIDE : ROLE_SERVING;
-    }
+    if (library_role == ROLE_UNDECIDED)
+        library_role = must_step_aside() ? ROLE_ASIDE : ROLE_SERVING;
     return library_role == ROLE_ASIDE;
+}
+
+bool rival_made(const void *pointer)
+{
+    return pointer && !page_map_find(pointer) && private_functions_are_used();
 }
 
 /* AddressSanitizer refuses to start behind another library, for fear of the very calls that we forward. */

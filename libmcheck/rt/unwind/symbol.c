@@ -119,10 +119,10 @@ const char *symbol_names(const struct link_map *map, size_t *bytes)
     return tables.strings;
 }
 
-bool symbol_is_beside(const void *address, const char *name)
+void *symbol_beside(const void *address, const char *name)
 {
     struct image image;
-    return loader_find((uintptr_t)address, &image) && find_in_module(image.map, name);
+    return loader_find((uintptr_t)address, &image) ? find_in_module(image.map, name) : NULL;
 }
 
 bool symbol_is_libcs(const void *function)

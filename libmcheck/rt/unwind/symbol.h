@@ -54,5 +54,5 @@ bool symbol_redirect_exports(const void *inside, const struct symbol_redirection
 /* Whether this address lies in libc. */
 bool symbol_is_libcs(const void *function);
 
-/* Whether the module that holds `address` also exports `name`. */
-bool symbol_is_beside(const void *address, const char *name);
+/* The definition in the module that holds `address`. */
+void *symbol_beside(const void *address, const char *name);
