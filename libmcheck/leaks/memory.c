@@ -56,8 +56,8 @@ void own_memory_scan(struct own_memory *memory, struct marker *marker, uintptr_t
                      enum page_test test)
 {
     struct root_range stale = memory->stale;
-    if (start <= stale.start && stale.start < stale.end && stale.end <= end) {
-        scan_used_pages(memory, marker, start, stale.start, test);
+    if (start < stale.end && stale.end <= end) {
+        scan_used_pages(memory, marker, start, max_size(start, stale.start), test);
         start = stale.end;
     }
     scan_used_pages(memory, marker, start, end, test);

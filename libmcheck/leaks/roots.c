@@ -8,8 +8,9 @@
 #include <unwind.h>
 
 enum {
-    OWN_FRAMES = 2,      /* at least: own_thread_capture, and the function that called it */
-    FRAMES_TO_EXIT = 14, /* from there, through the loader's and libc's exit handlers */
+    OWN_FRAMES = 2,            /* at least: own_thread_capture, and the function that called it */
+    FRAMES_TO_EXIT = 14,       /* from there, through the loader's and libc's exit handlers */
+    OWN_FRAMES_SIZE = 4 * KIB, /* what the checks at exit use of any stack, even a coroutine's */
     /* Some kernels and emulators count no resident pages, so a writable mapping up to this size is always
        read. */
     ALWAYS_SCANNED = 64 * MIB,
@@ -27,7 +28,6 @@ struct unwinding {
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *argument)
 {
     struct unwinding *unwinding = argument;
-    unwinding->thread->deepest_frame = (uintptr_t)__builtin_frame_address(0);
     uintptr_t function = _Unwind_GetRegionStart(frame);
     if (unwinding->after_exit || (unwinding->depth >= OWN_FRAMES && !unwinding->left_library)) {
         unwinding->thread->stack_pointer = _Unwind_GetCFA(frame);
@@ -130,7 +130,8 @@ bool roots_mark(struct census *census, const struct own_thread *self, const stru
 {
     for (size_t i = 0; i < others->count; i++)
         mark_bytes(&census->marker, 0, &others->threads[i].registers, sizeof others->threads[i].registers);
-    census->memory.stale = (struct root_range){self->deepest_frame, self->stack_pointer};
+    census->memory.stale =
+        (struct root_range){excess_over(self->stack_pointer, OWN_FRAMES_SIZE), self->stack_pointer};
     struct root_scan scan = {
         .census = census,
         .others = others,

@@ -12,7 +12,6 @@
 struct own_thread {
     const ucontext_t *interrupted; /* a fatal signal's context, in place of the other fields; or NULL */
     uintptr_t stack_pointer;
-    uintptr_t deepest_frame; /* of ours: from here up to the stack pointer is surely stack */
     uint64_t registers[COUNT_OF(machine_kept_registers)];
 };
 
