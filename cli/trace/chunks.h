@@ -16,7 +16,8 @@ struct chunk_faults {
     uint64_t foreign_bytes; /* that belong to no chunk */
     uint64_t damaged;       /* chunks */
     unsigned later_version; /* of a chunk that we cannot read, or 0 */
-    bool cut_short;
+    bool cut_short;         /* within a chunk */
+    bool lacks_end;         /* a BEGIN chunk has no END */
 };
 
 struct chunk_file {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/model/frame.h"
-#include "cli/trace/trace.h"
+#include "cli/trace/images.h"
 
 struct definitions;
 

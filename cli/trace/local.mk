@@ -3,7 +3,7 @@ cli_libcli_a_SOURCES += \
 	cli/trace/collector.c cli/trace/collector.h \
 	cli/trace/definitions.c cli/trace/definitions.h \
 	cli/trace/events.c cli/trace/events.h \
-	cli/trace/index.c cli/trace/index.h \
+	cli/trace/images.c cli/trace/images.h \
 	cli/trace/lanes.c cli/trace/lanes.h \
 	cli/trace/live_blocks.c cli/trace/live_blocks.h \
 	cli/trace/packer.c cli/trace/packer.h \

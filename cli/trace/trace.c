@@ -4,7 +4,6 @@
 #include "cli/base/units.h"
 #include "cli/target/core/decoder.h"
 #include "cli/target/core/unpack.h"
-#include "cli/trace/index.h"
 #include "cli/trace/text_source.h"
 
 #include <fcntl.h>
@@ -64,12 +63,31 @@ static bool open_file(struct trace *trace, GError **error)
     return true;
 }
 
+static bool find_images(struct trace *trace, GError **error)
+{
+    if (trace->is_text) {
+        trace->images = images_of_text();
+        return true;
+    }
+    trace->places = chunks_find(&trace->file);
+    bool has_chunks = trace->places->len > 0;
+    trace->images = images_find(&trace->file, trace->places);
+    if (trace->images->len > 0)
+        return true;
+    if (trace->file.faults.later_version)
+        return fail(error, "%s is a trace of version %u; read it with a later heapward", trace->path,
+                    trace->file.faults.later_version);
+    if (has_chunks)
+        return fail(error, "%s ends before its first process; record it again", trace->path);
+    return fail(error, "%s is not a trace; make one with 'heapward trace -o FILE -- COMMAND'", trace->path);
+}
+
 struct trace *trace_open(const char *path, GError **error)
 {
     struct trace *trace = g_new0(struct trace, 1);
     trace->path = g_strdup(path);
 
-    if (!open_file(trace, error) || !trace_index(trace, error)) {
+    if (!open_file(trace, error) || !find_images(trace, error)) {
         trace_close(trace);
         return NULL;
     }
@@ -87,11 +105,6 @@ void trace_close(struct trace *trace)
     g_free(trace->flaw);
     g_free(trace->path);
     g_free(trace);
-}
-
-char *process_image_id(const struct process_image *image)
-{
-    return g_strdup_printf("%u.%u", image->facts.pid, image->ordinal);
 }
 
 bool trace_select(struct trace *trace, const char *choice, GError **error)
@@ -162,7 +175,7 @@ GPtrArray *trace_problems(const struct trace *trace)
     GPtrArray *problems = g_ptr_array_new_with_free_func(g_free);
     if (trace->flaw)
         g_ptr_array_add(problems, g_strdup(trace->flaw));
-    if (faults->cut_short || trace->lacks_end)
+    if (faults->cut_short || faults->lacks_end)
         g_ptr_array_add(problems, g_strdup("The trace is cut short: its end is missing."));
     if (faults->damaged)
         g_ptr_array_add(problems,

@@ -4,31 +4,12 @@
  * trace_problems.  Opening reads only the chunks' headers; events.h gives the events. */
 #pragma once
 
-#include "cli/trace/chunks.h"
-
-/* Chunks in the order of their sequence numbers. */
-struct chunk_row {
-    const struct chunk_place *places;
-    size_t count;
-};
-
-/* A process, from its start or its exec until its end or its next exec. */
-struct process_image {
-    struct trace_process facts; /* zero where the chunk that describes it is lost */
-    unsigned ordinal;           /* among the images with its PID */
-    char *command;              /* its arguments, as a shell would take them */
-    char *name;                 /* of its program */
-    uint64_t start_time;
-    uint64_t event_bytes;
-    bool is_selected, lacks_chunks;
-    struct chunk_row definitions;
-    GArray *streams; /* of struct chunk_row */
-};
+#include "cli/trace/images.h"
 
 typedef struct trace {
     char *path;
     struct chunk_file file;
-    bool is_text, lacks_end;
+    bool is_text;
     char *flaw;        /* of the compression around the whole file, or NULL */
     GArray *places;    /* of struct chunk_place */
     GPtrArray *images; /* of struct process_image, oldest first */
@@ -41,9 +22,6 @@ bool trace_is_trace(const char *path);
 struct trace *trace_open(const char *path, GError **error);
 void trace_close(struct trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_close)
-
-/* "PID.N", for g_free. */
-char *process_image_id(const struct process_image *image);
 
 /* Keeps the images that `choice` names: "PID", "PID.N", or a program's name.  NULL keeps all. */
 bool trace_select(struct trace *trace, const char *choice, GError **error);

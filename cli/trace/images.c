@@ -1,4 +1,4 @@
-#include "cli/trace/index.h"
+#include "cli/trace/images.h"
 
 #include <string.h>
 
@@ -15,12 +15,12 @@ static void free_image(void *data)
     g_free(image);
 }
 
-static struct process_image *add_image(struct trace *trace)
+static struct process_image *add_image(GPtrArray *images)
 {
     struct process_image *image = g_new0(struct process_image, 1);
     image->streams = g_array_new(FALSE, FALSE, sizeof(struct chunk_row));
     image->is_selected = true;
-    g_ptr_array_add(trace->images, image);
+    g_ptr_array_add(images, image);
     return image;
 }
 
@@ -31,10 +31,11 @@ static void name_image(struct process_image *image, const char *arguments, size_
     image->command = size ? shell_join_packed(arguments, size) : g_strdup("(unknown command)");
 }
 
-static void describe_image(struct trace *trace, struct process_image *image, const struct chunk_place *place)
+static void describe_image(struct chunk_file *file, struct process_image *image,
+                           const struct chunk_place *place)
 {
     struct chunk_bytes bytes = {0};
-    chunk_load(&trace->file, place, &bytes);
+    chunk_load(file, place, &bytes);
     size_t size = (size_t)(bytes.end - bytes.next);
     if (size >= sizeof image->facts) {
         memcpy(&image->facts, bytes.next, sizeof image->facts);
@@ -62,27 +63,27 @@ static int compare_places(const void *left, const void *right)
 }
 
 /* A collector writes a chunk again when it has grown.  The last copy counts, unless it is cut short. */
-static void sort_places(struct trace *trace)
+static void sort_places(const struct chunk_file *file, GArray *list)
 {
-    g_array_sort(trace->places, compare_places);
-    struct chunk_place *places = (struct chunk_place *)trace->places->data;
+    g_array_sort(list, compare_places);
+    struct chunk_place *places = (struct chunk_place *)list->data;
     unsigned kept = 0;
-    for (unsigned i = 0; i < trace->places->len; i++) {
+    for (unsigned i = 0; i < list->len; i++) {
         bool repeats = kept > 0 && compare_streams(&places[kept - 1].header, &places[i].header) == 0 &&
                        places[kept - 1].header.sequence == places[i].header.sequence;
         if (!repeats)
             places[kept++] = places[i];
-        else if (places[i].offset + places[i].frame_size <= trace->file.size)
+        else if (places[i].offset + places[i].frame_size <= file->size)
             places[kept - 1] = places[i];
     }
-    g_array_set_size(trace->places, kept);
+    g_array_set_size(list, kept);
 }
 
-static void add_row(struct trace *trace, struct process_image *image, struct chunk_row row)
+static void add_row(struct chunk_file *file, struct process_image *image, struct chunk_row row)
 {
     enum trace_chunk_kind kind = row.places->header.kind;
     if (kind == TRACE_CHUNK_PROCESS && !image->name)
-        describe_image(trace, image, row.places);
+        describe_image(file, image, row.places);
     else if (kind == TRACE_CHUNK_DEFINITIONS)
         image->definitions = row;
     if (kind != TRACE_CHUNK_EVENTS)
@@ -93,16 +94,16 @@ static void add_row(struct trace *trace, struct process_image *image, struct chu
 }
 
 /* Takes the chunks of one image, and returns how many they were. */
-static size_t gather_image(struct trace *trace, const struct chunk_place *places, size_t count)
+static size_t gather_image(struct chunk_file *file, struct process_image *image,
+                           const struct chunk_place *places, size_t count)
 {
-    struct process_image *image = add_image(trace);
     size_t used = 0, counted = 0;
     while (used < count && places[used].header.image == places->header.image) {
         struct chunk_row row = {&places[used], 1};
         while (used + row.count < count &&
                compare_streams(&row.places->header, &row.places[row.count].header) == 0)
             row.count++;
-        add_row(trace, image, row);
+        add_row(file, image, row);
         image->lacks_chunks |= row.places[row.count - 1].header.sequence != row.count - 1;
         counted += row.places->header.kind == TRACE_CHUNK_PROCESS ? 0 : row.count;
         used += row.count;
@@ -121,12 +122,12 @@ static int oldest_first(const void *left, const void *right)
     return COMPARE(a->start_time, b->start_time);
 }
 
-static void number_images(struct trace *trace)
+static void number_images(GPtrArray *images)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    g_ptr_array_sort(trace->images, oldest_first);
-    for (unsigned i = 0; i < trace->images->len; i++) {
-        struct process_image *image = trace->images->pdata[i];
+    g_ptr_array_sort(images, oldest_first);
+    for (unsigned i = 0; i < images->len; i++) {
+        struct process_image *image = images->pdata[i];
         void *pid = GUINT_TO_POINTER(image->facts.pid);
         image->ordinal = GPOINTER_TO_UINT(g_hash_table_lookup(counts, pid));
         g_hash_table_insert(counts, pid, GUINT_TO_POINTER(image->ordinal + 1));
@@ -134,49 +135,48 @@ static void number_images(struct trace *trace)
 }
 
 /* Removes the chunks that frame a collection, after checking that they account for all the others. */
-static void check_collections(struct trace *trace)
+static void check_collections(struct chunk_file *file, GArray *list)
 {
-    struct chunk_place *places = (struct chunk_place *)trace->places->data;
+    struct chunk_place *places = (struct chunk_place *)list->data;
     unsigned kept = 0, since_begin = 0;
     bool open = false;
-    for (unsigned i = 0; i < trace->places->len; i++, since_begin++) {
+    for (unsigned i = 0; i < list->len; i++, since_begin++) {
         const struct trace_chunk *header = &places[i].header;
         if (header->kind == TRACE_CHUNK_BEGIN) {
-            trace->lacks_end |= open;
+            file->faults.lacks_end |= open;
             open = true;
             since_begin = 0;
         } else if (header->kind == TRACE_CHUNK_END) {
-            trace->file.faults.damaged += excess_over(header->sequence, since_begin);
+            file->faults.damaged += excess_over(header->sequence, since_begin);
             open = false;
         } else if (header->kind >= TRACE_CHUNK_PROCESS && header->kind <= TRACE_CHUNK_EVENTS) {
             places[kept++] = places[i];
         }
     }
-    trace->lacks_end |= open;
-    g_array_set_size(trace->places, kept);
+    file->faults.lacks_end |= open;
+    g_array_set_size(list, kept);
 }
 
-bool trace_index(struct trace *trace, GError **error)
+GPtrArray *images_find(struct chunk_file *file, GArray *places)
 {
-    trace->images = g_ptr_array_new_with_free_func(free_image);
-    if (trace->is_text) {
-        name_image(add_image(trace), "", 0);
-        return true;
-    }
-    trace->places = chunks_find(&trace->file);
-    bool has_chunks = trace->places->len > 0;
-    check_collections(trace);
-    sort_places(trace);
-    const struct chunk_place *places = (const struct chunk_place *)trace->places->data;
-    for (size_t used = 0; used < trace->places->len;)
-        used += gather_image(trace, places + used, trace->places->len - used);
-    number_images(trace);
-    if (trace->images->len > 0)
-        return true;
-    if (trace->file.faults.later_version)
-        return fail(error, "%s is a trace of version %u; read it with a later heapward", trace->path,
-                    trace->file.faults.later_version);
-    if (has_chunks)
-        return fail(error, "%s ends before its first process; record it again", trace->path);
-    return fail(error, "%s is not a trace; make one with 'heapward trace -o FILE -- COMMAND'", trace->path);
+    GPtrArray *images = g_ptr_array_new_with_free_func(free_image);
+    check_collections(file, places);
+    sort_places(file, places);
+    for (size_t used = 0; used < places->len;)
+        used += gather_image(file, add_image(images), &g_array_index(places, struct chunk_place, used),
+                             places->len - used);
+    number_images(images);
+    return images;
+}
+
+GPtrArray *images_of_text(void)
+{
+    GPtrArray *images = g_ptr_array_new_with_free_func(free_image);
+    name_image(add_image(images), "", 0);
+    return images;
+}
+
+char *process_image_id(const struct process_image *image)
+{
+    return g_strdup_printf("%u.%u", image->facts.pid, image->ordinal);
 }
