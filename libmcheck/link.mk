@@ -39,7 +39,8 @@ lib/heapward/libmcheck.a: $(archived_objects) libmcheck/archive.ld
 		-Wl,--wrap=symbol_next,--wrap=symbol_anywhere,--wrap=operators_must_forward,--wrap=_dl_find_object \
 		-Wl,--wrap=libunwind_load
 	$(AM_V_at)$(OBJCOPY) --redefine-sym __sigaction=own_sigaction --localize-symbol own_sigaction \
-		--redefine-sym sigaction_of_libc=__sigaction --localize-hidden libmcheck/libmcheck.o
+		--redefine-sym sigaction_of_libc=__sigaction --redefine-sym __libc_single_threaded@=__libc_single_threaded \
+		--localize-hidden libmcheck/libmcheck.o
 	$(AM_V_at)$(NM) --defined-only --extern-only libmcheck/libmcheck.o | $(AWK) '{ print $$3 }' >libmcheck/exports
 	$(AM_V_at)$(OBJCOPY) --weaken-symbols=libmcheck/exports libmcheck/libmcheck.o
 	$(AM_V_at)$(MKDIR_P) $(@D) && rm -f $@ && $(AR) $(ARFLAGS) $@ libmcheck/libmcheck.o && $(RANLIB) $@

@@ -5,7 +5,10 @@
 PRELOAD_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
 	-fasynchronous-unwind-tables -U_FORTIFY_SOURCE -fno-tree-slp-vectorize
 # It needs no library but libc: any other would take the place of a plugin's own copy.
-PRELOAD_LINK = -shared -static-libgcc -Wl,-z,now,-z,relro,-z,defs,-z,nodelete
+PRELOAD_LINK = -shared -static-libgcc -Wl,-z,now,-z,relro,-z,defs,-z,nodelete \
+	$(newer_imports:%=-Wl,--wrap=%)
+# See rt/unwind/older_glibc.c.
+newer_imports = _dl_find_object pthread_key_create __pthread_key_create pthread_setspecific pthread_once
 
 # rt/ serves both preloaded libraries.
 noinst_LIBRARIES += libmcheck/librt.a

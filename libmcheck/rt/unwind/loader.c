@@ -117,6 +117,19 @@ static bool read_image(const struct link_map *map, uintptr_t start, struct image
     return image_segment_at(image, PT_DYNAMIC, (uintptr_t)map->l_ld) != NULL;
 }
 
+bool loader_search(uintptr_t address, struct image *image)
+{
+    /* A module's bias is at or below its start, so the nearest bias below the address is the candidate. */
+    const struct link_map *program = _r_debug.r_map, *nearest = NULL;
+    if (program && read_image(program, 0, image) && image_segment_at(image, PT_LOAD, address))
+        return true;
+    for (const struct link_map *map = program; map; map = map->l_next)
+        if (map->l_addr <= address && (!nearest || map->l_addr > nearest->l_addr))
+            nearest = map;
+    return nearest && address_is_readable(nearest->l_addr) && read_image(nearest, nearest->l_addr, image) &&
+           image_segment_at(image, PT_LOAD, address);
+}
+
 #if LOADER_HAS_FIND_OBJECT
 
 bool loader_find(uintptr_t address, struct image *image)
@@ -139,24 +152,11 @@ bool loader_is_unsure(void)
 
 #else
 
-static bool search_list(uintptr_t address, struct image *image)
-{
-    /* A module's bias is at or below its start, so the nearest bias below the address is the candidate. */
-    const struct link_map *program = _r_debug.r_map, *nearest = NULL;
-    if (program && read_image(program, 0, image) && image_segment_at(image, PT_LOAD, address))
-        return true;
-    for (const struct link_map *map = program; map; map = map->l_next)
-        if (map->l_addr <= address && (!nearest || map->l_addr > nearest->l_addr))
-            nearest = map;
-    return nearest && address_is_readable(nearest->l_addr) && read_image(nearest, nearest->l_addr, image) &&
-           image_segment_at(image, PT_LOAD, address);
-}
-
 bool loader_find(uintptr_t address, struct image *image)
 {
     if (!try_hold())
         return false;
-    bool found = search_list(address, image);
+    bool found = loader_search(address, image);
     loader_release();
     return found;
 }
@@ -167,7 +167,7 @@ bool loader_lacks(uintptr_t address)
     if (!try_hold())
         return false;
     struct image image;
-    bool found = search_list(address, &image);
+    bool found = loader_search(address, &image);
     loader_release();
     return !found;
 }

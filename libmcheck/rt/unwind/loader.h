@@ -26,6 +26,9 @@ bool loader_is_unsure(void);
 const struct link_map *loader_hold(void);
 void loader_release(void);
 
+/* As loader_find, by going through the list, which the caller holds. */
+bool loader_search(uintptr_t address, struct image *image);
+
 /* Calls `real_dlclose` once no thread holds the list. */
 int loader_close(int (*real_dlclose)(void *), void *handle);
 
