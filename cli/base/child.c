@@ -40,13 +40,13 @@ bool children_prepare(GError **error)
     signal_source = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signal_source < 0)
         return fail_errno(error, "cannot watch for signals");
-    /* A reader that went away must not cost the reports that go elsewhere. */
+    /* If one report goes to a closed pipe, the others must still be written. */
     sigaddset(&signals, SIGPIPE);
     sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.on_child);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    /* Every module that is read for symbols stays open. */
+    /* We need many descriptors, since every module that is read for symbols stays open. */
     getrlimit(RLIMIT_NOFILE, &inherited.descriptors);
     setrlimit(RLIMIT_NOFILE,
               &(struct rlimit){inherited.descriptors.rlim_max, inherited.descriptors.rlim_max});
@@ -67,7 +67,7 @@ static void move_to_background(void)
 /* Over `channel` the parent says when to go on, and the child sends errno if it could not. */
 static _Noreturn void become_program(const struct child_setup *setup, int channel)
 {
-    /* SIGKILL is the one signal that we cannot pass on. */
+    /* We cannot pass on a SIGKILL, so the kernel does. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     char go;
     if (read(channel, &go, sizeof go) != sizeof go)
@@ -128,10 +128,10 @@ int child_failure_status(const GError *error)
     return error->code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
 }
 
-static bool reached_us_alone(const struct signalfd_siginfo *info)
+static bool was_sent_only_to_us(const struct signalfd_siginfo *info)
 {
-    /* The terminal signals the whole group, except that its hang-up goes to the session's leader.  An
-     * alarm was set before we were executed. */
+    /* The terminal signals the whole group, except that its hang-up goes to the session's leader.  A
+     * SIGALRM from the kernel is of a timer that we inherited, and the child did not. */
     if (info->ssi_code == SI_KERNEL)
         return info->ssi_signo == SIGALRM || (info->ssi_signo == SIGHUP && getsid(0) == getpid());
     return true;
@@ -152,7 +152,7 @@ struct child_event child_next_event(int descriptor, gint64 deadline)
             if (info.ssi_signo != SIGCHLD)
                 return (struct child_event){EVENT_SIGNAL, .pid = (pid_t)info.ssi_pid,
                                             .signal = (int)info.ssi_signo,
-                                            .ours_alone = reached_us_alone(&info)};
+                                            .ours_alone = was_sent_only_to_us(&info)};
         int status;
         pid_t pid = waitpid(-1, &status, WNOHANG | __WALL);
         if (pid != 0)
@@ -169,7 +169,7 @@ struct child_event child_next_event(int descriptor, gint64 deadline)
 
 void child_relay(pid_t child, const struct child_event *event)
 {
-    /* What the child itself sent went to its group, or was meant for its parent. */
+    /* A signal from the child is not sent back: it went to the whole group, or was meant for the parent. */
     if (event->ours_alone && event->pid != child)
         kill(child, event->signal);
 }

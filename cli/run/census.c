@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 
+/* One program in one process: from an exec or a fork to the next exec. */
 struct image {
     uint64_t number;
     uint32_t process;
@@ -13,12 +14,12 @@ struct image {
 
 /* The latest process to have an ID. */
 struct process {
-    bool counted;
-    bool only_forked; /* it has run no program of its own yet */
-    bool unannounced; /* it reported before its parent could say that it had spawned it */
-    bool awaited;
+    bool counted;        /* in `checked` */
+    bool only_forked;    /* it has run no program of its own yet */
+    bool unannounced;    /* it reported before its parent could say that it had spawned it */
+    bool awaited;        /* an exec was announced, and the new program has not reported yet */
     struct program next; /* if `awaited` */
-    uint64_t image;
+    uint64_t image;      /* the latest that reported */
 };
 
 struct census {
@@ -56,17 +57,17 @@ static struct process *find_process(struct census *census, uint32_t id)
 }
 
 /* A fork that only served to start an unchecked program is not a process that was checked. */
-static bool was_counted_in_vain(const struct process *process)
+static bool only_started_unchecked(const struct process *process)
 {
     return process->awaited && process->counted && process->only_forked;
 }
 
 /* The ID belongs to a new process now. */
-static void reuse(struct census *census, struct process *process)
+static void reuse_id(struct census *census, struct process *process)
 {
     if (process->awaited)
         g_array_append_val(census->unchecked, process->next);
-    census->checked -= was_counted_in_vain(process);
+    census->checked -= only_started_unchecked(process);
     *process = (struct process){0};
 }
 
@@ -95,7 +96,7 @@ void census_start(struct census *census, uint64_t image, uint32_t id, const stru
 void census_fork(struct census *census, uint64_t image, uint32_t id, uint64_t parent_image)
 {
     struct process *process = find_process(census, id);
-    reuse(census, process);
+    reuse_id(census, process);
     const struct program *program = census_program(census, parent_image);
     process->image = image;
     process->only_forked = true;
@@ -112,10 +113,10 @@ void census_exec(struct census *census, uint64_t image_number, uint32_t id, cons
         process->unannounced = false;
         return;
     }
-    /* A child of vfork or posix_spawn speaks with its parent's image. */
+    /* A child of vfork or posix_spawn still writes its records under its parent's image. */
     const struct image *image = g_hash_table_lookup(census->images, &image_number);
     if (!image || image->process != id || process->awaited)
-        reuse(census, process);
+        reuse_id(census, process);
     process->awaited = true;
     process->next = *program;
 }
@@ -143,7 +144,7 @@ uint64_t census_checked(const struct census *census)
     GHashTableIter each;
     g_hash_table_iter_init(&each, census->processes);
     for (void *process; g_hash_table_iter_next(&each, NULL, &process);)
-        checked -= was_counted_in_vain(process);
+        checked -= only_started_unchecked(process);
     return checked;
 }
 

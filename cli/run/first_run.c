@@ -75,7 +75,7 @@ static void answer_bell(struct watch *watch)
     mailbox_answer(watch->mailbox, waiting);
 }
 
-/* Deals with whatever needs no decision, and returns the event. */
+/* Waits for an event, and does the bookkeeping that is the same whatever we are waiting for. */
 static struct child_event next_event(struct watch *watch, gint64 deadline)
 {
     struct child_event event = child_next_event(watch->mailbox->bell, deadline);
@@ -105,7 +105,8 @@ static void await_command(struct watch *watch)
             child_relay(watch->child, &event);
             if (signal_asks_to_stop(event.signal))
                 watch->runner->stop_signal = event.signal;
-            /* Not for Ctrl-C or a reload, which many programs outlive as a matter of course. */
+            /* SIGKILL may follow these.  Not so Ctrl-C or a reload, which many programs outlive as a matter
+             * of course. */
             if (event.signal == SIGTERM || (event.signal == SIGINT && event.ours_alone))
                 deadline = MIN(deadline, g_get_monotonic_time() + STOP_GRACE);
         } else if (event.type == EVENT_DEADLINE) {
@@ -116,9 +117,10 @@ static void await_command(struct watch *watch)
     }
 }
 
-/* A daemon that was told to stop checks its heap after the command has ended.  Orphans become our children,
- * so having none left is the sign; unless we were born with some, as a shell's `2> >(tee log)` does it. */
-static void await_survivors(struct watch *watch, bool born_with_children)
+/* Waits for what the command left running, such as a daemon that was told to stop and is checking its heap.
+ * Orphans become our children, so all are gone when we have none.  That fails if we were started with
+ * children, as by a shell's `2> >(tee log)`, and then the census is asked. */
+static void await_survivors(struct watch *watch, bool inherited_children)
 {
     const struct runner *runner = watch->runner;
     gint64 end =
@@ -127,7 +129,7 @@ static void await_survivors(struct watch *watch, bool born_with_children)
         struct child_event event = next_event(watch, MIN(end, g_get_monotonic_time() + SURVIVOR_POLL));
         if (event.type == EVENT_NO_CHILDREN)
             return;
-        if (born_with_children) {
+        if (inherited_children) {
             mailbox_read(watch->mailbox, watch->run->ledger);
             if (!census_has_survivors(watch->run->ledger->census))
                 return;
@@ -141,7 +143,8 @@ static void await_survivors(struct watch *watch, bool born_with_children)
     }
 }
 
-static void expect_command(const struct watch *watch)
+/* As the library announces each exec, so that the command is named if it never reports. */
+static void announce_command(const struct watch *watch)
 {
     char **argv = watch->runner->settings->argv;
     g_autofree char *folder = g_get_current_dir();
@@ -157,7 +160,7 @@ bool first_run(struct runner *runner, struct first_run *run, GError **error)
     g_autoptr(Mailbox) mailbox = mailbox_open(true, error);
     if (!mailbox)
         return false;
-    bool born_with_children = waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+    bool inherited_children = waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
     struct watch watch = {.runner = runner, .run = run, .mailbox = mailbox};
     struct child_setup setup = {.input = runner->input.first,
                                 .before_exec = settings->core ? watch_for_crashes : NULL,
@@ -167,10 +170,10 @@ bool first_run(struct runner *runner, struct first_run *run, GError **error)
     if (runner->input.first != STDIN_FILENO)
         close(runner->input.first);
     if (watch.child > 0) {
-        expect_command(&watch);
+        announce_command(&watch);
         await_command(&watch);
         run->duration = g_get_monotonic_time() - start;
-        await_survivors(&watch, born_with_children);
+        await_survivors(&watch, inherited_children);
         mailbox_drain(mailbox, run->ledger);
     }
     g_autoptr(GError) core_error = NULL;

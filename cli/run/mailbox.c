@@ -39,7 +39,7 @@ static char *make_outer_folder(GError **error)
     return NULL;
 }
 
-/* The mode is set apart, so that the umask has no say. */
+/* chmod, because the umask would narrow a mode given to mknod. */
 static int make_file(const struct mailbox *mailbox, const char *name, mode_t type)
 {
     g_autofree char *path = g_build_filename(mailbox->folder, name, NULL);

@@ -1,5 +1,6 @@
-/* The runner's side of the journal's folder.  A process may change its user, so anyone may write to the
- * files; but only those who were given the path, which cannot be listed or guessed, can reach them. */
+/* The temporary folder through which the processes of one run report (libmcheck/format/journal.h).  A process
+ * may change its user, so anyone may write to the files; but only those who were given the path, which cannot
+ * be listed or guessed, can reach them. */
 #pragma once
 
 #include "cli/base/error.h"
@@ -10,7 +11,7 @@ typedef struct mailbox {
     int bell; /* readable when a process waits for mailbox_answer; -1 if there is none */
     int journal;
     int reserve;
-    off_t done; /* bytes of the journal */
+    off_t done; /* bytes of the journal that have been read */
 } Mailbox;
 
 struct mailbox *mailbox_open(bool with_bell, GError **error);
@@ -28,6 +29,6 @@ void mailbox_read(struct mailbox *mailbox, struct ledger *ledger);
 /* The last read, which takes in the reserve too. */
 void mailbox_drain(struct mailbox *mailbox, struct ledger *ledger);
 
-/* How many processes wait at the bell; and their release, once what they wrote has been read. */
+/* How many processes have rung the bell and are waiting; and lets that many go on. */
 size_t mailbox_waiting(const struct mailbox *mailbox);
 void mailbox_answer(const struct mailbox *mailbox, size_t waiting);

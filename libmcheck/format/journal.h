@@ -1,7 +1,8 @@
 /* The journal: how the processes under `heapward run` tell it what they are and what they found.
  *
  * The runner makes a folder with three files.  Every process appends records to the first, each in one
- * write, so that they never interleave.  Library and runner are of one release, and nothing is kept. */
+ * write, so that they never interleave.  Library and runner are of one release, and the files are not kept,
+ * so the layout is free to change. */
 #pragma once
 
 #include "libmcheck/format/finding.h"
@@ -46,7 +47,7 @@ enum journal_flag {
 struct journal_header {
     uint32_t magic;
     uint32_t size;  /* of the whole record */
-    uint64_t image; /* random, and new after each exec and fork: process IDs get reused */
+    uint64_t image; /* random; names one program in one process, which a process ID does not */
     uint32_t process;
     uint16_t type;
     uint16_t flags;

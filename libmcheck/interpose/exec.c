@@ -25,7 +25,7 @@ static NOINLINE void announce(unsigned flags, int folder, const char *path, char
 }
 
 /* exec returns only when it has failed. */
-static int retract(int result)
+static int exec_failed(int result)
 {
     journal_exec_failed();
     return result;
@@ -36,38 +36,38 @@ static int retract(int result)
 EXPORT int execve(const char *path, char *const words[], char *const environment[])
 {
     announce(0, AT_FDCWD, path, words, environment);
-    return retract(NEXT(execve)(path, words, environment));
+    return exec_failed(NEXT(execve)(path, words, environment));
 }
 
 EXPORT int execv(const char *path, char *const words[])
 {
     announce(0, AT_FDCWD, path, words, environ);
-    return retract(NEXT(execv)(path, words));
+    return exec_failed(NEXT(execv)(path, words));
 }
 
 EXPORT int execvp(const char *name, char *const words[])
 {
     announce(JOURNAL_SEARCHED, AT_FDCWD, name, words, environ);
-    return retract(NEXT(execvp)(name, words));
+    return exec_failed(NEXT(execvp)(name, words));
 }
 
 EXPORT int execvpe(const char *name, char *const words[], char *const environment[])
 {
     announce(JOURNAL_SEARCHED, AT_FDCWD, name, words, environment);
-    return retract(NEXT(execvpe)(name, words, environment));
+    return exec_failed(NEXT(execvpe)(name, words, environment));
 }
 
 EXPORT int fexecve(int descriptor, char *const words[], char *const environment[])
 {
     announce(0, descriptor, "", words, environment);
-    return retract(NEXT(fexecve)(descriptor, words, environment));
+    return exec_failed(NEXT(fexecve)(descriptor, words, environment));
 }
 
 #if __GLIBC_PREREQ(2, 34)
 EXPORT int execveat(int folder, const char *path, char *const words[], char *const environment[], int flags)
 {
     announce(0, folder, path, words, environment);
-    return retract(NEXT(execveat)(folder, path, words, environment, flags));
+    return exec_failed(NEXT(execveat)(folder, path, words, environment, flags));
 }
 #endif
 
@@ -87,8 +87,8 @@ static int exec_list(enum list_form form, const char *path, const char *first, v
         words[i] = i == 0 ? (char *)first : va_arg(rest, char *);
     char *const *environment = form == LIST_WITH_ENVIRONMENT ? va_arg(rest, char *const *) : environ;
     announce(form == LIST_SEARCHED ? JOURNAL_SEARCHED : 0, AT_FDCWD, path, words, environment);
-    return retract(form == LIST_SEARCHED ? NEXT(execvp)(path, words)
-                                         : NEXT(execve)(path, words, environment));
+    return exec_failed(form == LIST_SEARCHED ? NEXT(execvp)(path, words)
+                                             : NEXT(execve)(path, words, environment));
 }
 
 EXPORT int execl(const char *path, const char *first, ...)

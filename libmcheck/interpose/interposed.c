@@ -1,4 +1,4 @@
-/* Three more events that we must hear of from libc: a new fork handler, dlclose and _exit. */
+/* Wrappers that libmcheck.a needs too: for a new fork handler, dlclose and _exit. */
 #include "libmcheck/heap/thread.h"
 #include "libmcheck/process/exit.h"
 #include "libmcheck/process/fork.h"

@@ -1,4 +1,4 @@
-/* fclose, which we must hear of in case it is given the stream that reports go to. */
+/* fclose, wrapped in case it closes the stream that the last checks will report to. */
 #include "libmcheck/process/exit.h"
 #include "libmcheck/rt/export.h"
 #include "libmcheck/rt/unwind/symbol.h"

@@ -1,5 +1,6 @@
-/* How processes end, where no handler of ours can tell.  Only the parent sees the death of a child that has
- * no library, had the signal blocked or got SIGKILL; and only the sender knows that a SIGKILL was meant. */
+/* libc's functions that end a process or learn of its end, where no signal handler of ours would do.  Only
+ * the parent sees the death of a child that has no library, had the signal blocked or got SIGKILL; and only
+ * the sender knows that a SIGKILL was meant. */
 #include "libmcheck/process/exit.h"
 #include "libmcheck/process/faults.h"
 #include "libmcheck/report/journal.h"
@@ -75,7 +76,7 @@ EXPORT int killpg(pid_t group, int signal)
     return NEXT(killpg)(group, signal);
 }
 
-/* Its handlers, of which ours is the last, are not given the status. */
+/* The last checks run in a handler of quick_exit's, which is not given the status. */
 EXPORT void quick_exit(int status)
 {
     exit_note_quick_status(status);

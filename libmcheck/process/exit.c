@@ -18,8 +18,8 @@
 
 enum { LONGEST_WAIT_SECONDS = 30, NOTICE_SIZE = 160 };
 
-/* What holds for one process is stored with its ID, so that a fork starts afresh.  All of it is relaxed: no
- * other data is published through it. */
+/* These flags hold a process ID rather than "true", so that a forked child finds them unset.  Their atomics
+ * are relaxed, since they publish no other data. */
 static uint32_t checking_process, checked_process;
 static _Thread_local bool is_checking;
 static uint32_t unchecked_before_exec; /* the process that started with this program, until its first exec */

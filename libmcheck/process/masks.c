@@ -4,7 +4,7 @@
 
 static bool ever_hidden;
 
-static bool stands_for_fault(const sigset_t *mask)
+static bool implies_blocked_segv(const sigset_t *mask)
 {
     return __atomic_load_n(&ever_hidden, __ATOMIC_RELAXED) && sigismember(mask, SIGBUS);
 }
@@ -19,13 +19,13 @@ void masks_hide_fault(sigset_t *mask)
 
 void masks_show_fault(sigset_t *mask)
 {
-    if (stands_for_fault(mask))
+    if (implies_blocked_segv(mask))
         sigaddset(mask, SIGSEGV);
 }
 
 bool masks_defer_fault(const siginfo_t *info, ucontext_t *context)
 {
-    if (info->si_code != SI_USER || !stands_for_fault(&context->uc_sigmask))
+    if (info->si_code != SI_USER || !implies_blocked_segv(&context->uc_sigmask))
         return false;
     sigaddset(&context->uc_sigmask, SIGSEGV);
     signals_restore(context->uc_sigmask.__val[0]);

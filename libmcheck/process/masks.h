@@ -1,7 +1,7 @@
 /* Signal masks.  The kernel kills a thread that faults with SIGSEGV blocked, so a guard page would end a
  * worker that blocks every signal, with no report.  A mask that holds both SIGSEGV and SIGBUS therefore
- * reaches the kernel without SIGSEGV.  SIGBUS stands for the two, through new threads, handlers and longjmp
- * alike. */
+ * reaches the kernel without SIGSEGV.  A blocked SIGBUS then records that the program blocked both, and
+ * unlike a variable of ours it follows the mask into new threads and handlers, and through longjmp. */
 #pragma once
 
 #include <signal.h>

@@ -24,13 +24,13 @@ struct draft {
     char body[JOURNAL_RECORD_MAX - sizeof(struct journal_header)];
 };
 
-/* Serves unless another thread has it, so that a process with no memory left can still report. */
+/* Used unless another thread has it, so that a process with no memory left can still report. */
 static struct draft spare_draft;
 static bool spare_is_taken;
 
 static bool has_started;
 static uint64_t image;
-static uint64_t modules_rung_for;
+static uint64_t modules_rung_for; /* those that the runner has been asked to open, as in a draft */
 
 bool journal_is_open(void)
 {
@@ -102,7 +102,7 @@ static void add_string(struct draft *draft, const char *string, size_t limit)
     add_bytes(draft, "", 1);
 }
 
-/* Takes in what a system call left at the record's end.  False if it failed. */
+/* Extends the record over `length` bytes that were written at its end.  False if there are none. */
 static bool add_result(struct draft *draft, long length)
 {
     draft->header.size += length > 0 ? (uint32_t)length : 0;
@@ -269,7 +269,7 @@ void journal_kill(uint32_t target)
     finish(draft);
 }
 
-static void send_bare(enum journal_type type)
+static void send_empty(enum journal_type type)
 {
     struct draft *draft = begin(type, 0);
     if (draft)
@@ -278,17 +278,17 @@ static void send_bare(enum journal_type type)
 
 void journal_injection(void)
 {
-    send_bare(JOURNAL_INJECTION);
+    send_empty(JOURNAL_INJECTION);
 }
 
 void journal_halt(void)
 {
-    send_bare(JOURNAL_HALT);
+    send_empty(JOURNAL_HALT);
 }
 
 void journal_exec_failed(void)
 {
-    send_bare(JOURNAL_EXEC_FAILED);
+    send_empty(JOURNAL_EXEC_FAILED);
 }
 
 static bool variable_mentions(char *const *environment, const char *assignment, const char *wanted)
@@ -299,7 +299,8 @@ static bool variable_mentions(char *const *environment, const char *assignment, 
     return false;
 }
 
-static unsigned losses_in(char *const *environment)
+/* The flags for what a program needs in order to be checked, and would not find in this environment. */
+static unsigned missing_from(char *const *environment)
 {
     return (variable_mentions(environment, "LD_PRELOAD=", "libmcheck") ? 0 : JOURNAL_NO_PRELOAD) |
            (variable_mentions(environment, "MCHECK_OPTIONS=", journal_file_folder()) ? 0 : JOURNAL_NO_OPTION);
@@ -307,7 +308,7 @@ static unsigned losses_in(char *const *environment)
 
 bool journal_passes_through(char *const *environment)
 {
-    return losses_in(environment) == 0;
+    return missing_from(environment) == 0;
 }
 
 static void add_folder(struct draft *draft, int descriptor)
@@ -328,7 +329,7 @@ void journal_exec(const struct launch *launch)
     struct draft *draft = begin(JOURNAL_EXEC, launch->flags);
     if (!draft)
         return;
-    draft->header.flags |= (uint16_t)losses_in(launch->environment);
+    draft->header.flags |= (uint16_t)missing_from(launch->environment);
     draft->header.process = launch->process;
     add_folder(draft, launch->folder);
     add_string(draft, launch->path ? launch->path : "", PATH_MAX);

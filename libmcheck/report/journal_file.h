@@ -11,5 +11,5 @@ const char *journal_file_folder(void);
 
 bool journal_file_append(const struct journal_header *record);
 
-/* Returns when the runner has read what was appended, or after a second or two. */
+/* Wakes the runner, and returns when it has read what was appended, or after a second or two. */
 void journal_file_ring(void);
