@@ -126,7 +126,8 @@ replay_makes_the_same_calls() {
     record "$KNOWN" "$@"
     MTRACE_OPTIONS=output=again "$HEAPWARD" replay trace --runs 1 --format json --allocator "$LIBMTRACE" >replay.json
     expect_json replay.json ".complete and .threads == $(jq .threads profile.json) and
-        [.rows[].failure] == [null, null] and .rows[1].library == \"$LIBMTRACE\""
+        [.rows[].failure] == [null, null]"
+    [ "$(jq -r '.rows[1].library' replay.json)" -ef "$LIBMTRACE" ] || fail "malloc came from another library"
     mv profile.json first.json
     summarise again.*
     expect_profile "$(cat first.json) as \$first | .threads == \$first.threads and .stray_frees == 0 and
