@@ -49,11 +49,11 @@ static bool is_class(const struct class_record *class, uint64_t size_before)
            class->slab_size % JEMALLOC_PAGE == 0 && class->map_bits == class->slot_count;
 }
 
-/* The table starts with slots of 8 bytes, or of 16 in some builds, in a slab of one page. */
+/* The table starts with slots of 8 bytes, in a slab of one page. */
 static bool is_class_table(const struct target *target, uint64_t address, uint64_t word, void *context)
 {
     struct instance *instance = context;
-    if (word != JEMALLOC_PAGE)
+    if (word != JEMALLOC_PAGE || word_at(target, address - sizeof word) != sizeof word)
         return false;
     uint64_t table = address - offsetof(struct class_record, slab_size), size = 0;
     unsigned count = 0;

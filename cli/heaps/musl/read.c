@@ -1,14 +1,11 @@
 /* The musl reader's steps, in order. */
-#include <signal.h>
 
 #include "cli/heaps/musl/musl.h"
 #include "cli/heaps/musl/state.h"
 
-enum { HALT_INSTRUCTION = 0xf4, FIRST_ARGUMENT = 14 };
-
 const struct allocator musl_allocator = {
     .name = "musl",
-    .caches = "caches, of which musl has none",
+    .caches = "caches (musl has none)",
     .blind_spot = "Under musl, a write to a freed block leaves no trace.",
 };
 
@@ -24,27 +21,6 @@ static bool is_first_area(const struct target *target, uint64_t variable, uint64
         return false;
     *(uint64_t *)found = address;
     return true;
-}
-
-/* musl stops at a failed check with a privileged instruction.  A second free() of a block fails before it
- * changes anything, while the pointer is still its argument. */
-static void explain_halt(const struct musl *musl)
-{
-    const struct target *target = musl->target;
-    const struct thread *thread = target->threads;
-    if (target->signal.number != SIGSEGV || target->signal.code != SI_KERNEL || target->thread_count == 0 ||
-        thread->general_count <= FIRST_ARGUMENT || target_module_at(target, thread->pc) != musl->module)
-        return;
-    const uint8_t *instruction = target_bytes(target, thread->pc, 1);
-    uint64_t pointer = thread->registers[FIRST_ARGUMENT];
-    struct block_header header;
-    if ((instruction && *instruction != HALT_INSTRUCTION) || pointer % MUSL_UNIT != 0 ||
-        !target_read(target, pointer - sizeof header, &header, sizeof header) || header.tag != TAG_FREED ||
-        header.offset != 0)
-        return;
-    struct finding finding = {FINDING_DOUBLE_FREE, .thread = (uint32_t)thread->id, .address = pointer,
-                              .count = 1};
-    heap_add_finding(musl->heap, &finding, true, "musl stopped when it was given this block, which is free.");
 }
 
 static enum outcome read_heap(struct musl *musl, GError **error)
@@ -68,9 +44,10 @@ static enum outcome read_heap(struct musl *musl, GError **error)
     }
 
     activity_init(&musl->activity, target, musl->module);
-    explain_halt(musl);
+
     musl_read_records(musl);
     musl_walk(musl);
+    musl_explain_refusal(musl);
     heap_add_owned(musl->heap, musl->context, musl->context + MUSL_CONTEXT_SIZE);
 
     /* It has no arenas: all threads share one heap. */

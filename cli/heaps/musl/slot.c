@@ -49,7 +49,7 @@ static struct slot_reading check_end(const struct group_view *view, struct slot_
         if (footer.zero != 0 || spare < SPARE_IN_FOOTER || spare > reading.size) {
             /* The size is lost with the footer, so the block is given the most that it can have had. */
             reading.size -= MIN(reading.size, SPARE_IN_FOOTER);
-            return found(reading, SLOT_OVERFLOWED, end - SPARE_IN_FOOTER);
+            return found(reading, SLOT_FOOTER_LOST, end - SPARE_IN_FOOTER);
         }
     }
     if (spare > reading.size)
@@ -87,8 +87,12 @@ struct slot_reading musl_read_slot(const struct group_view *view, unsigned index
     unsigned spare = header.tag >> TAG_SPARE_SHIFT;
     bool knows_its_place =
         far || (!header.is_far && slot_start(view->group, 0) + header.offset * MUSL_UNIT == reading.address);
-    if (!knows_its_place || (header.tag & GROUP_LAST_SLOT_MASK) != index || spare > SPARE_OF_GROUP)
-        return found(reading, SLOT_BAD_HEADER, reading.address - sizeof header);
+    if (!knows_its_place || (header.tag & GROUP_LAST_SLOT_MASK) != index || spare > SPARE_OF_GROUP) {
+        /* The block's end may still tell its size. */
+        struct slot_reading sized = check_end(view, reading, spare);
+        return found(sized.state == SLOT_SOUND ? sized : reading, SLOT_BAD_HEADER,
+                     reading.address - sizeof header);
+    }
     if (spare == SPARE_OF_GROUP)
         return found(reading, SLOT_HOLDS_GROUP, reading.address - sizeof header);
     return check_end(view, reading, spare);

@@ -10,6 +10,7 @@ enum slot_state {
     SLOT_UNREADABLE,  /* a page with its header or its end is not in the core */
     SLOT_BAD_HEADER,
     SLOT_OVERFLOWED,
+    SLOT_FOOTER_LOST, /* overflowed so far that its size is not known */
 };
 
 struct slot_reading {

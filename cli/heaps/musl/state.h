@@ -36,3 +36,6 @@ void musl_lose_group(struct musl *musl, uint64_t record, const char *problem);
 
 /* walk.c: books and checks every slot. */
 void musl_walk(struct musl *musl);
+
+/* refusal.c: if the process died because free() or realloc() was given a bad pointer, reports that. */
+void musl_explain_refusal(const struct musl *musl);

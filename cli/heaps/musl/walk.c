@@ -64,14 +64,26 @@ static void check_block(struct walk *walk, const struct group *group, unsigned i
     if (reading->state == SLOT_SOUND || reading->state == SLOT_UNREADABLE ||
         is_changing(walk, group, start, start + group->stride)) {
         walk->overflowing = false;
-    } else if (reading->state == SLOT_OVERFLOWED) {
+    } else if (reading->state == SLOT_OVERFLOWED || reading->state == SLOT_FOOTER_LOST) {
         struct finding finding = {FINDING_OVERFLOW, .flags = FINDING_RUNS_ON, .address = reading->damage,
                                   .length = 1, .block = block};
-        report_damage(walk->musl->heap, finding, "What musl keeps after this block was overwritten.");
+        report_damage(walk->musl->heap, finding,
+                      reading->state == SLOT_OVERFLOWED
+                          ? "The zero after this block was overwritten."
+                          : "The size that musl keeps after this block was overwritten, so the block may be "
+                            "smaller than shown.");
         walk->overflowing = true;
     } else if (!walk->overflowing) {
         report_header(walk, reading->damage, sizeof(struct block_header), block, "header");
     }
+}
+
+/* The room that a strongly aligned block leaves around itself is mostly never touched. */
+static uint64_t untouched_bytes(const struct target *target, uint64_t start, uint64_t end)
+{
+    if (!target->knows_residency || target_is_missing(target, start, end))
+        return 0;
+    return end - start - target_resident_bytes(target, start, end);
 }
 
 static void book_group(struct walk *walk, struct heap_accounts *total);
@@ -102,6 +114,9 @@ static uint64_t book_slot(struct walk *walk, const struct group_view *view, unsi
         accounts->live_blocks++;
         accounts->live += block.size;
         check_block(walk, group, index, &reading, block);
+        if (group->size_class == MUSL_CLASS_OF_MAPPED)
+            accounts->released += untouched_bytes(musl->target, start, block.address) +
+                                  untouched_bytes(musl->target, block.address + block.size, end);
     }
     if (musl->parts & HEAP_BLOCKS)
         heap_add_block(musl->heap, &(struct heap_block){block.address, block.size,
