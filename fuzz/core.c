@@ -1,4 +1,4 @@
-/* Fuzzes the core loader, both heap readers, and the analyses and reports behind them.  An input is a core:
+/* Fuzzes the core loader, every heap reader, and the analyses and reports behind them.  An input is a core:
  * plain, compressed, or as packed_core.h describes.  seeds/make-core-seeds makes the first inputs. */
 #include "cli/analysis/reach/chains.h"
 #include "cli/output/heap/dump.h"

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { HEADERS_SIZE = 1024 };
+enum { HEADERS_SIZE = 1024, LONGEST_REPEAT = 4096 };
 
 static void blank_read_only(char *core)
 {
@@ -23,6 +23,17 @@ static void blank_read_only(char *core)
     }
 }
 
+/* tcmalloc fills half a megabyte with one word, which nothing reads. */
+static void blank_repeats(uint64_t *words, size_t count)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && words[end] == words[first])
+            end++;
+        if (end - first > LONGEST_REPEAT)
+            memset(words + first, 0, (end - first) * sizeof *words);
+    }
+}
+
 int main(int argc, char **argv)
 {
     struct stat status;
@@ -33,6 +44,7 @@ int main(int argc, char **argv)
     if (words == MAP_FAILED)
         return 2;
     blank_read_only((char *)words);
+    blank_repeats(words, (size_t)status.st_size / sizeof *words);
 
     struct packed_header header = {PACKED_MAGIC, (uint32_t)status.st_size};
     fwrite(&header, sizeof header, 1, stdout);
