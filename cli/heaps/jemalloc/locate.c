@@ -45,7 +45,7 @@ static bool is_class(const struct class_record *class, uint64_t size_before)
 {
     return class && class->slot_size > size_before && class->slot_size % sizeof(uint64_t) == 0 &&
            class->slot_size <= UINT32_MAX && class->slot_count > 0 && class->slot_count <= MAX_SLAB_SLOTS &&
-           class->slab_size == class->slot_size * class->slot_count &&
+           class->slab_size / class->slot_size == class->slot_count &&
            class->slab_size % JEMALLOC_PAGE == 0 && class->map_bits == class->slot_count;
 }
 

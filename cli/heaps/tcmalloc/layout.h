@@ -23,7 +23,8 @@ struct span_record {
     uint8_t flags;
 };
 
-enum { SPAN_LOCATION_MASK = 3 };
+/* A sampled block has a span to itself, whose `free_list` points to its size and its stack. */
+enum { SPAN_LOCATION_MASK = 3, SPAN_IS_SAMPLED = 4 };
 enum span_location { SPAN_IN_USE, SPAN_FREE, SPAN_RETURNED };
 
 /* What all threads share of one class [CentralFreeList]; there is an array of these. */
@@ -50,3 +51,11 @@ struct thread_list {
 };
 
 enum { WORDS_AFTER_LISTS = 12 };
+
+/* Before each block of the heap profiler's own allocator [LowLevelAlloc].  The magic number, or in a free
+ * block its inverse, is combined with the header's address. */
+struct profiler_header {
+    uint64_t size, magic;
+};
+
+#define PROFILER_MAGIC UINT64_C(0x4c833e95)

@@ -8,7 +8,7 @@ struct list {
     uint64_t length; /* by its record */
     unsigned size_class;
     const struct slab *span; /* that all its blocks are in, or NULL for any */
-    enum block_place place;
+    uint8_t place;           /* enum block_place */
     bool may_be_changing;
 };
 

@@ -2,8 +2,6 @@
 #include "cli/heaps/tcmalloc/state.h"
 #include "cli/heaps/tcmalloc/tcmalloc.h"
 
-enum { STAND_IN_REACH = 256 };
-
 const struct allocator tcmalloc_allocator = {
     .name = "tcmalloc",
     .caches = "thread and transfer caches",
@@ -25,39 +23,6 @@ static enum outcome refuse(const struct tcmalloc *tcmalloc, const char *reason, 
     return OUTCOME_FAILED;
 }
 
-/* Without the module's file, the type's name is not there to compare; but no program makes objects of a class
- * of the library's. */
-static bool is_table_of_stand_in(const struct tcmalloc *tcmalloc, uint64_t table)
-{
-    static const char wanted[] = "15MallocExtension";
-    const struct target *target = tcmalloc->target;
-    uint64_t type = word_at(target, table - sizeof(uint64_t));
-    const char *name = target_string(target, word_at(target, type + sizeof(uint64_t)), sizeof wanted);
-    if (name)
-        return g_str_equal(name, wanted);
-    return !tcmalloc->module->file && !tcmalloc->module->is_executable;
-}
-
-/* Before 2.16, tcmalloc starts with a stand-in for its MallocExtension, and drops the pointer to it.  That
- * is its own memory, and no leak of the program's.  It is among the first blocks of its span. */
-static void hide_stand_in(struct tcmalloc *tcmalloc)
-{
-    for (guint i = 0; i < tcmalloc->slabs.table->len; i++) {
-        const struct slab *span = slabs_get(&tcmalloc->slabs, i);
-        if (span->use != SLAB_SMALL || span->slot_size != sizeof(uint64_t))
-            continue;
-        const uint64_t *words = record_at(tcmalloc->target, span->start, span->end - span->start);
-        uint8_t *places = slab_places(&tcmalloc->slabs, span);
-        for (uint32_t slot = 0; slot < MIN(span->slot_count, STAND_IN_REACH); slot++) {
-            if (places[slot] == PLACE_LIVE && words[slot] >= tcmalloc->module->start &&
-                words[slot] < tcmalloc->module->end && is_table_of_stand_in(tcmalloc, words[slot])) {
-                places[slot] = PLACE_INTERNAL;
-                return;
-            }
-        }
-    }
-}
-
 static enum outcome read_heap(struct tcmalloc *tcmalloc, unsigned parts, GError **error)
 {
     struct heap_model *heap = tcmalloc->heap;
@@ -76,9 +41,11 @@ static enum outcome read_heap(struct tcmalloc *tcmalloc, unsigned parts, GError 
     activity_init(&tcmalloc->activity, tcmalloc->target, tcmalloc->module);
     tcmalloc_read_spans(tcmalloc);
     tcmalloc_follow_lists(tcmalloc);
-    hide_stand_in(tcmalloc);
+    tcmalloc_hide_stand_in(tcmalloc);
     slabs_book(&tcmalloc->slabs, heap, parts);
     tcmalloc_book_metadata(tcmalloc);
+    if (parts & HEAP_BLOCKS)
+        tcmalloc_own_profiler_tables(tcmalloc);
 
     /* It has no arenas: all threads share one heap. */
     struct heap_arena arena = {.address = tcmalloc->central_address, .threads = heap->threads->len};

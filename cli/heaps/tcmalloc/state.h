@@ -41,7 +41,11 @@ void tcmalloc_find_caches(struct tcmalloc *tcmalloc);
 
 /* spans.c */
 void tcmalloc_read_spans(struct tcmalloc *tcmalloc);
+
+/* own_memory.c */
+void tcmalloc_hide_stand_in(struct tcmalloc *tcmalloc);
 void tcmalloc_book_metadata(const struct tcmalloc *tcmalloc);
+void tcmalloc_own_profiler_tables(const struct tcmalloc *tcmalloc);
 
 /* lists.c */
 void tcmalloc_follow_lists(struct tcmalloc *tcmalloc);
