@@ -71,7 +71,7 @@ static bool budget_allows(size_t bytes, size_t space, bool sample)
         settings_refresh_address_limit();
     if (!sample && LOAD(most_by_protection) == 0)
         STORE(most_by_protection, mapping_limit() / MAPPING_SHARE);
-    if (LOAD(bytes) + bytes <= settings.guard_budget && LOAD(space) + space <= most_space() &&
+    if (LOAD(bytes) + bytes <= TUNABLE(guard_budget) && LOAD(space) + space <= most_space() &&
         (sample || LOAD(by_protection) < LOAD(most_by_protection)))
         return true;
     if (!sample)

@@ -35,7 +35,7 @@ static void pass_on(struct call *call, struct set *set, const struct block *bloc
     struct cached_slot slot = {block->address, &span->words[block->index]};
     if (span->context != 0 && span->kind == SPAN_SLOTS) {
         context_keep_slot(block);
-    } else if (settings.quarantine_bytes > 0 && span->context == 0 && !heap_is_corrupt(span->heap)) {
+    } else if (TUNABLE(quarantine_bytes) > 0 && span->context == 0 && !heap_is_corrupt(span->heap)) {
         quarantine_add(&set->batch, slot.address, span->slot_size, call);
     } else if (span->kind != SPAN_SLOTS || heap_is_corrupt(span->heap)) {
         arena_give_slots(call, &slot, 1);

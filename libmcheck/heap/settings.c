@@ -50,10 +50,10 @@ enum hot_path settings_hot_path(void)
     if (settings.own_poison || TUNABLE(perturb) != 0 || settings_mmap_threshold() < CLASS_TABLE_LIMIT)
         return HOT_PATH_NONE;
     if (settings.thorough)
-        return settings.level == LEVEL_FULL && settings.quarantine_bytes > 0 ? HOT_PATH_THOROUGH
+        return settings.level == LEVEL_FULL && TUNABLE(quarantine_bytes) > 0 ? HOT_PATH_THOROUGH
                                                                              : HOT_PATH_NONE;
     bool plain = !settings.whole_stacks && !settings.check_family && !settings.check_size &&
-                 settings.quarantine_bytes == 0;
+                 TUNABLE(quarantine_bytes) == 0;
     return plain ? HOT_PATH_PLAIN : HOT_PATH_NONE;
 }
 

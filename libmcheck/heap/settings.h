@@ -22,10 +22,8 @@ struct settings {
     bool guard_by_protection; /* rather than by MADV_GUARD_INSTALL */
     unsigned stack_depth;
     unsigned cpus;
-    size_t quarantine_bytes; /* of the long quarantine; 0 for none */
-    size_t context_cache;    /* idle bytes that memory contexts may keep */
+    size_t context_cache; /* idle bytes that memory contexts may keep */
     size_t guard_alignment;
-    size_t guard_budget;
     size_t sample_rate;      /* one block in this many is guarded; 0 for none */
     uint32_t sample_spacing; /* but none within this many milliseconds of the last */
 
@@ -34,6 +32,8 @@ struct settings {
     size_t top_pad;
     size_t mmap_threshold; /* or AUTOMATIC */
     size_t mmap_max;
+    size_t quarantine_bytes; /* of the long quarantine; 0 for none */
+    size_t guard_budget;
     size_t arena_max;     /* or AUTOMATIC */
     size_t address_limit; /* RLIMIT_AS, when it was last read */
     size_t perturb;       /* a byte, or 0 for none */

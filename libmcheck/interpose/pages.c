@@ -4,7 +4,6 @@
 #include "libmcheck/process/locking.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
-#include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -61,15 +60,12 @@ EXPORT int mlock2(const void *start, size_t length, unsigned flags)
 
 EXPORT int mlockall(int flags)
 {
-    int saved_errno = errno, result = (int)FORWARD(mlockall, flags);
-    if (result != 0 && errno == ENOMEM && lock_programs_memory(flags)) {
-        errno = saved_errno;
-        result = flags & MCL_FUTURE ? (int)FORWARD(mlockall, flags & ~MCL_CURRENT) : 0;
-    }
+    bool piecemeal = flags & MCL_CURRENT && lock_programs_memory(flags);
+    int result = piecemeal && !(flags & MCL_FUTURE)
+                     ? 0
+                     : (int)FORWARD(mlockall, piecemeal ? flags & ~MCL_CURRENT : flags);
     if (result == 0)
         os_note_locking(flags);
-    else if (errno == ENOMEM && !os_locks_new_memory())
-        FORWARD(munlockall);
     return result;
 }
 

@@ -1,10 +1,13 @@
 #include "libmcheck/process/locking.h"
 
+#include "libmcheck/heap/settings.h"
 #include "libmcheck/leaks/memory.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/module.h"
 
 #include <elf.h>
+
+#define LOCKED_FOR_CHECKS (512 * KIB)
 
 struct locking {
     int flags;
@@ -40,6 +43,11 @@ static void lock_mapping(void *context, const struct own_mapping *mapping)
 
 bool lock_programs_memory(int flags)
 {
+    if (os_may_lock(GIB))
+        return false;
+    /* The program needs the rest of its limit itself. */
+    TUNE(guard_budget, min_size(TUNABLE(guard_budget), LOCKED_FOR_CHECKS));
+    TUNE(quarantine_bytes, min_size(TUNABLE(quarantine_bytes), LOCKED_FOR_CHECKS));
     struct locking locking = {.flags = flags};
     const struct loaded_module *ours = module_find((uintptr_t)lock_programs_memory);
     if (ours && ours != module_find(os_auxiliary(AT_PHDR))) {
@@ -47,5 +55,7 @@ bool lock_programs_memory(int flags)
         locking.library_end = align_up(ours->end, os_page_size());
     }
     own_mappings_each(lock_mapping, &locking);
+    if (locking.refused > 0 && !os_locks_new_memory())
+        os_unlock_all();
     return locking.locked > 0 && locking.refused == 0;
 }

@@ -4,6 +4,6 @@
 
 #include <stdbool.h>
 
-/* Locks what mlockall(flags) would, but for those.  False, with some of it locked, if even that is too much.
- */
+/* Locks what mlockall(flags) would, but for those.  False if the limit is so high that there is no need, or
+ * so low that even that is too much. */
 bool lock_programs_memory(int flags);

@@ -59,6 +59,8 @@ void *os_remap(void *start, size_t length, size_t new_length);
 void os_note_locking(int flags);
 bool os_locks_new_memory(void);
 bool os_lock_pages(void *start, size_t length, int flags);
+bool os_may_lock(size_t length);
+void os_unlock_all(void);
 
 /* The head of a mapping that holds our own tables.  The list lets a leak scan, in the process or in a core,
  * tell them from the program's mappings. */

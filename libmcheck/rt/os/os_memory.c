@@ -79,8 +79,23 @@ bool os_open_pages(void *start, size_t length)
 
 bool os_lock_pages(void *start, size_t length, int flags)
 {
-    return (flags & MCL_ONFAULT ? KERNEL(mlock2, start, length, MLOCK_ONFAULT)
-                                : KERNEL(mlock, start, length)) == 0;
+    /* Two steps, since mlock also fails at a page that cannot be read in, which mlockall passes over. */
+    if (KERNEL(mlock2, start, length, MLOCK_ONFAULT) != 0)
+        return false;
+    if (!(flags & MCL_ONFAULT))
+        KERNEL(mlock, start, length);
+    return true;
+}
+
+bool os_may_lock(size_t length)
+{
+    void *probe = map(NULL, length, PROT_NONE, MAP_LOCKED);
+    return probe && os_unmap(probe, length);
+}
+
+void os_unlock_all(void)
+{
+    KERNEL(munlockall);
 }
 
 bool os_renew(void *start, size_t length)
