@@ -1,6 +1,7 @@
 #include "libmtrace/definitions.h"
 
 #include "libmcheck/rt/unwind/depot.h"
+#include "libmcheck/rt/unwind/module.h"
 #include "libmtrace/file.h"
 
 enum { FIRST_CHUNK = 4 * 1024, LAST_CHUNK = 16 * 1024 };

@@ -1,6 +1,7 @@
 #include "libmcheck/rt/unwind/depot.h"
 
 #include "libmcheck/rt/os/lock.h"
+#include "libmcheck/rt/unwind/module.h"
 #include "libmcheck/rt/unwind/unwinder.h"
 
 enum {
@@ -9,8 +10,6 @@ enum {
     HIGHEST_OUTER_NUMBER = HIGHEST_NUMBER - HIGHEST_NUMBER / 16,
     FIRST_INDEX_SLOTS = 1024,
 };
-
-struct stack_depot stack_depot;
 
 /* The first chunk and index are static, so that a short-lived process maps nothing. */
 static _Alignas(CACHE_LINE) struct stack_node first_chunk[STACK_CHUNK_NODES];

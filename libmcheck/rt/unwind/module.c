@@ -8,7 +8,7 @@
 #include "libmcheck/rt/os/os_loading.h"
 #include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/loader.h"
-#include "libmcheck/rt/unwind/stack.h"
+#include "libmcheck/rt/unwind/stack_tables.h"
 
 enum { MODULE_LIMIT = MODULE_CHUNKS * MODULE_CHUNK_ENTRIES - 1, PATH_POOL_BYTES = 32 * 1024 };
 

@@ -1,0 +1,3 @@
+#include "libmcheck/rt/unwind/stack_tables.h"
+
+struct stack_depot stack_depot;
