@@ -2,15 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "libmcheck/rt/os/clock.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/os_mapped_file.h"
 #include "libmcheck/rt/text/text.h"
 #include "libmtrace/options.h"
 
@@ -25,25 +22,16 @@ struct lock trace_lock;
 
 static struct {
     char path[PATH_MAX];
-    struct stat identity;
+    struct file_identity identity;
     uint64_t image;
     size_t length, used;
     char *frontier; /* the page at offset `used` */
     struct trace_process *process;
 } file;
 
-static size_t size_limit(void)
-{
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    KERNEL(prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
-    return limit.rlim_cur;
-}
-
 static bool set_length(size_t length)
 {
-    struct stat now;
-    if (KERNEL(newfstatat, AT_FDCWD, file.path, &now, 0) != 0 || now.st_ino != file.identity.st_ino ||
-        now.st_dev != file.identity.st_dev || KERNEL(truncate, file.path, length) != 0)
+    if (!os_set_file_length(file.path, file.identity, length))
         return false;
     file.length = length;
     return true;
@@ -54,25 +42,11 @@ static bool lengthen(size_t needed)
 {
     if (needed <= file.length)
         return true;
-    size_t limit = size_limit();
+    size_t limit = os_file_size_limit();
     if (needed > limit)
         return false;
     return (trace_options.collected && set_length(min_size(needed + COLLECTED_GROWTH, limit))) ||
            set_length(min_size(needed + GROWTH, limit));
-}
-
-/* Has the kernel make the first write to each page: on a full disk, ours would raise SIGBUS. */
-static bool claim_space(char *start, size_t size)
-{
-    long result = KERNEL(madvise, start, size, MADV_POPULATE_WRITE);
-    if (result != -EINVAL)
-        return result == 0;
-    for (char *page = start; page < start + size; page += os_page_size()) { /* before Linux 5.14 */
-        if (KERNEL(rt_sigprocmask, SIG_BLOCK, 0, page, sizeof(uint64_t)) != 0)
-            return false;
-        memset(page, 0, sizeof(uint64_t));
-    }
-    return true;
 }
 
 static struct trace_chunk *map_chunk(struct trace_chunk header)
@@ -80,12 +54,12 @@ static struct trace_chunk *map_chunk(struct trace_chunk header)
     size_t page = os_page_size(), size = align_up(header.size, page);
     if (!lengthen(file.used + size))
         return NULL;
-    long start = KERNEL(mremap, file.frontier, page, size + page, MREMAP_MAYMOVE);
-    if (kernel_failed(start))
+    char *start = os_remap(file.frontier, page, size + page);
+    if (!start)
         return NULL;
-    file.frontier = (char *)start + size;
-    if (!claim_space((char *)start, size)) {
-        os_unmap((void *)start, size);
+    file.frontier = start + size;
+    if (!os_claim_space(start, size)) {
+        os_unmap(start, size);
         return NULL;
     }
     file.used += size;
@@ -174,7 +148,7 @@ static bool describe_process(bool forked)
     long size = os_read_file("/proc/self/cmdline", command, (size_t)((char *)chunk + chunk->size - command));
     *file.process = (struct trace_process){
         .pid = os_process_id(),
-        .parent = (uint32_t)KERNEL(getppid),
+        .parent = os_parent_id(),
         .sample_bytes = trace_options.sample_bytes,
         .depth = (uint16_t)trace_options.depth,
         .forked = forked,
@@ -228,12 +202,12 @@ bool trace_file_create(bool forked)
     int descriptor = open_new_file();
     if (descriptor < 0)
         return complain(descriptor);
-    KERNEL(fstat, descriptor, &file.identity);
-    KERNEL(flock, descriptor, LOCK_SH | LOCK_NB);
-    long frontier = KERNEL(mmap, 0, os_page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    file.identity = os_file_identity(descriptor);
+    void *first_page;
+    int error = os_map_and_lock(descriptor, &first_page);
     os_close(descriptor);
-    if (!kernel_failed(frontier)) {
-        file.frontier = (char *)frontier;
+    if (error == 0) {
+        file.frontier = first_page;
         /* Every chunk inherits these. */
         os_advise(file.frontier, os_page_size(), MADV_DONTFORK);
         os_advise(file.frontier, os_page_size(), MADV_DONTDUMP);
@@ -243,8 +217,8 @@ bool trace_file_create(bool forked)
     }
     /* An empty file with no permissions tells a collector of a process that its trace will lack. */
     if (trace_options.collected)
-        KERNEL(fchmodat, AT_FDCWD, file.path, 0);
+        os_set_file_mode(file.path, 0);
     else
-        KERNEL(unlinkat, AT_FDCWD, file.path, 0);
-    return complain(kernel_failed(frontier) ? frontier : -ENOSPC);
+        os_remove_file(file.path);
+    return complain(error ?: -ENOSPC);
 }

@@ -10,12 +10,6 @@ void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 void cfree(void *block);
 
-static size_t product_or_most(size_t count, size_t size)
-{
-    size_t product;
-    return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
-}
-
 EXPORT void *malloc(size_t size)
 {
     if (!call_begin())
@@ -27,7 +21,8 @@ EXPORT void *calloc(size_t count, size_t size)
 {
     if (!call_begin())
         return next.calloc(count, size);
-    return call_allocated(TRACE_CALLOC, next.calloc(count, size), product_or_most(count, size), 0, CALLER());
+    return call_allocated(TRACE_CALLOC, next.calloc(count, size), saturating_product(count, size), 0,
+                          CALLER());
 }
 
 HOT_INLINE void *resize(void *block, size_t size, struct caller caller)
@@ -47,7 +42,7 @@ EXPORT void *realloc(void *block, size_t size)
 
 EXPORT void *reallocarray(void *block, size_t count, size_t size)
 {
-    return resize(block, product_or_most(count, size), CALLER());
+    return resize(block, saturating_product(count, size), CALLER());
 }
 
 /* False if the allocator is to be called without a call_end after it. */

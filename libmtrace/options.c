@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/os_loading.h"
 #include "libmcheck/rt/text/option.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
@@ -36,12 +37,12 @@ static void make_output_absolute(void)
     size_t length = strlen(output);
     if (length == 0 || output[0] == '/')
         return;
-    long size = KERNEL(getcwd, folder, PATH_MAX - SUFFIX_ROOM - length - 1);
-    if (size <= 0 || folder[0] != '/')
+    size_t folder_length = os_working_folder(folder, PATH_MAX - SUFFIX_ROOM - length - 1);
+    if (folder_length == 0)
         return;
-    memmove(output + size, output, length + 1);
-    memcpy(output, folder, (size_t)size);
-    output[size - 1] = '/';
+    memmove(output + folder_length + 1, output, length + 1);
+    memcpy(output, folder, folder_length);
+    output[folder_length] = '/';
 }
 
 void trace_options_load(void)

@@ -5,10 +5,8 @@
  * allocator has made it, so the events of one address are in order whichever threads they come from. */
 #pragma once
 
+#include "libmcheck/rt/os/os.h"
 #include "libmtrace/format.h"
-
-/* glibc 2.32 and later clear this before they start a second thread. */
-extern char __libc_single_threaded __attribute__((weak));
 
 /* A lone thread needs no order, so it reads the clock only now and then, and for blocks of this size. */
 enum { TIMED_SIZE = 16 * 1024 };
@@ -40,14 +38,9 @@ uint64_t stream_moment_now(void);
 /* Leaves the parent's streams behind. */
 void streams_forget(void);
 
-HOT_INLINE bool is_lone_thread(void)
-{
-    return &__libc_single_threaded && __libc_single_threaded;
-}
-
 HOT_INLINE uint64_t stream_moment(void)
 {
-    return likely(is_lone_thread()) ? 0 : stream_moment_now();
+    return likely(os_is_single_threaded()) ? 0 : stream_moment_now();
 }
 
 HOT_INLINE struct stream *stream_ready(uint64_t moment, bool wants_time)
@@ -58,7 +51,7 @@ HOT_INLINE struct stream *stream_ready(uint64_t moment, bool wants_time)
         if (!stream)
             return NULL;
     }
-    if (unlikely(--stream->untimed_left < 0 || wants_time || !is_lone_thread()))
+    if (unlikely(--stream->untimed_left < 0 || wants_time || !os_is_single_threaded()))
         stream_stamp(stream, moment);
     return stream;
 }

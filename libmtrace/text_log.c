@@ -6,6 +6,7 @@
 
 #include "libmcheck/rt/os/lock.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/os_mapped_file.h"
 #include "libmcheck/rt/text/text.h"
 #include "libmcheck/rt/unwind/module.h"
 
@@ -15,7 +16,7 @@ enum { LOWEST_DESCRIPTOR = 200 };
 static struct lock log_lock;
 static __thread unsigned holds;
 static int descriptor = -1;
-static struct stat identity;
+static struct file_identity identity;
 
 void text_log_hold(void)
 {
@@ -42,9 +43,7 @@ static void set_descriptor(int number)
 /* The log may be a pipe, so it has to stay open; but the program may close it, and reuse its number. */
 static bool still_ours(void)
 {
-    struct stat now;
-    if (descriptor >= 0 && (KERNEL(fstat, descriptor, &now) != 0 || now.st_ino != identity.st_ino ||
-                            now.st_dev != identity.st_dev))
+    if (descriptor >= 0 && !os_is_same_file(descriptor, identity))
         set_descriptor(-1);
     return descriptor >= 0;
 }
@@ -61,11 +60,8 @@ void text_log_open(void)
     int opened =
         path && descriptor < 0 ? os_open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, DEFFILEMODE) : -1;
     if (opened >= 0) {
-        long moved = KERNEL(fcntl, opened, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
-        if (moved >= 0)
-            os_close(opened);
-        set_descriptor(moved >= 0 ? (int)moved : opened);
-        KERNEL(fstat, descriptor, &identity);
+        set_descriptor(os_move_descriptor(opened, LOWEST_DESCRIPTOR));
+        identity = os_file_identity(descriptor);
         write_text("= Start\n");
     }
     text_log_release();

@@ -15,6 +15,7 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/os.h \
 	libmcheck/rt/os/os_file.c \
 	libmcheck/rt/os/os_loading.c libmcheck/rt/os/os_loading.h \
+	libmcheck/rt/os/os_mapped_file.c libmcheck/rt/os/os_mapped_file.h \
 	libmcheck/rt/os/os_memory.c \
 	libmcheck/rt/os/os_process.c \
 	libmcheck/rt/os/os_shared_file.c libmcheck/rt/os/os_shared_file.h \

@@ -17,12 +17,6 @@ size_t os_working_folder(char *path, size_t size)
     return bytes > 1 && path[0] == '/' ? (size_t)bytes - 1 : 0;
 }
 
-size_t os_program_path(char *path, size_t size)
-{
-    long length = KERNEL(readlinkat, AT_FDCWD, "/proc/self/exe", path, size);
-    return length > 0 ? (size_t)length : 0;
-}
-
 /* What has been read of a line of /proc/self/maps: "START-END PERMISSIONS OFFSET DEVICE INODE /PATH". */
 struct maps_line {
     uintptr_t bounds[2];

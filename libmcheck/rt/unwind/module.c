@@ -6,6 +6,7 @@
 
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/os/os_loading.h"
+#include "libmcheck/rt/os/os_shared_file.h"
 #include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/loader.h"
 #include "libmcheck/rt/unwind/stack_tables.h"
@@ -142,7 +143,7 @@ static size_t write_path(char *path, const struct image *image, uintptr_t start)
     if (image_is_program(image)) {
         /* With no interpreter of its own, the executable may be the loader, given the program as an argument.
          */
-        size_t length = os_auxiliary(AT_BASE) != 0 ? os_program_path(path, PATH_MAX) : 0;
+        size_t length = os_auxiliary(AT_BASE) != 0 ? os_read_link("/proc/self/exe", path, PATH_MAX) : 0;
         name = (const char *)os_auxiliary(AT_EXECFN);
         return length > 0 || !name ? length : write_absolute(path, name);
     }
