@@ -11,8 +11,8 @@
 #include "libmcheck/rt/text/text.h"
 #include "libmtrace/options.h"
 
-/* The file is longer than its chunks, by a hole.  A collected file gets a vast one, because the program may
- * later give up the rights that it needs to lengthen the file. */
+/* The file is lengthened ahead of need, which leaves a hole and takes no space.  A collected file gets a vast
+ * hole at once, because the program may later give up the right to lengthen it. */
 #define GROWTH (4 * MIB)
 #define COLLECTED_GROWTH (1024 * GIB)
 

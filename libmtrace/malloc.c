@@ -45,7 +45,7 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
     return resize(block, saturating_product(count, size), CALLER());
 }
 
-/* False if the allocator is to be called without a call_end after it. */
+/* Records the release.  Returns whether a call began, which the caller must end after freeing the block. */
 HOT_INLINE bool begin_free(void *block, uintptr_t return_address)
 {
     if (!call_begin())

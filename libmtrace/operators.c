@@ -37,8 +37,8 @@ typedef void delete_operator(void *block, uintptr_t second, uintptr_t third);
 #define INDEX(name, ...) INDEX##name,
 enum { OPERATORS(INDEX, INDEX) OPERATOR_COUNT };
 
-/* An operator is found at its first use, since the runtime may come with a plugin, and goes in one of these.
- */
+/* The next definition of each operator, looked up at its first use since the runtime may come with a plugin.
+ * It goes in `recorded` if it is an allocator's own, and in `passed_on` if it will call malloc or free. */
 static void *passed_on[OPERATOR_COUNT], *recorded[OPERATOR_COUNT];
 
 void operators_forget(void)
@@ -52,7 +52,7 @@ static bool is_recorded(size_t index)
     return __atomic_load_n(&recorded[index], __ATOMIC_RELAXED) != NULL;
 }
 
-/* Then the allocator's other forms lead to the program's, and on to malloc and free. */
+/* If so, even an allocator's operators call the program's, and the blocks are recorded in malloc and free. */
 static bool program_replaces_operators(void)
 {
     return !is_our_function(symbol_anywhere("_Znwm"));

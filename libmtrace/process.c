@@ -21,7 +21,8 @@ void __libc_freeres(void);
 
 static fork_registrar *next_registrar;
 
-/* fork takes stdio's lock after the handlers, and a thread that holds it may be waiting for one of ours. */
+/* fork would take stdio's lock after ours, while a thread that holds it waits in malloc.  So take it first.
+ */
 static void before_fork(void)
 {
     _IO_list_lock();

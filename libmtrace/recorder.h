@@ -10,12 +10,14 @@
 
 #define RETURN_ADDRESS() machine_code_address((uintptr_t)__builtin_return_address(0))
 
+/* How calls are recorded in this process.  The gate is the byte that holds it. */
 enum gate {
     GATE_UNSTARTED, /* also in a forked child: the gate's page is wiped by fork */
-    GATE_PLAIN,
-    GATE_GENERAL,
+    GATE_PLAIN,     /* every call goes into the trace file, and nowhere else */
+    GATE_GENERAL,   /* calls are sampled, or also logged as text, or the trace is cut */
 };
 
+/* Whether this thread is inside a call, and the gate as it was when that began. */
 enum call_state {
     CALL_NONE,
     CALL_PLAIN,

@@ -12,7 +12,8 @@ enum {
     EVENT_ROOM = TRACE_LONGEST_EVENT + 9 + 5 + 8,
     STREAMS_AT_ONCE = 64,
     OWNERS_CHECKED = 8,
-    /* The longer a lone thread goes without a pause, the more calls share one reading of the clock. */
+    /* With one thread, time orders nothing, so calls may share a reading of the clock: one more for every
+     * READINGS_PER_STEP readings since the last pause, up to MOST_UNTIMED. */
     PAUSE_NANOSECONDS = 500 * 1000,
     READINGS_PER_STEP = 8,
     MOST_UNTIMED = 63,
@@ -38,7 +39,8 @@ void streams_forget(void)
     streams.epoch++;
 }
 
-/* Asking the kernel beats a thread's destructor, after which libc still calls free. */
+/* Finds a stream whose thread has ended.  A thread cannot give its stream up in a destructor, since libc
+ * still calls free after those. */
 static struct stream *find_orphan(uint32_t own_thread)
 {
     for (uint32_t i = 0; i < streams.count && i < OWNERS_CHECKED; i++) {

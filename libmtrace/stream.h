@@ -8,7 +8,7 @@
 #include "libmcheck/rt/os/os.h"
 #include "libmtrace/format.h"
 
-/* A lone thread needs no order, so it reads the clock only now and then, and for blocks of this size. */
+/* An allocation of this size always reads the clock; smaller ones in a single-threaded process may not. */
 enum { TIMED_SIZE = 16 * 1024 };
 
 struct stream {

@@ -6,7 +6,8 @@
 
 enum {
     HIGHEST_NUMBER = (1 << STACK_NUMBER_BITS) - 1,
-    /* The rest is kept for first frames, so that a flood of deep stacks leaves every site a number. */
+    /* The last sixteenth is kept for innermost frames, so that every call site can still be named when deep
+     * stacks have filled the depot. */
     HIGHEST_OUTER_NUMBER = HIGHEST_NUMBER - HIGHEST_NUMBER / 16,
     FIRST_INDEX_SLOTS = 1024,
 };
@@ -21,7 +22,7 @@ const struct depot_index *depot_index = &first_index;
 static const struct stack_node no_node = {.address = STACK_ADDRESS_RETIRED, .rule.kind = STACK_RULE_NONE};
 
 static struct lock depot;
-static __thread bool inside;
+static __thread bool inside; /* this thread has the lock, so its signal handlers must not wait for it */
 static uint32_t unloads_seen;
 
 void depot_lock(void)
@@ -43,7 +44,7 @@ static uintptr_t plain_address(const struct stack_node *node)
     return node->address & ~STACK_ADDRESS_RETIRED;
 }
 
-static void enter(const struct depot_index *index, const struct stack_node *node)
+static void add_to_index(const struct depot_index *index, const struct stack_node *node)
 {
     uint32_t slot = depot_hash(node->inner, plain_address(node));
     while (index->numbers[slot & index->mask] != 0)
@@ -63,9 +64,9 @@ static bool grow_index(void)
         return false;
     *index = (struct depot_index){(uint32_t *)(index + 1), (uint32_t)slots - 1};
     for (uint32_t number = 1; number <= stack_depot.node_count; number++)
-        enter(index, depot_node(number));
+        add_to_index(index, depot_node(number));
     __atomic_store_n(&depot_index, index, __ATOMIC_RELEASE);
-    /* Whoever still reads the old numbers finds zeros, misses, and comes for the lock. */
+    /* A thread that is still searching the old index finds zeros, and then searches again under the lock. */
     if (old != &first_index) {
         uintptr_t start = align_up((uintptr_t)old->numbers, os_page_size());
         uintptr_t end = align_down((uintptr_t)(old->numbers + old->mask), os_page_size());
@@ -96,7 +97,7 @@ static struct stack_node *new_node(struct stack_node node)
     stack_depot.version = STACK_LAYOUT_VERSION;
     /* Release: for whoever lists the nodes up to this count. */
     __atomic_store_n(&stack_depot.node_count, node.number, __ATOMIC_RELEASE);
-    enter(depot_index, stored);
+    add_to_index(depot_index, stored);
     return stored;
 }
 
@@ -117,7 +118,7 @@ static struct stack_node *find_or_revive(const struct stack_node *wanted)
     }
 }
 
-/* Code outside any module goes too: a module may be loaded in its place. */
+/* Frames in code outside any module are retired too, since a module may be loaded at that address. */
 static void retire_unloaded(void)
 {
     uint32_t unloads = module_unload_count();
@@ -170,7 +171,7 @@ static struct stack_node *first_frame(uintptr_t address)
         return node;
     const struct loaded_module *module = module_find(address - 1);
     struct stack_node wanted = {.address = address, .module = module ? module->number : 0};
-    return unwinder_ask(address, module, &wanted.rule) ? intern(wanted) : NULL;
+    return unwinder_find_rule(address, module, &wanted.rule) ? intern(wanted) : NULL;
 }
 
 static bool may_add(uint32_t inner, uintptr_t address)
@@ -182,7 +183,7 @@ struct stack_node *depot_add_unasked(uintptr_t address)
 {
     const struct loaded_module *module = may_add(0, address) ? module_find(address - 1) : NULL;
     if (!module)
-        return depot_add(0, address); /* which knows when the lack of a module is only for now */
+        return depot_add(0, address); /* which adds nothing if a dlclose may be hiding the module */
     return intern(
         (struct stack_node){.address = address, .rule.kind = STACK_RULE_UNASKED, .module = module->number});
 }

@@ -58,7 +58,8 @@ HOT_INLINE struct stack_node *depot_find(uint32_t inner, uintptr_t address)
 /* The same node, made if need be; NULL if there is no room, or this thread is in the depot already. */
 struct stack_node *depot_add(uint32_t inner, uintptr_t address);
 
-/* As depot_add for a first frame, but without the costly question to libunwind. */
+/* As depot_add for an innermost frame, but its rule, which takes libunwind microseconds, is left until a
+ * walk needs it. */
 struct stack_node *depot_add_unasked(uintptr_t address);
 
 /* Stops the nodes of unloaded modules from matching. */

@@ -15,10 +15,11 @@
 #endif
 #endif
 
+/* How long loader_hold waits for a dlclose. */
 enum { PATIENCE_NAPS = NAPS_PER_SECOND / 10 };
 
-/* Each side raises its own count and then reads the other's, in sequential consistency, so at least one
- * of them sees the other. */
+/* Threads that are reading the list of modules, and threads in dlclose.  Each raises its own count and then
+ * reads the other, in sequential consistency, so they cannot both miss each other. */
 static uint32_t holders, closers;
 static __thread uint32_t own_closes;
 
@@ -161,7 +162,7 @@ bool loader_find(uintptr_t address, struct image *image)
     return found;
 }
 
-/* While another thread closes, the answer is no: that thread asks again when it has finished. */
+/* During another thread's dlclose the answer is false; that thread checks every module once it is done. */
 bool loader_lacks(uintptr_t address)
 {
     if (!try_hold())

@@ -16,13 +16,13 @@ struct image {
 /* Finds the module that holds `address`. */
 bool loader_find(uintptr_t address, struct image *image);
 
-/* Whether no module holds `address`.  It reads no module's memory, so any of them may be on its way out. */
+/* Whether no module holds `address`.  Unlike loader_find, it is safe for a module that is being unloaded. */
 bool loader_lacks(uintptr_t address);
 
 /* Whether loader_find may miss a module just now: glibc is older than 2.35, and a dlclose is under way. */
 bool loader_is_unsure(void);
 
-/* The first of the list of modules, which dlclose leaves alone until loader_release. */
+/* Returns the head of the list of modules, and makes dlclose wait until loader_release. */
 const struct link_map *loader_hold(void);
 void loader_release(void);
 

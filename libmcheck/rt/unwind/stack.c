@@ -7,13 +7,14 @@
 #include "libmcheck/rt/unwind/symbol.h"
 #include "libmcheck/rt/unwind/unwinder.h"
 
-/* A wrong hint is corrected once in this many misses.  That is soon enough to follow a program's phases,
- * and seldom enough that threads on different paths do not fight over the node's cache line. */
+/* Each node remembers the caller that it last had, which saves a walk the search of the index.  A wrong hint
+ * is replaced only once in this many misses, so that threads on different paths do not fight over the node's
+ * cache line. */
 enum { MISSES_PER_CORRECTION = 16 };
 
 static __thread uint8_t misses;
 
-/* As a node's `likely_outer` does for an outer frame, these save a first frame the search of the index. */
+/* The same hints for innermost frames, by a hash of the address. */
 enum { FIRST_HINTS = 256 };
 static uint64_t first_hints[FIRST_HINTS];
 
@@ -31,7 +32,7 @@ static struct walk walk_from_signal(const ucontext_t *context)
     return walk;
 }
 
-/* One step by a rule of any kind. */
+/* Moves to the calling frame, by a rule of any kind. */
 static bool step(struct walk *walk, struct stack_rule rule)
 {
     uintptr_t link = walk->link;
@@ -79,7 +80,7 @@ HOT_INLINE struct stack_node *outer_node(struct stack_node *node, uintptr_t addr
     if (unlikely(depot_node_address(outer) != address))
         return find_after_miss(&node->likely_outer, node->number, address);
     if (!outer)
-        __builtin_unreachable(); /* which spares the callers' test */
+        __builtin_unreachable(); /* lets the compiler drop the callers' test for NULL on this path */
     return outer;
 }
 
@@ -107,7 +108,7 @@ HOT_INLINE uintptr_t recover_bp(const struct stack_node *node, const uintptr_t *
     return first_bp;
 }
 
-/* As capture_rest, but quicker for as long as the rules are plain. */
+/* As capture_rest, but quicker for as long as the rules are of the kinds SP and BP. */
 static NOINLINE uint32_t capture_with_bp(struct stack_node *node, const uintptr_t *sp, uintptr_t first_bp,
                                          unsigned more)
 {
@@ -124,7 +125,8 @@ static NOINLINE uint32_t capture_with_bp(struct stack_node *node, const uintptr_
     return node->number;
 }
 
-/* Optimised code has hardly any but SP rules, so this loop does not even follow the frame pointer. */
+/* Nearly every frame of optimised code is measured from the stack pointer, so this loop handles only those,
+ * and does not track the frame pointer. */
 uint32_t stack_capture(struct caller caller, unsigned depth)
 {
     struct stack_node *node = first_node(caller.ip);
@@ -166,7 +168,7 @@ static unsigned collect(struct walk walk, struct stack_frame *frames, unsigned c
         struct stack_rule rule;
         if (known)
             rule = known->rule;
-        else if (!unwinder_ask(address, module, &rule))
+        else if (!unwinder_find_rule(address, module, &rule))
             break;
         if (!step(&walk, rule))
             break;

@@ -24,12 +24,12 @@ enum {
 #define STACK_ADDRESS_RETIRED ((uint64_t)1 << 63)
 
 enum stack_rule_kind {
-    STACK_RULE_SP,      /* plain: the frame is measured from the stack pointer */
-    STACK_RULE_BP,      /* plain: from the frame pointer */
+    STACK_RULE_SP,      /* the frame is measured from the stack pointer */
+    STACK_RULE_BP,      /* or from the frame pointer; these two are the plain rules */
     STACK_RULE_NONE,    /* the outermost frame, or code without unwind data */
     STACK_RULE_SIGNAL,  /* the frame holds a signal's context */
     STACK_RULE_ODD,     /* only libunwind can step over it */
-    STACK_RULE_UNASKED, /* a first frame that no walk has needed to leave; the only rule that ever changes */
+    STACK_RULE_UNASKED, /* not worked out yet; only in innermost frames, and the only rule that changes */
 };
 
 /* How to step from a frame to its caller's.  Distances are in 8-byte words. */
@@ -44,7 +44,7 @@ struct stack_node {
     /* A return address, or 1 more than the address of an interrupted instruction.  So `address - 1` always
      * lies in the instruction, and `address - 1 - bias` is what addr2line takes. */
     uint64_t address;
-    uint64_t likely_outer; /* struct stack_node *: a hint, never 0 */
+    uint64_t likely_outer; /* struct stack_node *: a guess at the calling frame, never 0 */
     struct stack_rule rule;
     uint16_t module;
     uint32_t number; /* this node's own */

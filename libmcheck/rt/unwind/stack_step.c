@@ -8,7 +8,7 @@ enum {
 
 __thread uint64_t stack_window;
 
-/* Pages that have held frames, so that a switch between coroutines costs no system call. */
+/* Pages of any thread that were found readable, so that a switch between coroutines costs no system call. */
 static uintptr_t stack_pages[REMEMBERED_PAGES];
 
 static bool page_is_readable(uintptr_t page)

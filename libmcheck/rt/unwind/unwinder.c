@@ -12,8 +12,9 @@
 #include "libmcheck/rt/unwind/module.h"
 #include "libmcheck/rt/unwind/stack_step.h"
 
-/* To learn a rule, libunwind steps once on made-up registers, which are far apart and are no addresses.  The
- * made-up stack holds its own addresses, marked as loaded.  So each result shows where it came from. */
+/* libunwind can step over a frame, but does not say by what rule.  So it steps once on fake registers, whose
+ * values are far apart and are not valid addresses, and every word of the fake stack reads as its own address
+ * with FAKE_LOADED set.  Each register of the caller then shows which register or stack slot it came from. */
 #define FAKE_SP ((uintptr_t)0x1100 << 48)
 #define FAKE_BP ((uintptr_t)0x1200 << 48)
 #define FAKE_LINK ((uintptr_t)0x1300 << 48)
@@ -37,29 +38,29 @@ enum {
     ENCODING_FROM_INDEX = 0x30
 };
 
-/* One step: `frame` goes in, and its caller's comes out. */
-struct question {
+/* One step by libunwind: `frame` goes in, and its caller's comes out. */
+struct step {
     const struct loaded_module *module;
     struct image image;
-    uintptr_t segment_start, segment_end; /* of the image, that was read last */
+    uintptr_t segment_start, segment_end; /* the segment that was read last */
     struct caller frame;
     uintptr_t link;
-    bool is_made_up, has_unwind_data, stepped;
+    bool is_fake, has_unwind_data, stepped;
 };
 
 static struct lock unwinder;
-static __thread bool inside;
+static __thread bool inside; /* so a signal handler, or libunwind's own malloc, must not come in again */
 static bool has_started;
 static struct libunwind libunwind;
 static unw_addr_space_t space; /* NULL if there is no libunwind */
 static _Alignas(OWN_ALIGNMENT) char own_stack[OWN_STACK_BYTES];
 
 static int find_procedure(unw_addr_space_t unused, unw_word_t ip, unw_proc_info_t *info, int in_full,
-                          void *asked)
+                          void *argument)
 {
     (void)unused;
-    struct question *question = asked;
-    const struct loaded_module *module = question->module;
+    struct step *step = argument;
+    const struct loaded_module *module = step->module;
     const struct unwind_index *index = (const struct unwind_index *)module->unwind_index;
     if (!index || ip < module->start || ip >= module->end || index->version != 1 ||
         (index->frames_encoding & ENCODING_FORM) != ENCODING_SIGNED_4 ||
@@ -74,66 +75,66 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t ip, unw_proc_info_
                   .table_len = index->count,
                   .table_data = (uintptr_t)(index + 1)},
     };
-    int result = libunwind.search_table(space, ip, &table, info, in_full, question);
-    question->has_unwind_data = result >= 0;
+    int result = libunwind.search_table(space, ip, &table, info, in_full, step);
+    step->has_unwind_data = result >= 0;
     return result;
 }
 
-static void release_procedure(unw_addr_space_t unused, unw_proc_info_t *info, void *asked)
+static void release_procedure(unw_addr_space_t unused, unw_proc_info_t *info, void *argument)
 {
-    (void)unused, (void)info, (void)asked;
+    (void)unused, (void)info, (void)argument;
 }
 
-static int no_dynamic_procedures(unw_addr_space_t unused, unw_word_t *list, void *asked)
+static int no_dynamic_procedures(unw_addr_space_t unused, unw_word_t *list, void *argument)
 {
-    (void)unused, (void)list, (void)asked;
+    (void)unused, (void)list, (void)argument;
     return -UNW_ENOINFO;
 }
 
-static bool image_can_read(struct question *question, uintptr_t address, size_t size)
+static bool image_can_read(struct step *step, uintptr_t address, size_t size)
 {
-    if (address < question->segment_start || address >= question->segment_end) {
-        const Elf64_Phdr *segment = image_segment_at(&question->image, PT_LOAD, address);
+    if (address < step->segment_start || address >= step->segment_end) {
+        const Elf64_Phdr *segment = image_segment_at(&step->image, PT_LOAD, address);
         if (!segment || !(segment->p_flags & PF_R))
             return false;
-        question->segment_start = image_address(&question->image, segment);
-        question->segment_end = question->segment_start + segment->p_memsz;
+        step->segment_start = image_address(&step->image, segment);
+        step->segment_end = step->segment_start + segment->p_memsz;
     }
     /* libunwind reads whole words, which may overhang a segment but never its page. */
-    return address + size <= align_up(question->segment_end, 1 << STACK_PAGE_BITS);
+    return address + size <= align_up(step->segment_end, 1 << STACK_PAGE_BITS);
 }
 
-static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write, void *asked)
+static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write,
+                       void *argument)
 {
     (void)unused;
-    struct question *question = asked;
+    struct step *step = argument;
     if (write)
         return -UNW_EINVAL;
-    if (question->is_made_up && address >= FAKE_LOWEST) {
+    if (step->is_fake && address >= FAKE_LOWEST) {
         *value = address | FAKE_LOADED;
         return 0;
     }
-    if (!image_can_read(question, address, sizeof *value) &&
-        (question->is_made_up || address < question->frame.sp ||
-         !stack_probe(question->frame.sp, address + sizeof *value)))
+    if (!image_can_read(step, address, sizeof *value) &&
+        (step->is_fake || address < step->frame.sp || !stack_probe(step->frame.sp, address + sizeof *value)))
         return -UNW_EINVAL;
     memcpy(value, (const void *)address, sizeof *value);
     return 0;
 }
 
 static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_t *value, int write,
-                         void *asked)
+                         void *argument)
 {
     (void)unused;
-    const struct question *question = asked;
+    const struct step *step = argument;
     if (number == MACHINE_SP)
-        *value = question->frame.sp;
+        *value = step->frame.sp;
     else if (number == MACHINE_BP)
-        *value = question->frame.bp;
+        *value = step->frame.bp;
     else if (number == MACHINE_LINK)
-        *value = question->link;
+        *value = step->link;
     else if (number == MACHINE_IP)
-        *value = question->frame.ip - 1;
+        *value = step->frame.ip - 1;
     else
         *value = FAKE_OTHER;
     return write ? -UNW_EINVAL : 0;
@@ -158,19 +159,19 @@ static void start_libunwind(void)
         libunwind.set_caching_policy(space, UNW_CACHE_NONE);
 }
 
-static void answer(void *asked)
+static void take_step(void *argument)
 {
-    struct question *question = asked;
+    struct step *step = argument;
     unw_cursor_t cursor;
     unw_word_t ip, sp, bp;
     start_libunwind();
     /* Without unwind data libunwind guesses; we would rather end the stack. */
-    question->stepped =
-        space && libunwind.init_remote(&cursor, space, question) == 0 && libunwind.step(&cursor) > 0 &&
-        question->has_unwind_data && libunwind.get_reg(&cursor, UNW_REG_IP, &ip) == 0 &&
+    step->stepped =
+        space && libunwind.init_remote(&cursor, space, step) == 0 && libunwind.step(&cursor) > 0 &&
+        step->has_unwind_data && libunwind.get_reg(&cursor, UNW_REG_IP, &ip) == 0 &&
         libunwind.get_reg(&cursor, MACHINE_SP, &sp) == 0 && libunwind.get_reg(&cursor, MACHINE_BP, &bp) == 0;
-    if (question->stepped)
-        question->frame = (struct caller){ip, sp, bp};
+    if (step->stepped)
+        step->frame = (struct caller){ip, sp, bp};
 }
 
 void unwinder_lock(void)
@@ -202,12 +203,12 @@ bool unwinder_start(void)
     return space != NULL;
 }
 
-static void consult(struct question *question)
+static void step_on_own_stack(struct step *step)
 {
     int saved_errno = errno;
     signal_mask mask = signals_block_all();
     unwinder_lock();
-    call_on_stack(answer, question, own_stack + sizeof own_stack);
+    call_on_stack(take_step, step, own_stack + sizeof own_stack);
     unwinder_unlock();
     signals_restore(mask);
     errno = saved_errno;
@@ -218,7 +219,7 @@ static bool is_near(uintptr_t value, uintptr_t fake)
     return value - (fake - FAKE_REACH) < 2 * FAKE_REACH;
 }
 
-/* What the made-up step's result says about the frame. */
+/* The rule that leads from the fake registers to `outer`. */
 static struct stack_rule deduce_rule(struct caller outer)
 {
     const struct stack_rule odd = {.kind = STACK_RULE_ODD};
@@ -245,7 +246,7 @@ static struct stack_rule deduce_rule(struct caller outer)
 }
 
 /* The trampoline is in libc or the vDSO, but under an emulator it may be in no module at all. */
-static bool returns_from_signal(uintptr_t address, struct question *in_module)
+static bool returns_from_signal(uintptr_t address, struct step *in_module)
 {
     const size_t size = sizeof MACHINE_SIGNAL_RETURN - 1;
     bool readable = (in_module && image_can_read(in_module, address, size)) ||
@@ -253,13 +254,13 @@ static bool returns_from_signal(uintptr_t address, struct question *in_module)
     return readable && memcmp((const void *)address, MACHINE_SIGNAL_RETURN, size) == 0;
 }
 
-bool unwinder_ask(uintptr_t return_address, const struct loaded_module *module, struct stack_rule *rule)
+bool unwinder_find_rule(uintptr_t return_address, const struct loaded_module *module, struct stack_rule *rule)
 {
-    struct question question = {
-        .module = module, .frame = {return_address, FAKE_SP, FAKE_BP}, .link = FAKE_LINK, .is_made_up = true};
+    struct step step = {
+        .module = module, .frame = {return_address, FAKE_SP, FAKE_BP}, .link = FAKE_LINK, .is_fake = true};
     *rule = (struct stack_rule){.kind = STACK_RULE_NONE};
-    bool in_module = module && loader_find(return_address - 1, &question.image);
-    if (returns_from_signal(return_address, in_module ? &question : NULL)) {
+    bool in_module = module && loader_find(return_address - 1, &step.image);
+    if (returns_from_signal(return_address, in_module ? &step : NULL)) {
         rule->kind = STACK_RULE_SIGNAL;
         return true;
     }
@@ -267,21 +268,21 @@ bool unwinder_ask(uintptr_t return_address, const struct loaded_module *module, 
         return !loader_is_unsure();
     if (inside)
         return false;
-    consult(&question);
-    if (question.stepped)
-        *rule = deduce_rule(question.frame);
+    step_on_own_stack(&step);
+    if (step.stepped)
+        *rule = deduce_rule(step.frame);
     return true;
 }
 
 bool unwinder_step(struct caller *frame, uintptr_t link)
 {
-    struct question question = {.module = module_find(frame->ip - 1), .frame = *frame, .link = link};
-    if (inside || !question.module || !loader_find(frame->ip - 1, &question.image))
+    struct step step = {.module = module_find(frame->ip - 1), .frame = *frame, .link = link};
+    if (inside || !step.module || !loader_find(frame->ip - 1, &step.image))
         return false;
-    consult(&question);
-    if (!question.stepped || question.frame.sp < frame->sp)
+    step_on_own_stack(&step);
+    if (!step.stepped || step.frame.sp < frame->sp)
         return false;
-    *frame = question.frame;
+    *frame = step.frame;
     frame->ip = machine_code_address(frame->ip);
     return true;
 }

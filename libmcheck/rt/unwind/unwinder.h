@@ -5,12 +5,13 @@
 #include "libmcheck/rt/os/machine.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
-/* Loads libunwind, unless a question has already.  False if there is none: every frame is then the last. */
+/* Loads libunwind, unless a walk has already.  False if there is none: every frame is then the last. */
 bool unwinder_start(void);
 
 /* The rule for the frame that `return_address` returns to.  False if this thread is in the unwinder already.
  */
-bool unwinder_ask(uintptr_t return_address, const struct loaded_module *module, struct stack_rule *rule);
+bool unwinder_find_rule(uintptr_t return_address, const struct loaded_module *module,
+                        struct stack_rule *rule);
 
 /* Steps over a frame whose rule is odd.  `link` is the link register of an interrupted frame, or 0. */
 bool unwinder_step(struct caller *frame, uintptr_t link);
