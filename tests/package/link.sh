@@ -78,6 +78,14 @@ is_linked_without_a_call() {
     expect_match err "^libmcheck: mcheck_default_options: .*'levle'.*'level'"
 }
 
+opens_no_descriptor() {
+    local flags
+    read -ra flags < <(link_flags "$1")
+    echo 'int dup(int); void *malloc(); int main(void) { return malloc(1) ? dup(2) : 0; }' >lowest.c
+    "${cc[@]}" -w -fno-builtin -o lowest lowest.c "${flags[@]}"
+    MCHECK_OPTIONS=level=full expect_status 3 ./lowest 3>&- 4>&-
+}
+
 runs_under_heapward() {
     needs_the_cli
     expect_status 0 "$PREFIX/bin/heapward" run -- "$SCRATCH/scenes-$1" walk
@@ -119,5 +127,6 @@ for way in shared archive static; do
     check "$way: a program that never calls malloc has the library, and its bad defaults are refused" \
         is_linked_without_a_call $way
     check "$way: heapward run checks the program once" runs_under_heapward $way
+    check "$way: libunwind keeps no descriptor" opens_no_descriptor $way
 done
 finish
