@@ -106,18 +106,24 @@ static bool is_first_pointer(const struct target *target G_GNUC_UNUSED, uint64_t
     return cache_arena(jemalloc, address - first_pointer(jemalloc)) != NULL;
 }
 
-/* In a library that was opened late, the thread's data may be anywhere, but it is the value of a key. */
-static void follow_keys(struct caches *caches, const struct thread *thread)
+/* In a library that was opened late, a thread's data may be anywhere, but it is the value of a key. */
+struct key {
+    uint64_t place;  /* from the thread pointer to that value */
+    uint64_t offset; /* from the data to the bins */
+};
+
+static bool find_key(const struct jemalloc *jemalloc, const struct thread *thread, struct key *key)
 {
-    const struct target *target = caches->jemalloc->target;
-    for (uint64_t offset = 0; offset < DESCRIPTOR_SIZE; offset += sizeof(uint64_t)) {
-        uint64_t data = word_at(target, thread->thread_pointer + offset);
-        const uint64_t *words = record_at(target, data, THREAD_DATA_REACH);
-        for (size_t i = 0; words && i < THREAD_DATA_REACH / sizeof *words; i++)
-            if (words[i] != 0 &&
-                add_cache(caches, data + i * sizeof *words - first_pointer(caches->jemalloc), thread))
-                return;
+    for (key->place = 0; key->place < DESCRIPTOR_SIZE; key->place += sizeof(uint64_t)) {
+        uint64_t data = word_at(jemalloc->target, thread->thread_pointer + key->place);
+        const uint64_t *words = record_at(jemalloc->target, data, THREAD_DATA_REACH);
+        for (size_t i = 0; words && i < THREAD_DATA_REACH / sizeof *words; i++) {
+            key->offset = i * sizeof *words - first_pointer(jemalloc);
+            if (words[i] != 0 && cache_arena(jemalloc, data + key->offset))
+                return true;
+        }
     }
+    return false;
 }
 
 static void find_in_threads(struct caches *caches)
@@ -125,12 +131,17 @@ static void find_in_threads(struct caches *caches)
     struct jemalloc *jemalloc = caches->jemalloc;
     const struct target *target = jemalloc->target;
     uint64_t offset = find_thread_local(target, is_first_pointer, jemalloc);
-    for (const struct thread *thread = target->threads; thread < target->threads + target->thread_count;
-         thread++) {
+    struct key key;
+    bool has_key = false;
+    for (size_t i = 0; offset == 0 && !has_key && i < MIN(target->thread_count, THREADS_SEARCHED); i++)
+        has_key = find_key(jemalloc, &target->threads[i], &key);
+
+    for (size_t i = 0; i < target->thread_count; i++) {
+        const struct thread *thread = &target->threads[i];
         if (offset != 0)
             add_cache(caches, thread->thread_pointer - offset - first_pointer(jemalloc), thread);
-        else if (!jemalloc->instance.module->is_executable)
-            follow_keys(caches, thread);
+        else if (has_key)
+            add_cache(caches, word_at(target, thread->thread_pointer + key.place) + key.offset, thread);
     }
 }
 
@@ -217,10 +228,13 @@ static void mark_cache(struct caches *caches, const struct cache *cache)
     struct jemalloc *jemalloc = caches->jemalloc;
     struct heap_thread listed = {cache->thread ? (uint32_t)cache->thread->id : 0,
                                  cache_arena(jemalloc, cache->bins)->arena_id, .knows_cache = true};
-    uint64_t last_bottom = read_bin(jemalloc, cache->bins, 0).top;
-    hide_stacks(jemalloc, cache, read_bin(jemalloc, cache->bins, 0).bottom);
-    for (unsigned size_class = 0; size_class < jemalloc->instance.class_count + MAX_LARGE_BINS;
-         size_class++) {
+    unsigned size_class = 0, most = jemalloc->instance.class_count + MAX_LARGE_BINS;
+    /* Since 5.3.1 any bin may be switched off, and then it points to a constant. */
+    struct bin first = read_bin(jemalloc, cache->bins, size_class);
+    while (size_class + 1 < most && target_module_at(jemalloc->target, first.top))
+        first = read_bin(jemalloc, cache->bins, ++size_class);
+    hide_stacks(jemalloc, cache, first.bottom);
+    for (uint64_t last_bottom = first.top; size_class < most; size_class++) {
         struct bin bin = read_bin(jemalloc, cache->bins, size_class);
         if (follows(bin, last_bottom))
             last_bottom = bin.bottom;

@@ -4,6 +4,9 @@
 
 #include "cli/heaps/libc.h"
 
+/* A thread-local variable is at the same place in every thread, so this many are enough to find it. */
+enum { THREADS_SEARCHED = 64 };
+
 struct activity {
     const struct target *target;
     const struct target_module *module; /* that has the allocator's code */
