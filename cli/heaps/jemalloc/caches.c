@@ -8,12 +8,14 @@
 enum {
     MAX_CACHES = 1 << 20,
     DESCRIPTOR_SIZE = 2304,   /* of glibc's record of a thread, which has the values of its keys */
+    DESCRIPTOR_REACH = 8192,  /* how far below the top of its stack that may start */
     THREAD_DATA_REACH = 4096, /* how far into a thread's data [tsd_t] its cache may start */
 };
 
 struct cache {
     uint64_t bins;
     const struct thread *thread; /* or NULL */
+    bool is_abandoned;           /* its thread was left behind by a fork, at any moment */
 };
 
 struct caches {
@@ -84,12 +86,12 @@ static const struct base_mapping *cache_arena(const struct jemalloc *jemalloc, u
     return NULL;
 }
 
-static bool add_cache(struct caches *caches, uint64_t bins, const struct thread *thread)
+static bool add_cache(struct caches *caches, struct cache cache)
 {
-    if (caches->list->len >= MAX_CACHES || !cache_arena(caches->jemalloc, bins))
+    if (caches->list->len >= MAX_CACHES || !cache_arena(caches->jemalloc, cache.bins))
         return false;
-    if (g_hash_table_add(caches->known, GSIZE_TO_POINTER(bins)))
-        g_array_append_vals(caches->list, &(struct cache){bins, thread}, 1);
+    if (g_hash_table_add(caches->known, GSIZE_TO_POINTER(cache.bins)))
+        g_array_append_val(caches->list, cache);
     return true;
 }
 
@@ -126,23 +128,40 @@ static bool find_key(const struct jemalloc *jemalloc, const struct thread *threa
     return false;
 }
 
+/* The child of a fork has the stacks of its parent's other threads, and their caches, which nothing lists.
+ * At the top of such a stack is the thread's descriptor, which starts with its own address. */
+static void find_abandoned(struct caches *caches, uint64_t below)
+{
+    const struct target *target = caches->jemalloc->target;
+    for (size_t i = 1; i < target->segment_count; i++) {
+        const struct segment *stack = &target->segments[i];
+        uint64_t start = stack->end - DESCRIPTOR_REACH;
+        bool follows_guard = stack[-1].end == stack->start && stack[-1].permissions == 0;
+        const uint64_t *words = follows_guard ? record_at(target, start, DESCRIPTOR_REACH) : NULL;
+        for (size_t n = 0; words && n < DESCRIPTOR_REACH / sizeof *words; n++)
+            if (words[n] == start + n * sizeof *words)
+                add_cache(caches, (struct cache){words[n] - below, .is_abandoned = true});
+    }
+}
+
 static void find_in_threads(struct caches *caches)
 {
     struct jemalloc *jemalloc = caches->jemalloc;
     const struct target *target = jemalloc->target;
     uint64_t offset = find_thread_local(target, is_first_pointer, jemalloc);
-    struct key key;
+    struct key key = {0};
     bool has_key = false;
     for (size_t i = 0; offset == 0 && !has_key && i < MIN(target->thread_count, THREADS_SEARCHED); i++)
         has_key = find_key(jemalloc, &target->threads[i], &key);
 
-    for (size_t i = 0; i < target->thread_count; i++) {
-        const struct thread *thread = &target->threads[i];
-        if (offset != 0)
-            add_cache(caches, thread->thread_pointer - offset - first_pointer(jemalloc), thread);
-        else if (has_key)
-            add_cache(caches, word_at(target, thread->thread_pointer + key.place) + key.offset, thread);
+    uint64_t below = offset + first_pointer(jemalloc);
+    for (size_t i = 0; (offset != 0 || has_key) && i < target->thread_count; i++) {
+        uint64_t pointer = target->threads[i].thread_pointer;
+        uint64_t bins = has_key ? word_at(target, pointer + key.place) + key.offset : pointer - below;
+        add_cache(caches, (struct cache){bins, .thread = &target->threads[i]});
     }
+    if (offset != 0)
+        find_abandoned(caches, below);
 }
 
 /* Where the ring's head is in the arena depends on the statistics before it, so every word is tried. */
@@ -154,7 +173,8 @@ static void find_in_arena(struct caches *caches, const struct base_mapping *base
         const struct cache_link *link;
         for (uint64_t at = words[i]; at != 0 && (link = RECORD_AT(target, struct cache_link, at));
              at = link->next)
-            if (!g_hash_table_add(seen, GSIZE_TO_POINTER(at)) || !add_cache(caches, link->bins, NULL))
+            if (!g_hash_table_add(seen, GSIZE_TO_POINTER(at)) ||
+                !add_cache(caches, (struct cache){.bins = link->bins}))
                 break;
     }
 }
@@ -164,7 +184,7 @@ static void find_in_arena(struct caches *caches, const struct base_mapping *base
 static bool may_be_changing(const struct jemalloc *jemalloc, const struct cache *cache)
 {
     return cache->thread ? activity_is_inside(&jemalloc->activity, cache->thread)
-                         : activity_any(&jemalloc->activity);
+                         : cache->is_abandoned || activity_any(&jemalloc->activity);
 }
 
 static void report_entry(struct jemalloc *jemalloc, uint64_t pointer, struct slot slot, unsigned size_class)

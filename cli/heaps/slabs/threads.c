@@ -7,7 +7,6 @@
 
 enum {
     TLS_REACH = 1 << 20, /* how far below the thread pointer a variable may be */
-
     RED_ZONE = 128,
     INNERMOST_FRAMES = 1024, /* bytes of stack that hold the allocator's own frames */
     STACK_FAULT_REACH = 64 << 10,
