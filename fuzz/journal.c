@@ -24,7 +24,7 @@ static void report(GPtrArray *findings, const struct ledger *ledger)
         print_run_text,  print_run_json,   print_run_junit,
         print_run_sarif, print_run_github, print_run_suppressions};
     g_autoptr(GArray) unchecked = g_array_new(FALSE, FALSE, sizeof(struct unchecked));
-    g_autoptr(GArray) suppressions = suppressions_new();
+    g_autoptr(Suppressions) suppressions = suppressions_new();
     g_autoptr(GPtrArray) suppressed = finding_list_new();
     g_autoptr(GArray) skipped = endings_skipped_checks(ledger->endings);
     g_autoptr(GPtrArray) crashes = list_crashes(ledger->endings);

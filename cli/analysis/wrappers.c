@@ -1,11 +1,14 @@
 #include "cli/analysis/wrappers.h"
 
-#include <string.h>
+#include "cli/model/own_frames.h"
 
 enum {
-    CALLERS_IF_UNNAMED = 3, /* an offset tells a person little, so its caller is never much worse */
+    /* A call that asks for various sizes is a wrapper once it has this many callers.  Code with no name needs
+     * fewer, since its offset would tell a reader no more than its caller does. */
+    CALLERS_IF_UNNAMED = 3,
     CALLERS_IF_NAMED = 8,
-    UNNAMED_INSIDE = 2, /* a wrapper's own helpers, in a stripped library */
+    UNNAMED_INSIDE =
+        2, /* frames with no name that may lie inside a wrapper: its helpers, if it is stripped */
 };
 
 struct usage {
@@ -16,32 +19,15 @@ struct usage {
 
 struct wrappers {
     char **patterns;
-    GHashTable *verdicts; /* from an interned function name */
-    GHashTable *usages;   /* from an interned site to struct usage */
-    GRegex *names;
+    GHashTable *usages; /* from an interned site to struct usage */
 };
-
-/* These match a function's name, without arguments.  A bare "alloc" counts only among words that name no
- * particular object: mem_alloc and palloc0 are wrappers, but alloc_node is a site. */
-#define PLAIN_WORDS                                                                                         \
-    "(_|::|[0-9]|mem(ory)?|raw|safe|checked|try|my|do|sys|os|util|heap|aligned|zero(ed)?|extended|generic|" \
-    "default|array|bytes|or|die|impl|internal|py|gc|lua|ngx|ruby)*"
-
-static const char wrapper_names[] =
-    "(m|c|z|re)alloc(?!at) | memalign | (str|strn|wcs|mem)_?dup | asprintf"
-    "| ^[a-z]?" PLAIN_WORDS "alloc(ate)?" PLAIN_WORDS "$"
-    "| ^_?Py(Object|Type)_(GC_|Generic)?(New|Resize|Alloc) | ^luaM_ | ^g_slice_ | ^_obstack_"
-    "| ^AllocSet | ^MemoryContextAlloc | ^__rust_ | ^alloc::"
-    "| ^operator\\ new | ^(std|__gnu_cxx|__cxxabiv1):: | allocator(_traits)?::";
 
 struct wrappers *wrappers_new(const char *const *patterns)
 {
     struct wrappers *wrappers = g_new(struct wrappers, 1);
     *wrappers = (struct wrappers){
         .patterns = g_strdupv((char **)patterns),
-        .verdicts = g_hash_table_new(NULL, NULL),
         .usages = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .names = g_regex_new(wrapper_names, G_REGEX_EXTENDED | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL),
     };
     return wrappers;
 }
@@ -51,46 +37,17 @@ void wrappers_free(struct wrappers *wrappers)
     if (!wrappers)
         return;
     g_strfreev(wrappers->patterns);
-    g_hash_table_unref(wrappers->verdicts);
     g_hash_table_unref(wrappers->usages);
-    g_regex_unref(wrappers->names);
     g_free(wrappers);
 }
 
-/* "std::vector::push_back" from "void std::vector<int>::push_back<int>(int&&)". */
-static char *bare_name(const char *function)
+static bool is_named_by_user(const struct wrappers *wrappers, const char *function)
 {
-    static const char anonymous[] = "(anonymous namespace)::";
-    GString *name = g_string_new(NULL);
-    size_t depth = 0;
-    for (const char *next = function; *next; next++) {
-        if (g_str_has_prefix(next, anonymous))
-            next += strlen(anonymous) - 1;
-        else if (*next == '<')
-            depth++;
-        else if (depth > 0)
-            depth -= *next == '>';
-        else if (*next == '(' || *next == '.' || *next == '[')
-            break;
-        else if (*next == ' ' && !g_str_has_suffix(name->str, "operator"))
-            g_string_truncate(name, 0);
-        else
-            g_string_append_c(name, *next);
-    }
-    return g_string_free(name, FALSE);
-}
-
-static bool has_wrapper_name(struct wrappers *wrappers, const char *function)
-{
-    void *known;
-    if (g_hash_table_lookup_extended(wrappers->verdicts, function, NULL, &known))
-        return known != NULL;
-    g_autofree char *name = bare_name(function);
-    bool verdict = g_regex_match(wrappers->names, name, 0, NULL);
-    for (char **pattern = wrappers->patterns; pattern && *pattern; pattern++)
-        verdict |= g_pattern_match_simple(*pattern, name) || g_pattern_match_simple(*pattern, function);
-    g_hash_table_insert(wrappers->verdicts, (void *)function, GINT_TO_POINTER(verdict));
-    return verdict;
+    for (char **pattern = wrappers->patterns; function && pattern && *pattern; pattern++)
+        if (g_pattern_match_simple(*pattern, function_bare_name(function)) ||
+            g_pattern_match_simple(*pattern, function))
+            return true;
+    return false;
 }
 
 static void note_caller(struct usage *usage, const char *caller)
@@ -125,9 +82,7 @@ void wrappers_observe(struct wrappers *wrappers, const struct call_stack *stack,
 
 static bool is_wrapper(struct wrappers *wrappers, const struct frame *frame)
 {
-    if (frame->function && has_wrapper_name(wrappers, frame->function))
-        return true;
-    if (frame->file && strstr(frame->file, "/include/c++/"))
+    if (frame_is_wrapper(frame) || is_named_by_user(wrappers, frame->function))
         return true;
     const struct usage *usage = g_hash_table_lookup(wrappers->usages, frame_site(frame));
     return usage && usage->smallest < usage->largest &&

@@ -63,7 +63,7 @@ static bool check_flags(GError **error)
     return true;
 }
 
-static bool load_suppressions(GArray *list, bool *any_file, GError **error)
+static bool load_suppressions(struct suppressions *list, bool *any_file, GError **error)
 {
     g_autofree char *inherited = suppressions_from_environment();
     *any_file = inherited || flags.suppressions;
@@ -105,17 +105,26 @@ static int choose_status(const struct run_result *result)
     return fails ? STATUS_OWN_FAILURE : result->exit_status;
 }
 
+static uint32_t kinds_not_sought(void)
+{
+    return (flags.leaks || flags.system_leaks ? 0 : 1u << FINDING_LEAK) |
+           (flags.crashes ? 0 : 1u << FINDING_CRASH) |
+           (flags.fail_each ? 0 : 1u << FINDING_FAILURE_CRASH | 1u << FINDING_FAILURE_HANG);
+}
+
 static int run(struct invocation *invocation, GError **error)
 {
-    g_autoptr(GArray) suppressions = suppressions_new();
+    g_autoptr(Suppressions) suppressions = suppressions_new();
     bool suppresses = false;
     if (!command_parse(invocation, (const GOptionEntry *[]){entries, NULL}, 1, G_MAXUINT, error) ||
         !check_flags(error) || !load_suppressions(suppressions, &suppresses, error))
         return STATUS_OWN_FAILURE;
     g_autoptr(RunReports) reports = run_reports_new(
         &(struct report_settings){flags.reports, flags.core, flags.quiet, flags.show_bytes}, error);
-    if (!reports || !check_outputs(reports, invocation->operands, error))
+    if (!reports || !check_outputs(reports, invocation->operands, error) ||
+        !run_reports_plan_baseline(reports, suppressions, error))
         return STATUS_OWN_FAILURE;
+    suppressions->kinds_not_sought = kinds_not_sought();
 
     setvbuf(stderr, NULL, _IOLBF, 0);
     const struct run_settings settings = {

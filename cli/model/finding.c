@@ -1,10 +1,14 @@
 #include "cli/model/finding.h"
 
 #include "cli/base/path.h"
+#include "cli/model/own_frames.h"
+#include "cli/model/source.h"
 
 #include <string.h>
 
-enum { FINGERPRINT_FRAMES = 2 };
+/* In this many of a stack's own frames it matters which call is made.  Further out, the function is enough.
+ */
+enum { FRAMES_WITH_CALLS = 2 };
 
 static struct call_stack resolve_stack(uint32_t number, stack_resolver *resolve, void *context)
 {
@@ -111,37 +115,98 @@ const struct call_stack *resolved_finding_main_stack(const struct resolved_findi
     return stack->count ? stack : &finding->block.allocated_at;
 }
 
-static void hash_text(GChecksum *hash, const char *text)
+const struct call_stack *resolved_finding_identifying_stack(const struct resolved_finding *finding,
+                                                            unsigned index)
 {
-    g_checksum_update(hash, (const guchar *)text, (gssize)strlen(text) + 1);
+    if (finding->reaction != REACTION_NONE)
+        return index == 0 ? resolved_finding_main_stack(finding) : NULL;
+    for (enum stack_role role = 0; role < STACK_ROLES; role++)
+        if (finding_is_identified_by(&finding->facts, role) && index-- == 0)
+            return resolved_finding_stack(finding, role);
+    return NULL;
 }
 
-static void hash_stack(GChecksum *hash, const struct call_stack *stack)
+/* The texts of which the parts of an identity are digests. */
+struct identity_texts {
+    GString *functions, *calls, *statements;
+    bool has_source;
+};
+
+static const char *name_in_identity(const struct frame *frame)
 {
-    /* The system's frames differ from one machine to the next, so they count only where there are no others.
-     */
-    const struct frame *first = call_stack_own_frame(stack);
-    for (size_t i = 0, taken = 0; i < stack->count && taken < FINGERPRINT_FRAMES; i++) {
-        const struct frame *frame = &stack->frames[i];
-        if (frame != first && frame_is_system(frame))
-            continue;
-        hash_text(hash, frame_name(frame));
-        hash_text(hash, frame->file ? path_last_part(frame->file) : "");
-        taken = g_strcmp0(frame->function, "main") == 0 ? FINGERPRINT_FRAMES : taken + 1;
+    if (frame->function)
+        return function_bare_name(frame->function);
+    return frame->module ? frame_site(frame) : "generated code";
+}
+
+static void add_call(struct identity_texts *texts, const struct frame *frame)
+{
+    const char *callee = frame->callee ? function_bare_name(frame->callee) : "", *line = source_line(frame);
+    g_string_append_printf(texts->calls, "%s %u\n", callee, frame->call_number);
+    g_string_append_printf(texts->statements, "%s %s %u\n", callee, line ? line : "",
+                           source_line_twins(frame));
+    texts->has_source &= line != NULL;
+}
+
+static void add_stack(struct identity_texts *texts, const struct call_stack *stack)
+{
+    struct own_frames own = own_frames_of(stack);
+    /* A function that is only named like a wrapper may have several bugs.  A true one makes a single call,
+     * and so leaves no trace here. */
+    for (size_t i = 0; own.count > 0 && &stack->frames[i] != own.frames[0]; i++)
+        if (stack->frames[i].call_number > 0 && !frame_is_system(&stack->frames[i]) &&
+            !frame_is_cxx_library(&stack->frames[i]))
+            add_call(texts, &stack->frames[i]);
+    for (size_t i = 0; i < own.count; i++) {
+        const struct frame *frame = own.frames[i];
+        g_string_append_printf(texts->functions, "%s %s\n", name_in_identity(frame),
+                               frame->file ? path_last_part(frame->file) : "");
+        if (i < FRAMES_WITH_CALLS)
+            add_call(texts, frame);
     }
-    hash_text(hash, "");
+    g_string_append_c(texts->functions, '\n');
+}
+
+/* All that is known of a crash with no stack. */
+static void add_program(GString *text, const struct resolved_finding *finding)
+{
+    const char *command = finding->commands->len ? finding->commands->pdata[0] : "";
+    g_autofree char *program = g_strndup(command, strcspn(command, " "));
+    g_string_append(text, path_last_part(program));
+}
+
+static char *digest(const GString *text, size_t digits)
+{
+    char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
+    hash[digits] = '\0';
+    return hash;
+}
+
+struct identity resolved_finding_identity(const struct resolved_finding *finding)
+{
+    if (finding->identity.fingerprint)
+        return finding->identity;
+    g_autoptr(GString) functions = g_string_new(NULL);
+    g_autoptr(GString) calls = g_string_new(NULL);
+    g_autoptr(GString) statements = g_string_new(NULL);
+    struct identity_texts texts = {functions, calls, statements, .has_source = true};
+    g_string_printf(functions, "%s %d %d\n", resolved_finding_kind(finding),
+                    finding->facts.flags & IDENTIFYING_FLAGS, finding->signal);
+    const struct call_stack *stack;
+    for (unsigned i = 0; (stack = resolved_finding_identifying_stack(finding, i)); i++)
+        add_stack(&texts, stack);
+    if (finding->reaction == REACTION_SIGNAL && finding->stack.count == 0)
+        add_program(functions, finding);
+
+    g_autofree char *first = digest(functions, FINGERPRINT_FUNCTION_DIGITS);
+    g_autofree char *rest = digest(calls, FINGERPRINT_DIGITS - FINGERPRINT_FUNCTION_DIGITS);
+    g_autofree char *fingerprint = g_strconcat(first, rest, NULL);
+    g_autofree char *statement =
+        texts.has_source && statements->len ? digest(statements, STATEMENT_DIGITS) : NULL;
+    return (struct identity){g_intern_string(fingerprint), g_intern_string(statement)};
 }
 
 const char *resolved_finding_fingerprint(const struct resolved_finding *finding)
 {
-    if (finding->fingerprint)
-        return finding->fingerprint;
-    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
-    hash_text(hash, resolved_finding_kind(finding));
-    if (finding->signal)
-        g_checksum_update(hash, &(guchar){(guchar)finding->signal}, 1);
-    hash_stack(hash, resolved_finding_main_stack(finding));
-    hash_stack(hash, &finding->block.allocated_at);
-    g_autofree char *digits = g_strndup(g_checksum_get_string(hash), FINGERPRINT_DIGITS);
-    return g_intern_string(digits);
+    return resolved_finding_identity(finding).fingerprint;
 }

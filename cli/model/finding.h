@@ -20,6 +20,18 @@ enum reaction {
     REACTION_SIGNAL = FINDING_CRASH,        /* it died of `signal`, and no allocation was made to fail */
 };
 
+enum { FINGERPRINT_DIGITS = 16, FINGERPRINT_FUNCTION_DIGITS = 10, STATEMENT_DIGITS = 8 };
+
+/* What a finding is known by from one run to the next.  The strings are interned hexadecimal digits. */
+struct identity {
+    /* Its first digits stand for the kind and the functions, and the rest for which of their calls it is.
+     * It depends on nothing but the program's modules. */
+    const char *fingerprint;
+    /* Stands for the text of those calls' lines, which an edit elsewhere in the function does not change.
+     * NULL if the source is not here. */
+    const char *statement;
+};
+
 struct resolved_finding {
     struct finding facts; /* `facts.count` is the total, once findings are merged */
     uint32_t process;     /* or 0 */
@@ -29,9 +41,10 @@ struct resolved_finding {
     enum reaction reaction;
     int signal;
     struct call_stack failed_at; /* the allocation that was made to fail beforehand, if any */
-    const char *fingerprint;     /* interned; NULL for the one that follows from the stacks */
-    GPtrArray *notes;    /* owned sentences that `facts` cannot express, shown after the report's own */
-    GPtrArray *commands; /* owned command lines, quoted for a shell, that hit it */
+    struct identity identity;    /* all NULL for the one that follows from the stacks */
+    unsigned baseline_line; /* 1 more than the index of the fingerprint's rule that suppressed it, or 0 */
+    GPtrArray *notes;       /* owned sentences that `facts` cannot express, shown after the report's own */
+    GPtrArray *commands;    /* owned command lines, quoted for a shell, that hit it */
 };
 
 /* Appends the frames of stack `number`, which is not 0. */
@@ -60,8 +73,9 @@ struct call_stack *resolved_finding_stack(const struct resolved_finding *finding
 /* The stack that best says where the fault is. */
 const struct call_stack *resolved_finding_main_stack(const struct resolved_finding *finding);
 
-enum { FINGERPRINT_DIGITS = 16 };
+/* Of the stacks that identify the finding (finding_is_identified_by), number `index`.  NULL past the last. */
+const struct call_stack *resolved_finding_identifying_stack(const struct resolved_finding *finding,
+                                                            unsigned index);
 
-/* Hexadecimal digits, interned.  Made of the kind and of the names of functions and files, so it
- * survives address randomisation, a rebuild, and edits that only move lines. */
+struct identity resolved_finding_identity(const struct resolved_finding *finding);
 const char *resolved_finding_fingerprint(const struct resolved_finding *finding);

@@ -11,7 +11,7 @@
 
 struct sweep {
     struct runner *runner;
-    const struct harvest *harvest;
+    GPtrArray *findings;
     GPtrArray *stacks;  /* struct allocating_stack */
     GPtrArray *options; /* for each */
     struct progress progress;
@@ -47,7 +47,7 @@ static void gather(const struct sweep *sweep, const struct trial *trial, struct 
     g_ptr_array_set_size(finding->commands, 0);
     g_ptr_array_add(finding->commands,
                     repeating_command(sweep->runner->settings, sweep->options->pdata[trial->index]));
-    runner_gather(sweep->runner, sweep->harvest, finding);
+    g_ptr_array_add(sweep->findings, finding);
 }
 
 static struct resolved_finding *new_reaction(const struct trial *trial, enum reaction reaction)
@@ -102,8 +102,8 @@ static GPtrArray *choose_stacks(const struct ledger *first)
     return chosen;
 }
 
-bool fail_each(struct runner *runner, const struct ledger *first, int first_status,
-               const struct harvest *harvest, uint64_t *failed)
+bool fail_each(struct runner *runner, const struct ledger *first, int first_status, GPtrArray *findings,
+               uint64_t *failed)
 {
     if (crash_signal_in(first_status)) {
         runner_notice(runner, "no allocation was made to fail, since the command crashes as it is");
@@ -115,7 +115,7 @@ bool fail_each(struct runner *runner, const struct ledger *first, int first_stat
         const struct allocating_stack *stack = stacks->pdata[i];
         g_ptr_array_add(options, g_strdup_printf("fail_stack=0x%" PRIx64, stack->fingerprint));
     }
-    struct sweep sweep = {runner, harvest, stacks, options,
+    struct sweep sweep = {runner, findings, stacks, options,
                           .progress = progress_start("Failing each allocation", stacks->len)};
     bool finished = trials_run(runner, (const char *const *)options->pdata, options->len, judge, &sweep);
     progress_finish(&sweep.progress);

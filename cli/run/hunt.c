@@ -108,7 +108,7 @@ static void hunt_one(struct runner *runner, struct resolved_finding **entry, str
 
     if (quarry.write) {
         /* It is the same fault, and keeps its identity. */
-        quarry.write->fingerprint = late->fingerprint;
+        quarry.write->identity = late->identity;
         quarry.write->facts.count = late->facts.count;
         resolved_finding_note(quarry.write,
                               "The hunt caught this write in a later run, with MCHECK_OPTIONS=%s",

@@ -1,3 +1,5 @@
+include cli/run/rules/local.mk
+
 cli_libcli_a_SOURCES += \
 	cli/run/census.c cli/run/census.h \
 	cli/run/endings.c cli/run/endings.h \

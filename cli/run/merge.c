@@ -1,8 +1,9 @@
 #include "cli/run/merge.h"
 
 #include "cli/base/order.h"
+#include "cli/model/own_frames.h"
 
-#include <string.h>
+#include <inttypes.h>
 
 enum { MOST_COMMANDS = 5 };
 
@@ -28,24 +29,23 @@ void merger_free(struct merger *merger)
     g_free(merger);
 }
 
-/* A line, or failing that an offset. */
-static uint64_t position_in(const struct call_stack *stack)
-{
-    const struct frame *frame = call_stack_own_frame(stack);
-    return !frame ? 0 : frame->line ? frame->line : frame->offset;
-}
-
-/* Keys sort by fingerprint, and then by position. */
+/* The fingerprint, and the lines (or failing those, the offsets) of the innermost own frames.  Two bad
+ * accesses in one function may differ in nothing else. */
 static char *key_of(const struct resolved_finding *finding)
 {
-    return g_strdup_printf(
-        "%s %016" G_GINT64_MODIFIER "x %016" G_GINT64_MODIFIER "x %d", resolved_finding_fingerprint(finding),
-        position_in(resolved_finding_main_stack(finding)), position_in(&finding->block.allocated_at),
-        finding->facts.flags & FINDING_INDIRECT);
+    GString *key = g_string_new(finding->identity.fingerprint);
+    const struct call_stack *stack;
+    for (unsigned i = 0; (stack = resolved_finding_identifying_stack(finding, i)); i++) {
+        const struct frame *frame = own_frames_of(stack).frames[0];
+        if (frame && frame->module)
+            g_string_append_printf(key, " %" PRIu64, frame->line ? frame->line : frame->offset);
+    }
+    return g_string_free(key, FALSE);
 }
 
 static void absorb(struct resolved_finding *entry, const struct resolved_finding *repeat)
 {
+    entry->baseline_line = MAX(entry->baseline_line, repeat->baseline_line);
     /* An error that happens anyway was not caused by a failed allocation. */
     if (repeat->failed_at.count && !entry->failed_at.count)
         return;
@@ -59,6 +59,7 @@ static void absorb(struct resolved_finding *entry, const struct resolved_finding
 
 void merger_add(struct merger *merger, struct resolved_finding *finding)
 {
+    finding->identity = resolved_finding_identity(finding);
     g_autofree char *key = key_of(finding);
     struct resolved_finding *entry = g_hash_table_lookup(merger->by_key, key);
     if (entry) {
@@ -67,30 +68,6 @@ void merger_add(struct merger *merger, struct resolved_finding *finding)
     } else {
         g_hash_table_insert(merger->by_key, g_steal_pointer(&key), finding);
         g_ptr_array_add(merger->findings, finding);
-    }
-}
-
-static const char *numbered_fingerprint(const char *shared, unsigned ordinal)
-{
-    g_autofree char *numbered = g_strdup_printf("%s %u", shared, ordinal);
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, numbered, -1);
-    hash[FINGERPRINT_DIGITS] = '\0';
-    return ordinal == 0 ? shared : g_intern_string(hash);
-}
-
-/* Two faults of one kind in one function are told apart by their order there, which survives the edits
- * that line numbers do not. */
-static void assign_fingerprints(struct merger *merger)
-{
-    g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(merger->by_key), (GCompareFunc)strcmp);
-    const char *previous = NULL;
-    unsigned ordinal = 0;
-    for (const GList *key = keys; key; key = key->next) {
-        struct resolved_finding *finding = g_hash_table_lookup(merger->by_key, key->data);
-        const char *shared = resolved_finding_fingerprint(finding);
-        ordinal = shared == previous ? ordinal + 1 : 0;
-        previous = shared;
-        finding->fingerprint = numbered_fingerprint(shared, ordinal);
     }
 }
 
@@ -106,7 +83,6 @@ static int compare_urgency(const void *left, const void *right)
 
 GPtrArray *merger_finish(struct merger *merger)
 {
-    assign_fingerprints(merger);
     g_ptr_array_sort(merger->findings, compare_urgency);
     return g_steal_pointer(&merger->findings);
 }

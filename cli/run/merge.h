@@ -13,5 +13,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merger, merger_free)
 /* Takes over the finding. */
 void merger_add(struct merger *merger, struct resolved_finding *finding);
 
-/* Hands over the entries, errors before leaks and else as they came, each with a fingerprint of its own. */
+/* Hands over the entries, errors before leaks and otherwise in the order in which they came. */
 GPtrArray *merger_finish(struct merger *merger);

@@ -28,16 +28,6 @@ void run_result_free(struct run_result *result)
     g_free(result);
 }
 
-static void move_suppressed(struct run_result *result)
-{
-    for (unsigned i = 0; i < result->findings->len;) {
-        if (suppressions_cover(result->suppressions, result->findings->pdata[i]))
-            g_ptr_array_add(result->suppressed, g_ptr_array_steal_index(result->findings, i));
-        else
-            i++;
-    }
-}
-
 static void copy_sentences(GPtrArray *into, const GPtrArray *sentences)
 {
     for (unsigned i = 0; i < sentences->len; i++)
@@ -119,27 +109,25 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
         .suppressions = settings->suppressions,
         .system_leaks = ledger->system_leaks,
     };
-    g_autoptr(Merger) reported = merger_new();
-    g_autoptr(Merger) suppressed = merger_new();
-    const struct harvest harvest = {reported, suppressed};
+    g_autoptr(GPtrArray) findings = finding_list_new();
     for (unsigned i = 0; i < ledger->findings->len; i++)
-        runner_gather(runner, &harvest, runner_resolve(runner, ledger->findings->pdata[i]));
+        g_ptr_array_add(findings, runner_resolve(runner, ledger->findings->pdata[i]));
     g_autoptr(GArray) crashes = endings_crashes(ledger->endings);
     for (unsigned i = 0; i < crashes->len; i++) {
         const struct crash *crash = &g_array_index(crashes, struct crash, i);
         g_ptr_array_add(result->crashes, resolve_crash(runner, crash));
         if (settings->crashes)
-            runner_gather(runner, &harvest, resolve_crash(runner, crash));
+            g_ptr_array_add(findings, resolve_crash(runner, crash));
     }
     bool swept =
-        !settings->fail_each || fail_each(runner, ledger, run->status, &harvest, &result->failed_stacks);
-    result->findings = merger_finish(reported);
-    result->suppressed = merger_finish(suppressed);
-    move_suppressed(result);
+        !settings->fail_each || fail_each(runner, ledger, run->status, findings, &result->failed_stacks);
+    struct sorted_findings sorted = suppressions_sort_out(settings->suppressions, findings, runner->notices);
     if (settings->hunt) {
-        hunt_findings(runner, result->findings);
-        move_suppressed(result);
+        hunt_findings(runner, sorted.reported);
+        suppressions_sort_again(settings->suppressions, sorted);
     }
+    result->findings = sorted.reported;
+    result->suppressed = sorted.suppressed;
     result->notices = list_notices(runner, run);
     result->failure = find_failure(runner, ledger);
     result->complete = swept && !result->failure && result->unchecked->len == 0 &&

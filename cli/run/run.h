@@ -16,7 +16,7 @@ typedef struct run_result {
     GPtrArray *crashes;     /* struct resolved_finding, of the kind "crash" */
     GPtrArray *findings;    /* struct resolved_finding, merged */
     GPtrArray *suppressed;  /* likewise */
-    GArray *suppressions;   /* struct suppression */
+    const struct suppressions *suppressions;
     GPtrArray *notices;     /* sentences */
     uint64_t system_leaks;  /* blocks that system tools leaked, which are not findings */
     uint64_t failed_stacks; /* allocating stacks that --fail-each made fail */
@@ -29,7 +29,7 @@ struct run_settings {
     char **argv;
     const char *level; /* NULL leaves it to MCHECK_OPTIONS, and else is "full" */
     const char *core;  /* or NULL */
-    GArray *suppressions;
+    struct suppressions *suppressions;
     bool leaks, system_leaks, crashes, keep_going, hunt, fail_each;
     gint64 linger;  /* microseconds to wait for what the command leaves running */
     gint64 timeout; /* microseconds for each later run; 0 derives it from the first */

@@ -1,7 +1,6 @@
 #include "cli/run/runner.h"
 
 #include "cli/base/preload.h"
-#include "cli/run/suppressions.h"
 
 /* A later option overrides an earlier one: our defaults, the user's variable, and then our flags. */
 static char *list_options(const struct run_settings *settings, const char *more)
@@ -61,11 +60,4 @@ struct resolved_finding *runner_resolve(const struct runner *runner, const struc
     for (unsigned i = 0; i < finding->commands->len; i++)
         g_ptr_array_add(copy->commands, g_strdup(finding->commands->pdata[i]));
     return copy;
-}
-
-void runner_gather(const struct runner *runner, const struct harvest *harvest,
-                   struct resolved_finding *finding)
-{
-    bool covered = suppressions_cover(runner->settings->suppressions, finding);
-    merger_add(covered ? harvest->suppressed : harvest->reported, finding);
 }

@@ -4,7 +4,6 @@
 #include "cli/base/child.h"
 #include "cli/run/input.h"
 #include "cli/run/mailbox.h"
-#include "cli/run/merge.h"
 #include "cli/run/run.h"
 #include "cli/target/symbols/symbols.h"
 
@@ -28,12 +27,3 @@ void runner_notice(struct runner *runner, const char *format, ...) G_GNUC_PRINTF
 /* Copies of a ledger's stack and finding, with symbols. */
 struct call_stack runner_resolve_stack(const struct runner *runner, const struct call_stack *stack);
 struct resolved_finding *runner_resolve(const struct runner *runner, const struct resolved_finding *finding);
-
-/* Suppression comes before merging: of two stacks that merge, a pattern may cover only one. */
-struct harvest {
-    struct merger *reported, *suppressed;
-};
-
-/* Takes over the finding. */
-void runner_gather(const struct runner *runner, const struct harvest *harvest,
-                   struct resolved_finding *finding);

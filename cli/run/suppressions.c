@@ -1,48 +1,98 @@
 #include "cli/run/suppressions.h"
 
 #include "cli/base/encoding.h"
-#include "cli/run/run.h"
+#include "cli/run/merge.h"
+#include "cli/run/rules/match.h"
+#include "cli/run/rules/valgrind.h"
 
 #include <stdio.h>
 #include <string.h>
 
+static void free_file(void *data)
+{
+    struct rule_file *file = data;
+    g_free(file->name);
+    g_free(file->text);
+    g_free(file->parsed);
+    g_free(file);
+}
+
+struct suppressions *suppressions_new(void)
+{
+    struct suppressions *suppressions = g_new0(struct suppressions, 1);
+    suppressions->files = g_ptr_array_new_with_free_func(free_file);
+    suppressions->rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
+    return suppressions;
+}
+
+void suppressions_free(struct suppressions *suppressions)
+{
+    rule_index_free(suppressions->index);
+    g_array_unref(suppressions->rules);
+    g_ptr_array_unref(suppressions->files);
+    g_free(suppressions);
+}
+
 struct parsing {
-    GArray *list;
-    const char *file;
+    GArray *rules;
+    const char *name;
+    bool has_ours, has_valgrinds;
+    GError *error; /* in the first bad entry of Valgrind's */
 };
 
-GArray *suppressions_new(void)
+static void add_rule(const struct suppression_rule *parsed, void *context)
 {
-    return g_array_new(FALSE, FALSE, sizeof(struct suppression));
+    struct parsing *parsing = context;
+    if (parsing->error)
+        return;
+    unsigned kind = parsed->kind;
+    enum rule_form form =
+        g_str_has_prefix(parsed->pattern, FINGERPRINT_PREFIX) ? RULE_FINGERPRINT : RULE_PATTERN;
+    if (kind == SUPPRESS_VALGRIND) {
+        form = RULE_VALGRIND;
+        parsing->has_valgrinds = true;
+        if (!valgrind_parse(parsed->pattern, &kind, &parsing->error))
+            g_prefix_error(&parsing->error, "%s:%u: ", parsing->name, parsed->line);
+    }
+    parsing->has_ours |= form != RULE_VALGRIND;
+    struct rule rule = {parsed->pattern, parsed->line, parsing->rules->len, form,
+                        (uint8_t)kind,   .used = false};
+    if (kind != 0 && !parsing->error)
+        g_array_append_val(parsing->rules, rule);
 }
 
-static void add_rule(const struct suppression_rule *rule, void *context)
-{
-    const struct parsing *parsing = context;
-    struct suppression entry = {parsing->file,
-                                .rule = {rule->line, rule->kind, g_intern_string(rule->pattern)}};
-    if (g_str_has_prefix(rule->pattern, FINGERPRINT_PREFIX))
-        entry.fingerprint = g_intern_string(rule->pattern + strlen(FINGERPRINT_PREFIX));
-    g_array_append_val(parsing->list, entry);
-}
-
-bool suppressions_parse(GArray *list, const char *name, const char *bytes, size_t size, GError **error)
+bool suppressions_parse(struct suppressions *suppressions, const char *name, const char *bytes, size_t size,
+                        GError **error)
 {
     if (size > SUPPRESSIONS_MAX_SIZE)
         return fail(error, "%s: too large for a list of suppressions", name);
-    g_autofree char *text = encoding_decode(bytes, size, error);
+    char *text = encoding_decode(bytes, size, error);
     if (!text) {
         g_prefix_error(error, "%s: ", name);
         return false;
     }
+    struct rule_file *file = g_new(struct rule_file, 1);
+    *file = (struct rule_file){g_strdup(name), .text = text, .parsed = g_strdup(text),
+                               .first_rule = suppressions->rules->len};
+    g_ptr_array_add(suppressions->files, file);
+
     char buffer[512];
     struct text problem = TEXT_IN(buffer);
-    return suppression_parse(text, strlen(text), add_rule, &(struct parsing){list, g_intern_string(name)},
-                             &problem) ||
-           fail(error, "%s:%s", name, text_string(&problem));
+    struct parsing parsing = {.rules = suppressions->rules, .name = name};
+    bool parsed = suppression_parse(file->parsed, strlen(text), add_rule, &parsing, &problem);
+    file->end_rule = suppressions->applied = suppressions->rules->len;
+    file->is_valgrinds = parsing.has_valgrinds && !parsing.has_ours && !strstr(text, SUPPRESSIONS_HEADING);
+    if (parsing.error)
+        g_propagate_error(error, parsing.error);
+    return !parsing.error && (parsed || fail(error, "%s:%s", name, text_string(&problem)));
 }
 
-bool suppressions_load(GArray *list, const char *path, GError **error)
+static struct rule_file *last_file(const struct suppressions *suppressions)
+{
+    return suppressions->files->pdata[suppressions->files->len - 1];
+}
+
+bool suppressions_load(struct suppressions *suppressions, const char *path, GError **error)
 {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -50,14 +100,16 @@ bool suppressions_load(GArray *list, const char *path, GError **error)
     g_autofree char *bytes = g_malloc(SUPPRESSIONS_MAX_SIZE + 1);
     size_t size = fread(bytes, 1, SUPPRESSIONS_MAX_SIZE + 1, file);
     bool loaded = ferror(file) ? fail_errno(error, "cannot read suppressions from %s", path)
-                               : suppressions_parse(list, path, bytes, size, error);
+                               : suppressions_parse(suppressions, path, bytes, size, error);
+    if (loaded)
+        fstat(fileno(file), &last_file(suppressions)->status);
     fclose(file);
     return loaded;
 }
 
 char *suppressions_from_environment(void)
 {
-    const char *options = g_getenv(OPTIONS_VARIABLE);
+    const char *options = g_getenv("MCHECK_OPTIONS");
     g_autoptr(GRegex) last = g_regex_new("^(?:.*[:,\\s])?suppressions=(?|\"([^\"]*)\"|'([^']*)'|([^:,\\s]*))",
                                          G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
@@ -66,41 +118,158 @@ char *suppressions_from_environment(void)
     return path && *path ? g_steal_pointer(&path) : NULL;
 }
 
-static bool matches_stack(const char *pattern, const struct call_stack *stack)
+bool suppressions_plan_baseline(struct suppressions *suppressions, const char *path, GError **error)
 {
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct frame *frame = &stack->frames[i];
-        if ((frame->function && suppression_matches(pattern, frame->function)) ||
-            (frame->file && suppression_matches_path(pattern, frame->file)) ||
-            (frame->module && suppression_matches_path(pattern, frame->module)))
-            return true;
+    struct stat status;
+    bool exists = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+    /* A new file starts as a copy of the first that was read. */
+    for (unsigned i = 0; i < suppressions->files->len && !suppressions->rewritten; i++) {
+        const struct rule_file *file = suppressions->files->pdata[i];
+        if (exists ? file->status.st_dev == status.st_dev && file->status.st_ino == status.st_ino
+                   : !file->is_valgrinds)
+            suppressions->rewritten = file;
     }
-    return false;
+    if (exists && !suppressions->rewritten) {
+        unsigned applied = suppressions->applied;
+        if (!suppressions_load(suppressions, path, error)) {
+            g_prefix_error(error, "a baseline may replace only a file of suppressions: ");
+            return false;
+        }
+        suppressions->applied = applied;
+        suppressions->rewritten = last_file(suppressions);
+    }
+    return !exists || !suppressions->rewritten->is_valgrinds ||
+           fail(error, "Valgrind could no longer read %s with a baseline in it; name another file", path);
 }
 
-static bool matches_finding(const struct suppression *entry, const struct resolved_finding *finding)
+/* Leaks of one process, by the stack that allocated them. */
+static void *stack_key(const struct resolved_finding *leak, const struct block_record *block)
 {
-    const char *pattern = entry->rule.pattern;
-    if (!suppression_has_kind(&entry->rule, resolved_finding_kind(finding)))
-        return false;
-    if (entry->fingerprint)
-        return entry->fingerprint == finding->fingerprint;
-    /* Not the neighbour's stacks, nor that of a call which merely came upon the damage. */
-    const struct call_stack *found =
-        finding->reaction != REACTION_NONE ? &finding->stack : resolved_finding_main_stack(finding);
-    /* A pattern that matches the empty name, as "*" does, also covers a finding that has no stacks. */
-    return suppression_matches(pattern, "") || matches_stack(pattern, found) ||
-           matches_stack(pattern, &finding->block.allocated_at) ||
-           matches_stack(pattern, &finding->block.freed_at) || matches_stack(pattern, &finding->failed_at);
+    return GSIZE_TO_POINTER((uint64_t)leak->process << 32 | block->allocated_at);
 }
 
-bool suppressions_cover(GArray *list, const struct resolved_finding *finding)
+/* As under LeakSanitizer, a suppressed leak takes with it whatever only it leads to. */
+static void cover_held_leaks(const GPtrArray *findings, bool *covered)
 {
-    bool covered = false;
-    for (unsigned i = 0; i < list->len; i++) {
-        struct suppression *entry = &g_array_index(list, struct suppression, i);
-        if ((!covered || !entry->used) && matches_finding(entry, finding))
-            covered = entry->used = true;
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) visible = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    for (unsigned i = 0; i < findings->len; i++) {
+        const struct resolved_finding *leak = findings->pdata[i];
+        if (leak->facts.kind != FINDING_LEAK)
+            continue;
+        g_hash_table_add(known, stack_key(leak, &leak->facts.block));
+        if (!covered[i] && leak->facts.neighbour.state == BLOCK_NONE) {
+            g_hash_table_add(visible, stack_key(leak, &leak->facts.block));
+        } else if (!covered[i]) {
+            g_array_append_val(held, i);
+            covered[i] = true;
+        }
     }
-    return covered;
+    for (unsigned before = UINT_MAX; held->len < before;) {
+        before = held->len;
+        for (unsigned i = held->len; i-- > 0;) {
+            const struct resolved_finding *leak = findings->pdata[g_array_index(held, unsigned, i)];
+            void *holder = stack_key(leak, &leak->facts.neighbour);
+            if (g_hash_table_contains(visible, holder) || !g_hash_table_contains(known, holder)) {
+                g_hash_table_add(visible, stack_key(leak, &leak->facts.block));
+                covered[g_array_index(held, unsigned, i)] = false;
+                g_array_remove_index_fast(held, i);
+            }
+        }
+    }
+}
+
+static const char *file_of(const struct suppressions *suppressions, unsigned rule)
+{
+    struct rule_file *const *file = (struct rule_file *const *)suppressions->files->pdata;
+    while ((*file)->end_rule <= rule)
+        file++;
+    return (*file)->name;
+}
+
+static void note_first_version(const struct suppressions *suppressions, const GPtrArray *findings,
+                               GPtrArray *notices)
+{
+    for (unsigned i = 0; i < findings->len; i++) {
+        unsigned line = ((const struct resolved_finding *)findings->pdata[i])->baseline_line;
+        if (line == 0)
+            continue;
+        const char *name = file_of(suppressions, line - 1);
+        g_ptr_array_add(notices,
+                        g_strdup_printf("%s has fingerprints of version 1, which can hide new faults; "
+                                        "write it anew by adding --report suppressions:%s",
+                                        name, name));
+        return;
+    }
+}
+
+typedef bool finding_test(struct suppressions *suppressions, const struct resolved_finding *finding);
+
+static bool is_in_baseline(struct suppressions *suppressions G_GNUC_UNUSED,
+                           const struct resolved_finding *finding)
+{
+    return finding->baseline_line != 0;
+}
+
+static void move_suppressed(struct suppressions *suppressions, struct sorted_findings sorted,
+                            finding_test *covers)
+{
+    size_t count;
+    g_autofree void **findings = g_ptr_array_steal(sorted.reported, &count);
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(covers(suppressions, findings[i]) ? sorted.suppressed : sorted.reported, findings[i]);
+}
+
+struct sorted_findings suppressions_sort_out(struct suppressions *suppressions, GPtrArray *findings,
+                                             GPtrArray *notices)
+{
+    /* A run that is told to stop is sorted out twice, and the first time must leave no marks. */
+    rule_index_free(suppressions->index);
+    suppressions->index = rule_index_new(suppressions);
+    for (unsigned i = 0; i < suppressions->rules->len; i++)
+        rule_at(suppressions, i)->used = false;
+
+    /* Patterns come before merging: of two stacks that merge, a pattern may cover only one. */
+    g_autofree bool *covered = g_new(bool, findings->len);
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    for (unsigned i = 0; i < findings->len; i++) {
+        covered[i] = match_patterns(suppressions, findings->pdata[i]);
+        if (!covered[i])
+            g_ptr_array_add(others, findings->pdata[i]);
+    }
+    cover_held_leaks(findings, covered);
+    match_first_fingerprints(suppressions, others);
+    note_first_version(suppressions, others, notices);
+
+    g_autoptr(Merger) reported = merger_new();
+    g_autoptr(Merger) suppressed = merger_new();
+    size_t count;
+    g_autofree void **all = g_ptr_array_steal(findings, &count);
+    for (size_t i = 0; i < count; i++)
+        merger_add(covered[i] || is_in_baseline(suppressions, all[i]) ? suppressed : reported, all[i]);
+    struct sorted_findings sorted = {merger_finish(reported), merger_finish(suppressed)};
+    match_fingerprints(suppressions, sorted.reported);
+    move_suppressed(suppressions, sorted, is_in_baseline);
+    return sorted;
+}
+
+void suppressions_sort_again(struct suppressions *suppressions, struct sorted_findings sorted)
+{
+    move_suppressed(suppressions, sorted, match_patterns);
+}
+
+GArray *suppressions_unused(const struct suppressions *suppressions, unsigned limit, unsigned *total)
+{
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(struct unused_suppression));
+    *total = 0;
+    for (unsigned i = 0; i < suppressions->applied; i++) {
+        const struct rule *rule = rule_at(suppressions, i);
+        if (rule->form == RULE_VALGRIND || rule_is_used(suppressions, rule) || ++*total > limit)
+            continue;
+        struct unused_suppression unused = {file_of(suppressions, i), suppression_kind_name(rule->kind),
+                                            rule->pattern, rule->line};
+        g_array_append_val(list, unused);
+    }
+    return list;
 }

@@ -1,6 +1,5 @@
 #include "libmcheck/format/suppression.h"
 
-#include "libmcheck/format/describe.h"
 #include "libmcheck/rt/text/option.h"
 
 #include <string.h>
@@ -40,27 +39,24 @@ static bool is_word(const char *typed, const char *word)
     return *typed == '\0';
 }
 
-/* NULL after the last. */
-static const char *kind_at(unsigned index)
+const char *suppression_kind_name(unsigned kind)
 {
-    return index + 1 < ALL_FINDING_KINDS    ? finding_kind_name(index + 1)
-           : index + 1 == ALL_FINDING_KINDS ? "*"
-                                            : NULL;
+    return kind == SUPPRESS_ANY ? "*" : finding_kind_name(kind);
 }
 
-static const char *parse_kind(const char *word, struct text *error)
+static unsigned parse_kind(const char *word, struct text *error)
 {
     if (is_word(word, "leak"))
-        return finding_kind_name(FINDING_LEAK);
-    for (unsigned i = 0; kind_at(i); i++)
-        if (is_word(word, kind_at(i)))
-            return kind_at(i);
+        return FINDING_LEAK;
+    for (unsigned kind = FINDING_NONE + 1; kind <= SUPPRESS_ANY; kind++)
+        if (is_word(word, suppression_kind_name(kind)))
+            return kind;
     text_add(error, "unknown kind '");
     text_escaped(error, word, LONGEST_SHOWN);
     text_add(error, "'; the kinds are leak");
-    for (unsigned i = 0; kind_at(i); i++)
-        text_format(error, ", %s", kind_at(i));
-    return NULL;
+    for (unsigned kind = FINDING_NONE + 1; kind <= SUPPRESS_ANY; kind++)
+        text_format(error, ", %s", suppression_kind_name(kind));
+    return FINDING_NONE;
 }
 
 static bool names_later_version(const char *line)
@@ -80,7 +76,7 @@ static char *end_before_comment(char *line)
     return end;
 }
 
-/* Leaves `rule->kind` NULL for a line that holds no rule. */
+/* Leaves `rule->kind` 0 for a line that holds no rule. */
 static bool parse_line(char *line, char *end, struct suppression_rule *rule, struct text *error)
 {
     if (find(line, end, "", 1)) {
@@ -115,34 +111,48 @@ static void blank_out(char *text, const char *end, const char *invisible)
         memset(text, ' ', strlen(invisible));
 }
 
+static bool holds_only(const char *line, const char *end, char brace)
+{
+    unsigned braces = 0;
+    for (; line < end && (*line == brace || is_space(*line)); line++)
+        braces += *line == brace;
+    return line == end && braces == 1;
+}
+
 bool suppression_parse(char *text, size_t size, suppression_visitor *visit, void *context, struct text *error)
 {
-    char *end = text + size;
-    /* Files get joined, and pasted from web pages: byte order marks and no-break spaces may stand anywhere.
-     */
+    char *end = text + size, *line_end;
+    /* Files get joined, or pasted from web pages, so byte order marks and no-break spaces may be anywhere. */
     blank_out(text, end, "\xef\xbb\xbf");
     blank_out(text, end, "\xc2\xa0");
     const char *line_break = find(text, end, "\n", 1) ? "\n" : "\r";
-    for (unsigned number = 1; text < end; number++) {
-        char *line_end = find(text, end, line_break, 1);
+    char buffer[512];
+    struct text problem = TEXT_IN(buffer);
+    struct suppression_rule rule = {0};
+    for (unsigned number = 1; text < end && problem.length == 0; number++, text = line_end + 1) {
+        line_end = find(text, end, line_break, 1);
         line_end = line_end ? line_end : end;
-        char buffer[512];
-        struct text problem = TEXT_IN(buffer);
-        struct suppression_rule rule = {.line = number};
-        if (!parse_line(text, line_end, &rule, &problem)) {
-            text_format(error, "%u: %s", number, text_string(&problem));
-            return false;
+        if (rule.kind == SUPPRESS_VALGRIND) {
+            if (!holds_only(text, line_end, '}'))
+                continue;
+            *text = '\0';
+        } else if (holds_only(text, line_end, '{')) {
+            rule = (struct suppression_rule){number, SUPPRESS_VALGRIND, line_end + 1};
+            continue;
+        } else {
+            rule.line = number;
+            if (!parse_line(text, line_end, &rule, &problem))
+                continue;
         }
-        if (rule.kind)
+        if (rule.kind != FINDING_NONE)
             visit(&rule, context);
-        text = line_end + 1;
+        rule.kind = FINDING_NONE;
     }
-    return true;
-}
-
-bool suppression_has_kind(const struct suppression_rule *rule, const char *kind)
-{
-    return is_word(rule->kind, "*") || is_word(rule->kind, kind);
+    if (rule.kind == SUPPRESS_VALGRIND)
+        text_add(&problem, "this '{' has no '}' on a line of its own");
+    if (problem.length > 0)
+        text_format(error, "%u: %s", rule.line, text_string(&problem));
+    return problem.length == 0;
 }
 
 bool suppression_matches(const char *pattern, const char *name)

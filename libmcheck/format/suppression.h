@@ -2,20 +2,26 @@
  * alike.  Any bytes may be given; nothing here allocates. */
 #pragma once
 
+#include "libmcheck/format/finding.h"
 #include "libmcheck/rt/text/text.h"
 
 #define SUPPRESSIONS_HEADING "# heapward suppressions, version "
-enum { SUPPRESSIONS_VERSION = 1, SUPPRESSIONS_MAX_SIZE = 16 << 20 };
+enum { SUPPRESSIONS_VERSION = 2, SUPPRESSIONS_MAX_SIZE = 16 << 20 };
 
-/* Kinds that only `heapward run --fail-each` finds. */
-#define CRASH_KIND "allocation-failure-crash"
-#define HANG_KIND "allocation-failure-hang"
+/* A rule's kind is an enum finding_kind, or one of these. */
+enum {
+    SUPPRESS_ANY = ALL_FINDING_KINDS,
+    SUPPRESS_VALGRIND, /* the pattern is all the lines between the braces of one of Valgrind's entries */
+};
 
 struct suppression_rule {
     unsigned line;
-    const char *kind; /* as findings name it, or "*" */
-    const char *pattern;
+    unsigned kind;
+    char *pattern;
 };
+
+/* As a file spells it. */
+const char *suppression_kind_name(unsigned kind);
 
 typedef void suppression_visitor(const struct suppression_rule *rule, void *context);
 
@@ -23,8 +29,6 @@ typedef void suppression_visitor(const struct suppression_rule *rule, void *cont
  * bad line, writes its number, a colon and what is wrong to `error`, and returns false. */
 bool suppression_parse(char *text, size_t size, suppression_visitor *visit, void *context,
                        struct text *error);
-
-bool suppression_has_kind(const struct suppression_rule *rule, const char *kind);
 
 /* LeakSanitizer's patterns: part of `name`, with * for any run of characters, and ^ and $ as anchors. */
 bool suppression_matches(const char *pattern, const char *name);

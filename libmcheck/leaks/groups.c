@@ -70,32 +70,39 @@ bool leak_groups_gather(struct leak_groups *groups, struct census *census)
     return true;
 }
 
+struct reporting {
+    const struct leak_groups *groups;
+    enum moment moment;
+};
+
+static struct finding read_leak(const void *context, size_t index)
+{
+    const struct reporting *reporting = context;
+    const struct leak_group *group = &reporting->groups->list[index];
+    return (struct finding){
+        .kind = FINDING_LEAK,
+        .moment = (uint8_t)reporting->moment,
+        .flags = is_indirect(group) ? FINDING_INDIRECT : 0,
+        .arena = NO_ARENA,
+        .thread = os_thread_id(),
+        .address = group->sample.address,
+        .length = group->bytes,
+        .count = group->blocks,
+        .block = group->sample,
+        .neighbour = group->holder,
+    };
+}
+
 size_t leak_groups_report(struct leak_groups *groups, enum moment moment)
 {
-    size_t unsorted = groups->count, reported = 0;
+    size_t unsorted = groups->count;
     sort_items(groups->list, unsorted, sizeof *groups->list, by_stack);
     groups->count = 0;
     for (size_t i = 0; i < unsorted; i++)
         append(groups, groups->list[i]);
     sort_items(groups->list, groups->count, sizeof *groups->list, in_report_order);
 
-    for (size_t i = 0; i < groups->count; i++) {
-        const struct leak_group *group = &groups->list[i];
-        struct finding finding = {
-            .kind = FINDING_LEAK,
-            .moment = (uint8_t)moment,
-            .flags = is_indirect(group) ? FINDING_INDIRECT : 0,
-            .arena = NO_ARENA,
-            .thread = os_thread_id(),
-            .address = group->sample.address,
-            .length = group->bytes,
-            .count = group->blocks,
-            .block = group->sample,
-            .neighbour = group->holder,
-        };
-        reported += report_leak(&finding);
-    }
-    return reported;
+    return report_leaks(read_leak, &(struct reporting){groups, moment}, groups->count);
 }
 
 void leak_groups_clear(struct leak_groups *groups)

@@ -1,6 +1,5 @@
 #include "libmcheck/process/checks.h"
 
-#include "libmcheck/heap/bitmap.h"
 #include "libmcheck/heap/damage.h"
 #include "libmcheck/heap/sweep.h"
 #include "libmcheck/process/start.h"
@@ -9,22 +8,16 @@
 bool pedantic;
 
 struct heap_check {
-    struct witness witness;
+    struct report_batch batch;
     enum moment moment;
-    uint32_t stack;
-    uint64_t new_entries[MAX_FINDINGS / 64];
 };
 
 static void record(void *context, const struct finding *found)
 {
     struct heap_check *check = context;
     struct finding finding = *found;
-    uint32_t index;
     finding.moment = (uint8_t)check->moment;
-    if (check->stack == 0)
-        check->stack = report_stack(&check->witness);
-    if (report_record(&finding, check->stack, &index))
-        bitmap_assign(check->new_entries, index, index + 1, true);
+    report_add(&check->batch, &finding);
 }
 
 size_t check_heap(struct caller caller, enum moment moment)
@@ -33,17 +26,11 @@ size_t check_heap(struct caller caller, enum moment moment)
     struct call call;
     if (!call_enter(&call, caller, moment))
         return 0;
-    struct heap_check check = {.witness.caller = caller, .moment = moment};
+    struct heap_check check = {.batch.witness.caller = caller, .moment = moment};
     struct verifier verifier = {.found = record, .context = &check};
     sweep_verify(&verifier);
     call_leave(&call);
-
-    bool halt = false;
-    for (uint32_t index = 0; verifier.findings > 0 && index < MAX_FINDINGS; index++)
-        if (map_has(check.new_entries, index))
-            halt |= report_act_on(index, &check.witness);
-    if (halt)
-        report_halt();
+    report_finish(&check.batch);
     return verifier.findings;
 }
 

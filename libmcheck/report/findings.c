@@ -1,12 +1,23 @@
 #include "libmcheck/report/findings.h"
 
 #include "libmcheck/heap/root.h"
+#include "libmcheck/heap/settings.h"
 #include "libmcheck/rt/os/lock.h"
+#include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/stack.h"
 
-enum { FRAMES_COMPARED = 4 };
+enum { FRAMES_COMPARED = 32, BUCKETS = 1024, SPARES_AT_A_TIME = 256 };
+
+/* An entry whose finding is not in the root record. */
+struct spare {
+    struct finding_entry entry;
+    struct finding finding;
+};
 
 static struct lock table_lock;
+static struct finding_entry root_entries[MAX_FINDINGS], *buckets[BUCKETS], *first, *last;
+static struct spare *spares;
+static size_t spares_left;
 
 void findings_lock(void)
 {
@@ -18,70 +29,124 @@ void findings_unlock(void)
     unlock(&table_lock, RANK_FINDINGS);
 }
 
-/* One site may be recorded to several depths, and recursion gives one bug many outer frames. */
-static bool same_place(uint32_t a, uint32_t b)
+/* Over the innermost `*depth` frames, and sets that to how many there were.  Each address counts once, so
+ * that the depth of a recursion makes no new bug. */
+static uint64_t hash_stack(uint32_t stack, unsigned *depth)
 {
-    if (a == b || a == 0 || b == 0)
-        return a == b;
-    struct stack_frame of_a[FRAMES_COMPARED], of_b[FRAMES_COMPARED];
-    size_t count = min_size(stack_frames(a, of_a, FRAMES_COMPARED), stack_frames(b, of_b, FRAMES_COMPARED));
-    for (size_t i = 0; i < count; i++)
-        if (of_a[i].address != of_b[i].address)
+    struct stack_frame frames[FRAMES_COMPARED];
+    uint64_t hash = 0;
+    *depth = stack_frames(stack, frames, (unsigned)min_size(*depth, FRAMES_COMPARED));
+    for (unsigned i = 0; i < *depth; i++) {
+        unsigned seen = 0;
+        while (frames[seen].address != frames[i].address)
+            seen++;
+        if (seen == i)
+            hash = (hash ^ hash >> 32 ^ frames[i].address) * 0x9e3779b97f4a7c15;
+    }
+    return hash;
+}
+
+/* In the frames that both have: a block's stack may have been cut short, or lost in a race. */
+static bool stacks_agree(uint32_t a, uint32_t b)
+{
+    unsigned depth_a = FRAMES_COMPARED, depth_b = FRAMES_COMPARED;
+    if (a == b || hash_stack(a, &depth_a) == hash_stack(b, &depth_b))
+        return true;
+    depth_a = depth_b = (unsigned)min_size(depth_a, depth_b);
+    return hash_stack(a, &depth_a) == hash_stack(b, &depth_b);
+}
+
+/* Equal for findings that are the same bug. */
+static uint64_t hash_finding(const struct finding *finding)
+{
+    bool at_access = finding_is_identified_by(finding, STACK_FOUND);
+    unsigned depth = at_access ? FRAMES_COMPARED : settings.whole_stacks ? settings.stack_depth : 1;
+    return hash_stack(at_access ? finding->stack : finding->block.allocated_at, &depth) >> 16;
+}
+
+/* With no symbols to show which frames are wrappers, all of them count.  The CLI merges further. */
+static bool is_same_bug(const struct finding *a, const struct finding *b)
+{
+    if (a->kind != b->kind || (a->flags ^ b->flags) & IDENTIFYING_FLAGS)
+        return false;
+    for (enum stack_role role = 0; role < STACK_ROLES; role++)
+        if (finding_is_identified_by(a, role) &&
+            !stacks_agree(finding_stack(a, role), finding_stack(b, role)))
             return false;
     return true;
 }
 
-static bool repeats(const struct finding *known, const struct finding *finding)
+static struct finding_entry *store(const struct finding *finding, bool is_suppressed, bool may_overflow)
 {
-    if (known->kind != finding->kind || (known->flags ^ finding->flags) & FINDING_AT_ACCESS)
-        return false;
-    /* Where damage was found later says nothing about which bug did it. */
-    if (finding->flags & FINDING_AT_ACCESS)
-        return same_place(known->stack, finding->stack);
-    return same_place(known->block.allocated_at, finding->block.allocated_at) &&
-           same_place(known->block.freed_at, finding->block.freed_at);
+    uint32_t index = root.finding_count;
+    if (!is_suppressed && index < MAX_FINDINGS) {
+        root.findings[index] = *finding;
+        root_entries[index] = (struct finding_entry){.finding = &root.findings[index]};
+        __atomic_store_n(&root.finding_count, index + 1, __ATOMIC_RELEASE); /* for readers with no lock */
+        return &root_entries[index];
+    }
+    root.findings_dropped += !is_suppressed;
+    if (!may_overflow)
+        return NULL;
+    if (spares_left == 0 && (spares = os_map_internal(SPARES_AT_A_TIME * sizeof *spares)))
+        spares_left = SPARES_AT_A_TIME;
+    if (spares_left == 0)
+        return NULL;
+    struct spare *spare = &spares[--spares_left];
+    *spare = (struct spare){{.finding = &spare->finding, .is_suppressed = is_suppressed}, *finding};
+    return &spare->entry;
 }
 
-enum novelty findings_enter(const struct finding *finding, uint32_t *index)
+struct finding_entry *findings_enter(const struct finding *finding, bool is_suppressed, bool may_overflow,
+                                     bool *is_new)
 {
-    enum novelty novelty = FINDING_IS_REPEAT;
+    uint64_t hash = hash_finding(finding);
     findings_lock();
-    for (*index = 0; *index < root.finding_count && !repeats(&root.findings[*index], finding);)
-        ++*index;
-    if (*index < root.finding_count) {
-        root.findings[*index].count++;
-    } else if (*index < MAX_FINDINGS) {
-        root.findings[*index] = *finding;
-        __atomic_store_n(&root.finding_count, *index + 1, __ATOMIC_RELEASE); /* for a reader outside */
-        novelty = FINDING_IS_NEW;
-    } else {
-        root.findings_dropped++;
-        novelty = FINDING_IS_DROPPED;
+    struct finding_entry **link = &buckets[hash % BUCKETS];
+    while (*link && !((*link)->hash == hash && (*link)->is_suppressed == is_suppressed &&
+                      is_same_bug((*link)->finding, finding)))
+        link = &(*link)->next_in_bucket;
+    struct finding_entry *entry = *link;
+    *is_new = !entry;
+    if (entry) {
+        entry->finding->count++;
+    } else if ((entry = store(finding, is_suppressed, may_overflow))) {
+        entry->hash = hash;
+        *(last ? &last->next : &first) = entry;
+        *link = last = entry;
     }
     findings_unlock();
-    return novelty;
+    return entry;
 }
 
-bool findings_get(uint32_t index, struct finding *finding)
+struct finding_entry *findings_next(const struct finding_entry *entry)
 {
     findings_lock();
-    bool exists = index < root.finding_count;
-    if (exists)
-        *finding = root.findings[index];
+    struct finding_entry *next = entry ? entry->next : first;
     findings_unlock();
-    return exists;
+    return next;
 }
 
-void findings_note_arena(uint32_t index, unsigned arena)
+void findings_read(const struct finding_entry *entry, struct finding *finding)
 {
     findings_lock();
-    root.findings[index].arena = (uint16_t)arena;
-    root.findings[index].flags |= FINDING_MARKED_ARENA;
+    *finding = *entry->finding;
+    findings_unlock();
+}
+
+void findings_note_arena(struct finding_entry *entry, unsigned arena)
+{
+    findings_lock();
+    entry->finding->arena = (uint16_t)arena;
+    entry->finding->flags |= FINDING_MARKED_ARENA;
     findings_unlock();
 }
 
 void findings_forget(void)
 {
+    for (const struct finding_entry *entry = first; entry; entry = entry->next)
+        buckets[entry->hash % BUCKETS] = NULL;
+    first = last = NULL;
     root.finding_count = 0;
     root.findings_dropped = 0;
 }

@@ -1,24 +1,33 @@
-/* The table of findings in the root record.  One bug is one entry, however often it recurs. */
+/* The table of findings.  One bug is one entry, however often it recurs.  The first MAX_FINDINGS that are not
+ * suppressed lie in the root record, where a core has them.  Entries are never removed. */
 #pragma once
 
 #include "libmcheck/format/finding.h"
 #include "libmcheck/rt/base.h"
 
-enum novelty {
-    FINDING_IS_NEW,
-    FINDING_IS_REPEAT,
-    FINDING_IS_DROPPED, /* it is new, but the table is full */
+enum entry_state { ENTRY_SILENT, ENTRY_PRINTED, ENTRY_JOURNALED };
+
+struct finding_entry {
+    struct finding *finding; /* changes under the table's lock: see findings_read */
+    uint64_t hash;
+    struct finding_entry *next_in_bucket, *next;
+    struct finding_entry *next_in_batch; /* this and `state` are report.c's */
+    uint8_t state;                       /* enum entry_state */
+    bool is_suppressed;
 };
 
-/* Enters a finding, or counts it in the entry that it repeats.  `*index` is that entry's, unless it was
- * dropped.  It may be called under the heap's locks. */
-enum novelty findings_enter(const struct finding *finding, uint32_t *index);
+/* Enters a finding, or counts it in the entry that it repeats.  NULL if it is new and there is no room, which
+ * if it `may_overflow` the root record means no memory.  It may be called under the heap's locks. */
+struct finding_entry *findings_enter(const struct finding *finding, bool is_suppressed, bool may_overflow,
+                                     bool *is_new);
 
-/* Entries are never removed.  This copies one; false past the last. */
-bool findings_get(uint32_t index, struct finding *finding);
+/* The entry after `entry`, or after NULL the first.  NULL after the last. */
+struct finding_entry *findings_next(const struct finding_entry *entry);
+
+void findings_read(const struct finding_entry *entry, struct finding *finding);
 
 /* Notes in an entry that it has made an arena corrupt. */
-void findings_note_arena(uint32_t index, unsigned arena);
+void findings_note_arena(struct finding_entry *entry, unsigned arena);
 
 void findings_lock(void);
 void findings_unlock(void);

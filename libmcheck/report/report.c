@@ -1,6 +1,7 @@
 #include "libmcheck/report/report.h"
 
 #include "libmcheck/heap/arenas.h"
+#include "libmcheck/heap/bitmap.h"
 #include "libmcheck/heap/contexts.h"
 #include "libmcheck/options/glibc.h"
 #include "libmcheck/options/options.h"
@@ -15,10 +16,8 @@
 
 static struct lock output_lock;
 static finding_handler *handlers[HANDLER_SLOTS];
-static bool has_failed; /* something has been reported that turns a status of 0 into `exitcode` */
-
-enum entry_state { ENTRY_SILENT, ENTRY_PRINTED, ENTRY_JOURNALED };
-static uint8_t entry_states[MAX_FINDINGS];
+static bool has_failed;     /* something has been reported that turns a status of 0 into `exitcode` */
+static uint64_t unreported; /* findings for which the table had no room */
 
 void report_lock(void)
 {
@@ -72,12 +71,14 @@ static bool is_handled(const struct finding *finding)
 
 _Noreturn void report_halt(void)
 {
-    if (options->abort_on_error)
+    if (options->abort_on_error) {
+        journal_halt();
         abort();
+    }
     os_exit((int)options->exitcode);
 }
 
-uint32_t report_stack(const struct witness *witness)
+static uint32_t capture_stack(const struct witness *witness)
 {
     return witness->signal ? stack_capture_signal(witness->signal, report_depth())
                            : stack_capture(witness->caller, report_depth());
@@ -104,7 +105,7 @@ static bool damages_the_heap(const struct finding *finding)
            finding->arena != NO_ARENA;
 }
 
-static void contain(uint32_t index, struct finding *finding)
+static void contain(struct finding_entry *entry, struct finding *finding)
 {
     struct call call;
     if (!damages_the_heap(finding) || !call_enter(&call, (struct caller){0}, finding->moment))
@@ -113,22 +114,21 @@ static void contain(uint32_t index, struct finding *finding)
     unsigned arena = arenas_mark_corrupt((const void *)address);
     if (arena != NO_ARENA) {
         threads_close_gates(true);
-        findings_note_arena(index, arena);
-        findings_get(index, finding);
+        findings_note_arena(entry, arena);
+        findings_read(entry, finding);
     }
     call_leave(&call);
 }
 
-bool report_act_on(uint32_t index, const struct witness *witness)
+/* Contains and reports a new finding.  Returns whether it calls for a halt. */
+static bool act_on(struct finding_entry *entry, const struct witness *witness)
 {
     struct finding finding;
-    findings_get(index, &finding);
-    contain(index, &finding);
-    if (suppressions_hide(&finding)) {
-        __atomic_store_n(&entry_states[index], ENTRY_SILENT, __ATOMIC_RELAXED);
+    findings_read(entry, &finding);
+    contain(entry, &finding);
+    if (entry->is_suppressed)
         return false;
-    }
-    __atomic_store_n(&entry_states[index], (uint8_t)deliver(&finding, witness), __ATOMIC_RELAXED);
+    __atomic_store_n(&entry->state, (uint8_t)deliver(&finding, witness), __ATOMIC_RELAXED);
 
     if (is_handled(&finding))
         return false;
@@ -141,37 +141,92 @@ bool report_act_on(uint32_t index, const struct witness *witness)
     return report_halts();
 }
 
-bool report_record(struct finding *finding, uint32_t stack, uint32_t *index)
+void report_add(struct report_batch *batch, struct finding *finding)
 {
+    if (batch->stack == 0)
+        batch->stack = capture_stack(&batch->witness);
     finding->thread = os_thread_id();
-    finding->stack = stack;
+    finding->stack = batch->stack;
     contexts_name(finding->block.context, finding->context);
-    enum novelty novelty = findings_enter(finding, index);
-    /* The runner hears of a repeat now and then, in case the process never gets to exit. */
-    if (novelty == FINDING_IS_REPEAT &&
-        __atomic_load_n(&entry_states[*index], __ATOMIC_RELAXED) == ENTRY_JOURNALED &&
-        findings_get(*index, finding) && is_power_of_two(finding->count))
-        journal_finding(finding);
-    return novelty == FINDING_IS_NEW;
+    /* Under the runner any of them may be the one that its suppressions do not cover. */
+    bool is_new, is_suppressed = suppressions_hide(finding);
+    struct finding_entry *entry =
+        findings_enter(finding, is_suppressed, is_suppressed || journal_is_open(), &is_new);
+    if (!entry) {
+        if (!is_suppressed && !journal_finding(finding))
+            __atomic_fetch_add(&unreported, 1, __ATOMIC_RELAXED);
+    } else if (is_new) {
+        *(batch->last ? &batch->last->next_in_batch : &batch->first) = entry;
+        batch->last = entry;
+    } else if (__atomic_load_n(&entry->state, __ATOMIC_RELAXED) == ENTRY_JOURNALED) {
+        /* The runner hears of a repeat now and then, in case the process never gets to exit. */
+        findings_read(entry, finding);
+        if (is_power_of_two(finding->count))
+            journal_finding(finding);
+    }
+}
+
+void report_finish(const struct report_batch *batch)
+{
+    bool halts = false;
+    for (struct finding_entry *entry = batch->first; entry; entry = entry->next_in_batch)
+        halts |= act_on(entry, &batch->witness);
+    if (halts)
+        report_halt();
 }
 
 COLD void report_finding(struct finding *finding, const struct witness *witness)
 {
     int saved_errno = errno;
-    uint32_t index;
-    if (report_record(finding, report_stack(witness), &index) && report_act_on(index, witness))
-        report_halt();
+    struct report_batch batch = {.witness = *witness};
+    report_add(&batch, finding);
+    report_finish(&batch);
     errno = saved_errno;
 }
 
-bool report_leak(const struct finding *finding)
+enum { STACK_NUMBERS = 1 << STACK_NUMBER_BITS };
+
+static bool is_hidden(const struct finding *leak, const uint64_t *shown_stacks)
 {
-    if (suppressions_hide(finding))
-        return false;
-    deliver(finding, NULL);
-    if (!is_handled(finding))
-        __atomic_store_n(&has_failed, true, __ATOMIC_RELAXED);
-    return true;
+    return suppressions_hide(leak) || (shown_stacks && leak->flags & FINDING_INDIRECT &&
+                                       !map_has(shown_stacks, leak->neighbour.allocated_at % STACK_NUMBERS));
+}
+
+/* Sets the bit of each stack whose leaks are reported.  As under LeakSanitizer, a suppressed leak takes with
+ * it whatever only it leads to. */
+static void mark_shown_stacks(uint64_t *shown, leak_reader *read, const void *context, size_t count)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = 0; i < count; i++) {
+            struct finding leak = read(context, i);
+            uint32_t stack = leak.block.allocated_at % STACK_NUMBERS;
+            if (map_has(shown, stack) || is_hidden(&leak, shown))
+                continue;
+            bitmap_assign(shown, stack, stack + 1, true);
+            changed = true;
+        }
+    }
+}
+
+size_t report_leaks(leak_reader *read, const void *context, size_t count)
+{
+    size_t reported = 0, length = align_up(STACK_NUMBERS / 8, os_page_size());
+    uint64_t *shown = *options->suppressions ? os_map(length) : NULL;
+    if (shown)
+        mark_shown_stacks(shown, read, context, count);
+    for (size_t i = 0; i < count; i++) {
+        struct finding leak = read(context, i);
+        if (is_hidden(&leak, shown))
+            continue;
+        deliver(&leak, NULL);
+        if (!is_handled(&leak))
+            __atomic_store_n(&has_failed, true, __ATOMIC_RELAXED);
+        reported++;
+    }
+    if (shown)
+        os_unmap(shown, length);
+    return reported;
 }
 
 void report_notice(const char *line)
@@ -186,8 +241,9 @@ static void report_repeats(void)
 {
     struct finding finding;
     char buffer[160];
-    for (uint32_t index = 0; findings_get(index, &finding); index++) {
-        enum entry_state state = __atomic_exchange_n(&entry_states[index], ENTRY_SILENT, __ATOMIC_RELAXED);
+    for (struct finding_entry *entry = NULL; (entry = findings_next(entry));) {
+        findings_read(entry, &finding);
+        enum entry_state state = __atomic_exchange_n(&entry->state, ENTRY_SILENT, __ATOMIC_RELAXED);
         if (finding.count < 2 || state == ENTRY_SILENT ||
             (state == ENTRY_JOURNALED && journal_finding(&finding)))
             continue;
@@ -196,10 +252,11 @@ static void report_repeats(void)
                     finding_kind_name(finding.kind), finding.address, finding.count);
         report_notice(text_string(&line));
     }
-    if (root.findings_dropped > 0) {
+    uint64_t lost = __atomic_load_n(&unreported, __ATOMIC_RELAXED);
+    if (lost > 0) {
         struct text line = TEXT_IN(buffer);
-        text_format(&line, "%lu more findings came after the first %u kinds, and were not reported",
-                    root.findings_dropped, MAX_FINDINGS);
+        text_format(&line, "%lu more findings came after the first %u distinct ones, and were not reported",
+                    lost, MAX_FINDINGS);
         report_notice(text_string(&line));
     }
 }
@@ -216,5 +273,6 @@ int report_final_status(int status)
 void report_after_fork(void)
 {
     has_failed = false;
+    unreported = 0;
     findings_forget();
 }

@@ -17,20 +17,23 @@ static inline void call_finish(struct call *call)
         report_finding(&call->finding, &(struct witness){.caller = call->caller});
 }
 
-/* The same in steps, for a check that may find many.  The first may be called under the heap's locks: it
- * completes the finding and records it, and returns whether it is new, and if so its index. */
-bool report_record(struct finding *finding, uint32_t stack, uint32_t *index);
+/* The same in two steps, for a check that may find many.  Only `witness` is set at first. */
+struct report_batch {
+    struct witness witness;
+    uint32_t stack;
+    struct finding_entry *first, *last; /* those that are new */
+};
 
-/* Contains and reports a new finding.  Returns whether it calls for a halt. */
-bool report_act_on(uint32_t index, const struct witness *witness);
+/* Completes the finding and records it.  This step may be taken under the heap's locks. */
+void report_add(struct report_batch *batch, struct finding *finding);
+void report_finish(const struct report_batch *batch);
 
 _Noreturn void report_halt(void);
 
-/* The number of the witness's stack, to as many frames as a report shows. */
-uint32_t report_stack(const struct witness *witness);
-
-/* Leaks are neither recorded nor contained, and never halt.  Returns false if this one is suppressed. */
-bool report_leak(const struct finding *finding);
+/* Leaks are neither recorded nor contained, and never halt.  `read` gives each of `count`, and may be asked
+ * for it again.  Returns how many were not suppressed. */
+typedef struct finding leak_reader(const void *context, size_t index);
+size_t report_leaks(leak_reader *read, const void *context, size_t count);
 
 /* One line that is not a finding. */
 void report_notice(const char *line);

@@ -1,23 +1,42 @@
 #include "libmcheck/report/suppressions.h"
 
-#include "libmcheck/format/describe.h"
 #include "libmcheck/format/suppression.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/stack.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { FRAMES_MATCHED = 64, SHORTEST_RULE = sizeof "*:*" - 1 };
+enum { FRAMES_MATCHED = 64, MODULES = MODULE_CHUNKS * MODULE_CHUNK_ENTRIES };
 
-static struct suppression_rule *rules;
-static size_t rule_count;
+/* A set of kinds has a bit for each.  This one says that the set has been worked out. */
+enum { KINDS_KNOWN = 1u << FINDING_NONE };
+_Static_assert(SUPPRESS_ANY < 32, "a set of kinds is a uint32_t");
 
+/* Each rule is a byte for its kind and then its pattern.  They overwrite the file's text, which is longer. */
+static char *rules, *rules_end;
+
+static uint32_t kinds_hidden_everywhere;
+static uint32_t *kinds_hidden_in; /* by module number */
+
+static uint32_t kinds_of(unsigned kind)
+{
+    return kind == SUPPRESS_ANY ? UINT32_MAX : 1u << kind;
+}
+
+/* Valgrind's entries start with a function, and so never match here. */
 static void add_rule(const struct suppression_rule *rule, void *context)
 {
     (void)context;
-    rules[rule_count++] = *rule;
+    if (rule->kind == SUPPRESS_VALGRIND)
+        return;
+    if (suppression_matches(rule->pattern, ""))
+        kinds_hidden_everywhere |= kinds_of(rule->kind);
+    *rules_end++ = (char)rule->kind;
+    for (const char *next = rule->pattern; (*rules_end++ = *next++);)
+        continue;
 }
 
 /* Or a negated errno value. */
@@ -40,17 +59,16 @@ static bool load(const char *path, struct text *error)
         text_add(error, " too large for a list of suppressions");
         return false;
     }
-    char *text = NULL;
     if (size >= 0) {
-        text = os_map_internal((size_t)size + 1);
-        rules = os_map_internal(((size_t)size / SHORTEST_RULE + 1) * sizeof *rules);
-        size = text && rules ? os_read_file(path, text, (size_t)size + 1) : -ENOMEM;
+        rules = rules_end = os_map_internal((size_t)size + 1);
+        kinds_hidden_in = os_map_internal(MODULES * sizeof *kinds_hidden_in);
+        size = rules && kinds_hidden_in ? os_read_file(path, rules, (size_t)size + 1) : -ENOMEM;
     }
     if (size < 0) {
         text_format(error, " cannot read this file of suppressions (errno %ld)", -size);
         return false;
     }
-    return suppression_parse(text, (size_t)size, add_rule, NULL, error);
+    return suppression_parse(rules, (size_t)size, add_rule, NULL, error);
 }
 
 bool suppressions_start(const char *path, struct text *error)
@@ -64,27 +82,35 @@ bool suppressions_start(const char *path, struct text *error)
     return false;
 }
 
-static bool matches_stack(const char *pattern, uint32_t stack)
+/* The rules are tried once for each module.  Relaxed: threads that race here store the same answer. */
+static uint32_t kinds_hidden_by_module(const struct loaded_module *module)
+{
+    uint32_t kinds = __atomic_load_n(&kinds_hidden_in[module->number], __ATOMIC_RELAXED);
+    if (kinds & KINDS_KNOWN)
+        return kinds;
+    for (const char *rule = rules; rule < rules_end; rule += strlen(rule) + 1)
+        if (suppression_matches_path(rule + 1, module_path(module)))
+            kinds |= kinds_of((unsigned)*rule);
+    __atomic_store_n(&kinds_hidden_in[module->number], kinds | KINDS_KNOWN, __ATOMIC_RELAXED);
+    return kinds;
+}
+
+static uint32_t kinds_hidden_by_stack(uint32_t stack)
 {
     struct stack_frame frames[FRAMES_MATCHED];
-    unsigned count = stack ? stack_frames(stack, frames, FRAMES_MATCHED) : 0;
-    for (unsigned i = 0; i < count; i++)
-        if (frames[i].module && (i == 0 || frames[i].module != frames[i - 1].module) &&
-            suppression_matches_path(pattern, module_path(frames[i].module)))
-            return true;
-    return false;
+    uint32_t kinds = 0;
+    for (unsigned i = stack_frames(stack, frames, FRAMES_MATCHED); i-- > 0;)
+        if (frames[i].module)
+            kinds |= kinds_hidden_by_module(frames[i].module);
+    return kinds;
 }
 
 bool suppressions_hide(const struct finding *finding)
 {
-    for (size_t i = 0; i < rule_count; i++) {
-        const char *pattern = rules[i].pattern;
-        if (suppression_has_kind(&rules[i], finding_kind_name(finding->kind)) &&
-            (suppression_matches(pattern, "") ||
-             matches_stack(pattern, finding_stack(finding, finding_main_stack(finding))) ||
-             matches_stack(pattern, finding->block.allocated_at) ||
-             matches_stack(pattern, finding->block.freed_at)))
-            return true;
-    }
-    return false;
+    if (rules == rules_end)
+        return false;
+    uint32_t kinds =
+        kinds_hidden_everywhere | kinds_hidden_by_stack(finding_stack(finding, finding_main_stack(finding))) |
+        kinds_hidden_by_stack(finding->block.allocated_at) | kinds_hidden_by_stack(finding->block.freed_at);
+    return kinds & kinds_of(finding->kind);
 }

@@ -116,14 +116,14 @@ static void patterns_match_as_leaksanitizers_do(void **state)
 
 static void assert_reads_as_clean(const char *bytes, size_t size)
 {
-    g_autoptr(GArray) list = suppressions_new();
+    g_autoptr(Suppressions) list = suppressions_new();
     assert_true(suppressions_parse(list, "list", bytes, size, NULL));
-    assert_int_equal(list->len, 2);
-    const struct suppression *entries = (const struct suppression *)list->data;
-    assert_string_equal(entries[0].rule.kind, "memory-leak");
-    assert_string_equal(entries[0].rule.pattern, "a::{lambda()#1}");
-    assert_string_equal(entries[1].rule.kind, "bad-free");
-    assert_string_equal(entries[1].rule.pattern, "operator delete");
+    assert_int_equal(list->rules->len, 2);
+    const struct rule *entries = rule_at(list, 0);
+    assert_string_equal(suppression_kind_name(entries[0].kind), "memory-leak");
+    assert_string_equal(entries[0].pattern, "a::{lambda()#1}");
+    assert_string_equal(suppression_kind_name(entries[1].kind), "bad-free");
+    assert_string_equal(entries[1].pattern, "operator delete");
 }
 
 static void untidy_files_read_as_clean_ones(void **state)
@@ -144,9 +144,9 @@ static void untidy_files_read_as_clean_ones(void **state)
 static void bad_lines_are_named(void **state)
 {
     static const char *const files[] = {"\nleak", "\nleak:", "\r\n:x", "\rrace:x",
-                                        ("\n" SUPPRESSIONS_HEADING "2")};
+                                        ("\n" SUPPRESSIONS_HEADING "3")};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autoptr(GArray) list = suppressions_new();
+        g_autoptr(Suppressions) list = suppressions_new();
         g_autoptr(GError) error = NULL;
         assert_false(suppressions_parse(list, "list", files[i], strlen(files[i]), &error));
         assert_true(g_str_has_prefix(error->message, "list:2: "));

@@ -1,43 +1,188 @@
-/* A baseline: the suppressions that were used, and a line for each finding that they did not cover. */
+/* A baseline: the file that it replaces, with its fingerprints brought up to date; the rules of other files
+ * that were used; and a line for each finding besides.  What a person wrote is never changed. */
 #include "cli/output/finding_text.h"
 #include "cli/output/run/formats.h"
 #include "cli/run/suppressions.h"
 
 #include <string.h>
 
-static void add_by_fingerprint(GPtrArray *entries, const struct resolved_finding *finding)
+#define SPACES " \t\r"
+
+struct baseline {
+    const struct suppressions *suppressions;
+    GString *text;
+    GHashTable *titles; /* from each fingerprint's line that is still to be written, to its finding's title */
+    GHashTable
+        *renewals; /* from the index of a rule to the lines of the findings that it covers, a GPtrArray */
+    GHashTable *written; /* the other rules that are in `text` */
+    bool saw_everything; /* so that a fingerprint which covered nothing is of a bug that is gone */
+};
+
+static char *line_for(const struct resolved_finding *finding)
 {
-    g_autofree char *title = finding_title(finding);
-    g_ptr_array_add(entries,
-                    g_strdup_printf("# %s\n%s:" FINGERPRINT_PREFIX "%s", title,
-                                    resolved_finding_kind(finding), resolved_finding_fingerprint(finding)));
+    struct identity identity = resolved_finding_identity(finding);
+    return g_strconcat(resolved_finding_kind(finding), ":" FINGERPRINT_PREFIX, identity.fingerprint,
+                       identity.statement ? STATEMENT_SEPARATOR : NULL, identity.statement, NULL);
 }
 
-static int compare_entries(const void *left, const void *right)
+static void add_finding(struct baseline *baseline, const struct resolved_finding *finding)
 {
-    return strcmp(*(char *const *)left, *(char *const *)right);
+    g_hash_table_insert(baseline->titles, line_for(finding), finding_title(finding));
+    if (finding->baseline_line == 0)
+        return;
+    void *rule = GUINT_TO_POINTER(finding->baseline_line - 1);
+    if (!g_hash_table_contains(baseline->renewals, rule))
+        g_hash_table_insert(baseline->renewals, rule, g_ptr_array_new_with_free_func(g_free));
+    g_ptr_array_add(g_hash_table_lookup(baseline->renewals, rule), line_for(finding));
+}
+
+static void write_finding(struct baseline *baseline, const char *line)
+{
+    const char *title = g_hash_table_lookup(baseline->titles, line);
+    if (!title)
+        return;
+    g_string_append_printf(baseline->text, "# %s\n%s\n", title, line);
+    g_hash_table_remove(baseline->titles, line);
+}
+
+/* Takes back the last line if it is the title that we wrote above a fingerprint. */
+static void drop_title(GString *text, const struct rule *rule)
+{
+    static GRegex *title;
+    if (!title)
+        title = g_regex_new("^# ([a-z-]+)( \\S*(:[0-9]+|0x[0-9a-f]+)\\)?( in (\\S+|.*[(<].*))?)?$",
+                            G_REGEX_RAW, 0, NULL);
+    const char *newline = memrchr(text->str, '\n', text->len - 1);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!newline || !g_regex_match(title, newline + 1, 0, &match))
+        return;
+    g_autofree char *kind = g_match_info_fetch(match, 1);
+    if (strcmp(kind, suppression_kind_name(rule->kind)) == 0)
+        g_string_truncate(text, (size_t)(newline + 1 - text->str));
+}
+
+/* Returns false if the line is to stay as it is. */
+static bool renew_fingerprint(struct baseline *baseline, unsigned index, const char *line)
+{
+    const struct rule *rule = rule_at(baseline->suppressions, index);
+    g_autofree char *plain = g_strconcat(suppression_kind_name(rule->kind), ":", rule->pattern, NULL);
+    const GPtrArray *renewals = g_hash_table_lookup(baseline->renewals, GUINT_TO_POINTER(index));
+    uint32_t kinds = rule->kind == SUPPRESS_ANY ? UINT32_MAX : 1u << rule->kind;
+    if (g_hash_table_remove(baseline->titles, plain) || !baseline->saw_everything ||
+        (!renewals && kinds & baseline->suppressions->kinds_not_sought))
+        return false;
+    drop_title(baseline->text, rule);
+    const char *comment = strchr(line, '#');
+    if (comment)
+        g_string_append_printf(baseline->text, "%s\n", comment);
+    for (unsigned i = 0; renewals && i < renewals->len; i++)
+        write_finding(baseline, renewals->pdata[i]);
+    if (g_str_has_suffix(baseline->text->str, "\n\n"))
+        g_string_truncate(baseline->text, baseline->text->len - 1);
+    return true;
+}
+
+/* Goes through a file's lines, numbered as the parser numbers them. */
+struct reader {
+    const char *rest;
+    char line_break;
+    unsigned number; /* of the line that was read last */
+};
+
+static struct reader reader_of(const struct rule_file *file)
+{
+    return (struct reader){file->text, strchr(file->text, '\n') ? '\n' : '\r', 0};
+}
+
+/* For g_free; NULL at the end. */
+static char *read_line(struct reader *reader)
+{
+    if (!*reader->rest)
+        return NULL;
+    const char *line = reader->rest, *end = strchrnul(line, reader->line_break);
+    reader->rest = end + (*end != '\0');
+    reader->number++;
+    return g_strndup(line, (size_t)(end - line) - (end > line && end[-1] == '\r'));
+}
+
+/* The text of a rule, from `line` on.  One of Valgrind's goes on to its closing brace. */
+static char *read_rule(struct reader *reader, const struct rule *rule, const char *line)
+{
+    GString *text = g_string_new(line);
+    for (bool is_open = rule->form == RULE_VALGRIND; is_open && *reader->rest;) {
+        g_autofree char *next = read_line(reader);
+        g_string_append_printf(text, "\n%s", next);
+        is_open = strcmp(g_strstrip(next), "}") != 0;
+    }
+    return g_string_free(text, FALSE);
+}
+
+static bool is_heading(const char *line)
+{
+    if (!g_str_has_prefix(line, SUPPRESSIONS_HEADING))
+        return false;
+    const char *version = line + strlen(SUPPRESSIONS_HEADING);
+    return version[strspn(version, "0123456789" SPACES)] == '\0';
+}
+
+/* Copies all of the file that is rewritten, and of any other the patterns that were used. */
+static void copy_rules(struct baseline *baseline, const struct rule_file *file)
+{
+    const struct suppressions *suppressions = baseline->suppressions;
+    bool is_rewritten = file == suppressions->rewritten;
+    struct reader reader = reader_of(file);
+    for (unsigned index = file->first_rule; *reader.rest;) {
+        g_autofree char *line = read_line(&reader);
+        if (index == file->end_rule || rule_at(suppressions, index)->line != reader.number) {
+            if (is_rewritten && !is_heading(line))
+                g_string_append_printf(baseline->text, "%s\n", line);
+            continue;
+        }
+        const struct rule *rule = rule_at(suppressions, index++);
+        g_autofree char *text = read_rule(&reader, rule, line);
+        bool is_copied = is_rewritten;
+        if (rule->form == RULE_FINGERPRINT)
+            is_copied = is_rewritten && !renew_fingerprint(baseline, index - 1, line);
+        else if (is_rewritten || rule_is_used(suppressions, rule))
+            is_copied |= g_hash_table_add(baseline->written, g_strdup(text));
+        if (is_copied)
+            g_string_append_printf(baseline->text, "%s\n", text);
+    }
 }
 
 void print_run_suppressions(FILE *out, const struct run_result *result)
 {
-    fprintf(out, SUPPRESSIONS_HEADING "%d\n", SUPPRESSIONS_VERSION);
-    g_autoptr(GHashTable) fingerprints = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < result->suppressions->len; i++) {
-        const struct suppression *entry = &g_array_index(result->suppressions, struct suppression, i);
-        if (entry->used && entry->fingerprint)
-            g_hash_table_add(fingerprints, (void *)entry->fingerprint);
-        else if (entry->used)
-            fprintf(out, "%s:%s\n", entry->rule.kind, entry->rule.pattern);
-    }
-
-    /* Sorted, so that a new baseline differs from the old one only where the findings do. */
-    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+    const struct suppressions *suppressions = result->suppressions;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GHashTable) titles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) renewals =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct baseline baseline = {
+        suppressions,
+        text,
+        titles,
+        renewals,
+        written,
+        .saw_everything = result->exit_status == 0 && result->complete && result->processes > 0};
     for (unsigned i = 0; i < result->findings->len; i++)
-        add_by_fingerprint(entries, result->findings->pdata[i]);
+        add_finding(&baseline, result->findings->pdata[i]);
     for (unsigned i = 0; i < result->suppressed->len; i++)
-        if (g_hash_table_remove(fingerprints, resolved_finding_fingerprint(result->suppressed->pdata[i])))
-            add_by_fingerprint(entries, result->suppressed->pdata[i]);
-    g_ptr_array_sort(entries, compare_entries);
-    for (unsigned i = 0; i < entries->len; i++)
-        fprintf(out, "\n%s\n", (const char *)entries->pdata[i]);
+        if (((const struct resolved_finding *)result->suppressed->pdata[i])->baseline_line != 0)
+            add_finding(&baseline, result->suppressed->pdata[i]);
+
+    g_string_printf(text, SUPPRESSIONS_HEADING "%d\n", SUPPRESSIONS_VERSION);
+    if (suppressions->rewritten)
+        copy_rules(&baseline, suppressions->rewritten);
+    for (unsigned i = 0; i < suppressions->files->len; i++)
+        if (suppressions->files->pdata[i] != suppressions->rewritten)
+            copy_rules(&baseline, suppressions->files->pdata[i]);
+
+    /* Sorted, so that the file does not depend on the order in which the tests ran. */
+    g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(titles), (GCompareFunc)strcmp);
+    for (const GList *line = lines; line; line = line->next) {
+        g_string_append_c(text, '\n');
+        write_finding(&baseline, line->data);
+    }
+    fputs(text->str, out);
 }

@@ -44,17 +44,20 @@ static json_t *json_crashes(const GPtrArray *crashes)
     return list;
 }
 
-static json_t *json_unused(const GArray *suppressions)
+static void add_unused(json_t *document, const struct suppressions *suppressions)
 {
+    enum { MOST_LISTED = 10000 };
+    unsigned total;
+    g_autoptr(GArray) unused = suppressions_unused(suppressions, MOST_LISTED, &total);
     json_t *list = json_array();
-    for (unsigned i = 0; i < suppressions->len; i++) {
-        const struct suppression *entry = &g_array_index(suppressions, struct suppression, i);
-        if (!entry->used)
-            json_array_append_new(list, json_pack("{so so ss so}", "file", json_text(entry->file), "line",
-                                                  json_count(entry->rule.line), "kind", entry->rule.kind,
-                                                  "pattern", json_text(entry->rule.pattern)));
+    for (unsigned i = 0; i < unused->len; i++) {
+        const struct unused_suppression *entry = &g_array_index(unused, struct unused_suppression, i);
+        json_array_append_new(list, json_pack("{so so ss so}", "file", json_text(entry->file), "line",
+                                              json_count(entry->line), "kind", entry->kind, "pattern",
+                                              json_text(entry->pattern)));
     }
-    return list;
+    json_object_set_new(document, "unused_suppressions", list);
+    json_object_set_new(document, "unused_suppression_count", json_count(total));
 }
 
 void print_run_json(FILE *out, const struct run_result *result)
@@ -66,7 +69,7 @@ void print_run_json(FILE *out, const struct run_result *result)
     json_object_set_new(document, "processes", json_count(result->processes));
     json_object_set_new(document, "findings", json_findings(result->findings));
     json_object_set_new(document, "suppressed", json_findings(result->suppressed));
-    json_object_set_new(document, "unused_suppressions", json_unused(result->suppressions));
+    add_unused(document, result->suppressions);
     json_object_set_new(document, "unchecked", json_unchecked(result->unchecked));
     json_object_set_new(document, "skipped_checks", json_skipped_checks(result->skipped_checks));
     json_object_set_new(document, "crashes", json_crashes(result->crashes));

@@ -4,6 +4,7 @@
 #include "cli/base/overwrite.h"
 #include "cli/base/spelling.h"
 #include "cli/output/run/formats.h"
+#include "cli/run/suppressions.h"
 
 #include <errno.h>
 #include <string.h>
@@ -123,6 +124,18 @@ static bool has_format(const struct run_reports *reports, run_printer *print)
 bool run_reports_make_baseline(const struct run_reports *reports)
 {
     return has_format(reports, print_run_suppressions);
+}
+
+bool run_reports_plan_baseline(const struct run_reports *reports, struct suppressions *suppressions,
+                               GError **error)
+{
+    for (unsigned i = 0; i < reports->list->len; i++) {
+        const struct report *report = &g_array_index(reports->list, struct report, i);
+        if (report->print == print_run_suppressions)
+            return suppressions_plan_baseline(suppressions,
+                                              output_is_stream(report->path) ? NULL : report->path, error);
+    }
+    return true;
 }
 
 static bool write_report(const struct run_reports *reports, const struct report *report,

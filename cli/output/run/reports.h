@@ -26,6 +26,10 @@ bool run_reports_spare(const struct run_reports *reports, const char *input, enu
 
 bool run_reports_make_baseline(const struct run_reports *reports);
 
+/* Lets a baseline keep what the file that it replaces holds. */
+bool run_reports_plan_baseline(const struct run_reports *reports, struct suppressions *suppressions,
+                               GError **error);
+
 /* Writes them all, even if one fails, and the text to standard error.  A result whose command is still
  * running goes only where the final one can replace it. */
 bool run_reports_write(struct run_reports *reports, const struct run_result *result, GError **error);

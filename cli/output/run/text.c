@@ -33,6 +33,20 @@ static void add_skipped_checks(GPtrArray *warnings, const GArray *skipped)
                     skipped->len - MOST_UNCHECKED_SHOWN);
 }
 
+static void add_unused_suppressions(GPtrArray *warnings, const struct suppressions *suppressions)
+{
+    enum { MOST_SHOWN = 100 };
+    unsigned total;
+    g_autoptr(GArray) unused = suppressions_unused(suppressions, MOST_SHOWN, &total);
+    for (unsigned i = 0; i < unused->len; i++) {
+        const struct unused_suppression *entry = &g_array_index(unused, struct unused_suppression, i);
+        add_warning(warnings, "unused suppression at %s:%u: %s:%s", entry->file, entry->line, entry->kind,
+                    entry->pattern);
+    }
+    if (total > unused->len)
+        add_warning(warnings, "%s more suppressions were unused", human_count(total - unused->len).text);
+}
+
 GPtrArray *run_warnings(const struct run_result *result)
 {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
@@ -48,12 +62,7 @@ GPtrArray *run_warnings(const struct run_result *result)
     add_skipped_checks(warnings, result->skipped_checks);
     for (unsigned i = 0; i < result->notices->len; i++)
         add_warning(warnings, "%s", (const char *)result->notices->pdata[i]);
-    for (unsigned i = 0; i < result->suppressions->len; i++) {
-        const struct suppression *entry = &g_array_index(result->suppressions, struct suppression, i);
-        if (!entry->used)
-            add_warning(warnings, "unused suppression at %s:%u: %s:%s", entry->file, entry->rule.line,
-                        entry->rule.kind, entry->rule.pattern);
-    }
+    add_unused_suppressions(warnings, result->suppressions);
     return warnings;
 }
 

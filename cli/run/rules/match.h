@@ -1,0 +1,17 @@
+/* Which rules cover a finding.  Each function marks those that do as used. */
+#pragma once
+
+#include "cli/model/finding.h"
+#include "cli/run/rules/rules.h"
+
+/* Of the rules that apply.  The functions below need it in `suppressions->index`. */
+struct rule_index *rule_index_new(struct suppressions *suppressions);
+void rule_index_free(struct rule_index *index);
+
+/* Whether a pattern, or one of Valgrind's entries, covers the finding. */
+bool match_patterns(struct suppressions *suppressions, const struct resolved_finding *finding);
+
+/* These two set `baseline_line` in the findings that a fingerprint covers.  The first takes findings that are
+ * not yet merged, and tries the fingerprints of version 1; the second takes merged ones. */
+void match_first_fingerprints(struct suppressions *suppressions, const GPtrArray *findings);
+void match_fingerprints(struct suppressions *suppressions, const GPtrArray *findings);

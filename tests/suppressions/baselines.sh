@@ -1,0 +1,161 @@
+#!/usr/bin/env bash
+# A finding's identity, and the baselines that are made of it.
+# shellcheck source=tests/suppressions/support.sh
+. "$SOURCE_DIR/tests/suppressions/support.sh"
+
+# record STATUS PROGRAM [ARGUMENT...]: writes the baseline `known` anew.
+record() {
+    touch known
+    run_json "$1" --leaks --suppressions known --report suppressions:known -- "${@:2}"
+}
+
+fingerprints() {
+    run_json 23 --leaks --keep-going -- "$@"
+    jq -c '[.findings[].fingerprint] | sort' report
+}
+
+sees_past_wrappers() {
+    record 23 "$BUGS" old vendor-twice
+    reported known '[]' "$BUGS" old vendor-twice
+    reported known '[6, 24]' "$BUGS" old new vendor-twice twice
+}
+
+ignores_other_findings() {
+    compile program -x c - -fno-builtin <"$HERE/bugs.c"
+    for program in "$BUGS" ./program; do
+        rm -f known
+        record 23 "$program" second
+        reported known '[]' "$program" second
+        reported known '[11]' "$program" first second
+        reported known '[11, 13, 14]' "$program" first zeroed copy
+    done
+}
+
+outlasts_compiler_flags() {
+    compile program "$HERE/bugs.c" -O2 -fno-builtin -fno-plt
+    expect_equal "$(fingerprints ./program old first second copy)" "$(fingerprints "$BUGS" old first second copy)"
+    expect_json report '.findings | length == 4'
+    compile_objects plain -O0
+    compile_objects inlined -O2
+    expect_equal "$(fingerprints ./inlined)" "$(fingerprints ./plain)"
+    expect_json report '[.findings[].fingerprint] | unique | length == 3'
+}
+
+outlasts_edits() {
+    record 23 "$BUGS" first second
+    sed 's|/\* an edit \*/|\n\nsink = malloc(10);|' "$HERE/bugs.c" >bugs.c
+    compile program bugs.c -fno-builtin
+    reported known '[10]' ./program first second
+    sed 's|malloc(11)|malloc(1 + 10)|' "$HERE/bugs.c" >bugs.c
+    compile program bugs.c -fno-builtin
+    reported known '[]' ./program first second
+    rm bugs.c
+    reported known '[]' ./program first second
+}
+
+covers_generated_code() {
+    record 23 "$BUGS" generated
+    reported known '[]' "$BUGS" generated
+}
+
+patterns_spare_other_callers() {
+    echo double-free:vendor_ >known
+    reported known '[24]' "$BUGS" vendor-twice twice
+    expect_json report '.suppressed | length == 1'
+}
+
+# A library with 1,100 double frees, and a program that goes on to an overflow.
+many_findings_hide_nothing() {
+    {
+        echo '#include <stdlib.h>'
+        echo 'void vendor(void) { char *p;'
+        for _ in $(seq 1100); do echo 'p = malloc(24); free(p); free(p);'; done
+        echo '}'
+    } >vendor.c
+    compile libvendor.so vendor.c -fno-builtin -shared -fPIC
+    echo 'void vendor(), free(), *malloc(); int main() { vendor(); char *p = malloc(9); p[9] = 0; free(p); }' >main.c
+    compile program main.c -fno-builtin "$PWD/libvendor.so"
+    echo double-free:libvendor.so >known
+    reported known '[9]' ./program
+    expect_json report '.suppressed | length == 1100'
+    expect_status 134 env LD_PRELOAD="$LIBMCHECK" MCHECK_OPTIONS=suppressions=known ./program
+    expect_match err 'ERROR: libmcheck: heap-buffer-overflow'
+}
+
+rewriting_keeps_what_was_written() {
+    printf '%s\n' '# why: the fonts' 'leak:libfontconfig.so # for ever' '' 'Leak : ^new_code$' >written
+    cp written known
+    record 23 "$BUGS" old first
+    sed -i 's/^# memory-leak.* in xmalloc$/# ask the vendor\n&/; /fingerprint=/s/$/ # soon/' known
+    record 0 "$BUGS" first
+    expect_equal "$(sed -n 2,5p known)" "$(cat written)"
+    expect_equal "$(grep -c -e fingerprint= -e '^# memory-leak' known)" 2
+    expect_equal "$(grep -c -e '# soon' -e '^# ask the vendor' known)" 3
+    cp known before
+    run_json 23 --leaks --report suppressions:known -- "$BUGS" first
+    cmp before known
+}
+
+rewriting_drops_only_what_is_gone() {
+    record 23 "$BUGS" old
+    cp known before
+    record 1 "$BUGS" fail
+    run_json 0 --suppressions known --report suppressions:known -- "$BUGS"
+    echo 'int main(void) { return 0; }' | compile unchecked -x c - -static
+    record 125 ./unchecked
+    cmp before known
+    record 0 "$BUGS"
+    expect_equal "$(cat known)" '# heapward suppressions, version 2'
+}
+
+replaces_no_other_file() {
+    printf '{\n x\n Memcheck:Leak\n fun:f\n}\n' >valgrind.supp
+    echo 'some notes' >notes
+    for file in valgrind.supp notes; do
+        cp $file before
+        expect_status 125 "$HEAPWARD" run --report suppressions:$file -- true
+        cmp before $file
+    done
+}
+
+reads_and_upgrades_version_1() {
+    cp "$HERE/version-1.supp" known
+    reported known '[]' "$BUGS" old first second twice own-holder
+    expect_equal "$(grep -c 'write it anew' err)" 1
+    record 0 "$BUGS" old first second twice own-holder
+    diff <(sed 's|^\(# [a-z-]* \).*/|\1|' known) "$HERE/version-2.supp"
+}
+
+reads_version_2() {
+    reported "$HERE/version-2.supp" '[6]' "$BUGS" old new first second twice own-holder
+    expect_no_match err anew
+}
+
+# About 13 MB of each form.
+large_files_take_little_memory() {
+    seq -f 'leak:a_function_%g' 600000 >patterns
+    seq -f 'leak:fingerprint=%016g' 380000 >baseline
+    seq -f $'{\nx\nMemcheck:Leak\nfun:malloc\nfun:several\nfun:f%g\n}' 250000 >entries
+    for file in patterns baseline entries; do
+        echo leak:old_code >>$file
+        (
+            ulimit -S -v $((400 * 1024))
+            reported $file '[11]' "$BUGS" old first
+        )
+    done
+}
+
+check "a baseline sees past wrappers and helpers" sees_past_wrappers
+check "a fingerprint does not depend on the run's other findings" ignores_other_findings
+check "nor on what the compiler inlines" outlasts_compiler_flags
+check "a baseline outlasts edits to a function, and the loss of its source" outlasts_edits
+check "a baseline covers a leak from generated code" covers_generated_code
+check "a pattern does not hide another caller's bug" patterns_spare_other_callers
+check "1,100 suppressed findings do not hide the next" many_findings_hide_nothing
+check "rewriting keeps comments and patterns" rewriting_keeps_what_was_written
+check "rewriting drops nothing that the run could not have seen" rewriting_drops_only_what_is_gone
+check "a baseline replaces no other sort of file" replaces_no_other_file
+check "version 1 applies, with one notice, and is upgraded" reads_and_upgrades_version_1
+check "version 2 applies" reads_version_2
+check "large files take little memory" large_files_take_little_memory
+finish
