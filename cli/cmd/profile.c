@@ -37,7 +37,7 @@ static bool write_stacks(struct profile *profile, enum format format, const stru
 
 static bool write_calls(const struct command *command, const struct profile_flags *flags, GError **error)
 {
-    g_autoptr(Trace) trace = open_one_process(command, flags->path, flags->trace.process, error);
+    g_autoptr(Trace) trace = open_one_process(command, flags->path, &flags->trace, error);
     if (!trace)
         return false;
     mtrace_text_write(stdout, trace);
@@ -77,6 +77,9 @@ static int run(struct invocation *invocation, GError **error)
     const GOptionEntry table[] = {
         {"by", 0, 0, G_OPTION_ARG_STRING, &flags.by, "Only peak, unfreed, allocations, bytes or short-lived",
          "WHAT"},
+        FLAG("from", 0, STRING, &flags.trace.from,
+             "Start at this many seconds; -1h is an hour before the end", "TIME"),
+        FLAG("to", 0, STRING, &flags.trace.to, "Stop at this time", "TIME"),
         LIMIT_FLAG(&flags.limit),
         WRAPPER_FLAG(&flags.trace.wrappers),
         PROCESS_FLAG(&flags.trace.process),
@@ -97,6 +100,7 @@ const struct command command_profile = {
     .summary = "Show a trace's peak and who held it, what was never freed, and the busiest sites",
     .examples = "  heapward profile app.trace\n"
                 "  heapward profile app.trace --by unfreed --process worker\n"
+                "  heapward profile server.trace --by unfreed --from -1h\n"
                 "  heapward profile app.trace --format pprof >app.pb.gz\n",
     .run = run,
 };

@@ -58,7 +58,8 @@ static int run(struct invocation *invocation, GError **error)
     if (!allocators)
         return STATUS_ERROR;
 
-    g_autoptr(Trace) trace = open_one_process(invocation->command, invocation->operands[0], process, error);
+    g_autoptr(Trace) trace = open_one_process(invocation->command, invocation->operands[0],
+                                              &(struct trace_flags){.process = process}, error);
     bool replayed =
         trace && replay(invocation->command, trace, allocators, (unsigned)runs, format == FORMAT_JSON, error);
     return replayed ? STATUS_OK : STATUS_ERROR;

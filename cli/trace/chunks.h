@@ -5,6 +5,9 @@
 #include "cli/base/error.h"
 #include "libmtrace/format.h"
 
+/* A kind of chunk that only a collector writes: every call before its time is in the chunks before it. */
+enum { TRACE_CHUNK_CHECKPOINT = TRACE_CHUNK_END + 1 };
+
 struct chunk_place {
     struct trace_chunk header;
     uint64_t offset;     /* of the chunk, or of its zstd frame */
@@ -23,6 +26,7 @@ struct chunk_faults {
 struct chunk_file {
     int descriptor;
     uint64_t size;
+    uint64_t checkpoint; /* the time of the last one, or 0 */
     struct chunk_faults faults;
     struct ZSTD_DCtx_s *decompressor;
     uint8_t *frame;

@@ -1,5 +1,5 @@
-/* Gathers the raw files of a traced command into one compressed trace while the command runs.  What has been
- * gathered is punched out of the raw files, so they stay small, and little is left to do at the end. */
+/* Gathers the raw files of a traced command into one compressed trace while the command runs.  The trace can
+ * be read at any moment, and little is left to do at the end. */
 #pragma once
 
 #include "cli/base/error.h"
@@ -19,7 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 /* For libmtrace's option `output`. */
 const char *collector_prefix(const struct collector *collector);
 
-/* Gathers the chunks that are complete.  Returns whether there were any. */
+/* Gathers the chunks that are full, and now and then the calls in the others.  Returns whether any were full.
+ */
 bool collector_poll(struct collector *collector);
 
 struct collection {

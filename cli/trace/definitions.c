@@ -1,6 +1,7 @@
 #include "cli/trace/definitions.h"
 
 #include "cli/base/order.h"
+#include "cli/trace/record.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
 #include <stdlib.h>
@@ -19,31 +20,22 @@ struct definitions {
     GHashTable *modules; /* from a number to the frame whose offset is 0 */
 };
 
-/* These two return the record's size, or 0 if the chunk does not hold all of it. */
-
-static size_t read_module(struct definitions *definitions, const uint8_t *at, size_t left)
+static void read_module(struct definitions *definitions, const uint8_t *at)
 {
     struct trace_module module;
     memcpy(&module, at, sizeof module);
-    size_t size = sizeof module + module.build_id_size + module.path_size;
-    if (size > left)
-        return 0;
     const uint8_t *build_id = at + sizeof module;
     g_autofree char *path = g_strndup((const char *)build_id + module.build_id_size, module.path_size);
     struct frame base = frame_at(module.bias, path, build_id, module.build_id_size, 0);
     g_hash_table_insert(definitions->modules, GUINT_TO_POINTER(module.number), g_memdup2(&base, sizeof base));
-    return size;
 }
 
-static size_t read_frame(struct definitions *definitions, const uint8_t *at, size_t left)
+static void read_frame(struct definitions *definitions, const uint8_t *at)
 {
     struct trace_frame record;
-    if (sizeof record > left)
-        return 0;
     memcpy(&record, at, sizeof record);
     struct defined_frame frame = {record.number, record.inner, record.module, .address = record.address};
     g_array_append_val(definitions->frames, frame);
-    return sizeof record;
 }
 
 static int by_number(const void *left, const void *right)
@@ -67,12 +59,13 @@ struct definitions *definitions_load(struct chunk_file *file, struct chunk_row r
     struct chunk_bytes bytes = {0};
     for (size_t i = 0; i < row.count; i++) {
         chunk_load(file, &row.places[i], &bytes);
-        for (size_t size = 1; size != 0 && bytes.next < bytes.end && *bytes.next != 0; bytes.next += size) {
-            size_t left = (size_t)(bytes.end - bytes.next);
-            size = *bytes.next == TRACE_DEFINE_MODULE  ? read_module(definitions, bytes.next, left)
-                   : *bytes.next == TRACE_DEFINE_FRAME ? read_frame(definitions, bytes.next, left)
-                                                       : 0;
-            file->faults.damaged += size == 0 && !file->faults.cut_short;
+        for (size_t size; bytes.next < bytes.end && *bytes.next != 0; bytes.next += size) {
+            size = definition_size(bytes.next);
+            if (size == 0 || size > (size_t)(bytes.end - bytes.next)) {
+                file->faults.damaged += !file->faults.cut_short;
+                break;
+            }
+            (*bytes.next == TRACE_DEFINE_MODULE ? read_module : read_frame)(definitions, bytes.next);
         }
     }
     g_free(bytes.buffer);

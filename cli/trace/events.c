@@ -6,10 +6,13 @@
 #include "cli/trace/lanes.h"
 #include "cli/trace/live_blocks.h"
 #include "cli/trace/text_source.h"
+#include "cli/trace/window.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
 /* Enough to make a call cheap, and few enough to stay in the cache. */
 enum { EVENTS_AT_ONCE = 128 };
+
+#define END_OF_TRACE UINT64_MAX
 
 struct process {
     const struct process_image *image;
@@ -30,6 +33,7 @@ struct events {
     struct lanes lanes;
     struct process *processes; /* one for each of the trace's images */
     GArray *sites;
+    struct window_filter *filter; /* NULL for the whole trace */
     struct event made[EVENTS_AT_ONCE];
 };
 
@@ -37,6 +41,7 @@ struct events *events_open(struct trace *trace)
 {
     struct events *events = g_new(struct events, 1);
     lanes_open(&events->lanes, trace);
+    events->filter = trace->window.is_set ? window_filter_new(trace) : NULL;
     events->sites = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct site)), 1);
     events->processes = g_new(struct process, trace->images->len);
     for (unsigned i = 0; i < trace->images->len; i++)
@@ -56,6 +61,7 @@ void events_close(struct events *events)
         g_array_unref(events->processes[i].sites);
         definitions_free(events->processes[i].definitions);
     }
+    window_filter_free(events->filter);
     lanes_close(&events->lanes);
     g_array_unref(events->sites);
     g_free(events->processes);
@@ -200,7 +206,7 @@ static struct event *sweep(struct events *events, const struct lane *lane, struc
                                 .image = lane->image,
                                 .lane = lane->number,
                                 .thread = lane->decoded.thread,
-                                .time = lane->time};
+                                .time = lane->time == END_OF_TRACE ? lane->decoded.time : lane->time};
         describe_block(event++, &process->live, process->swept);
     }
     live_blocks_clear(&process->live);
@@ -218,7 +224,8 @@ static void refill(struct events *events, struct lane *lane)
              i++)
             live_prefetch_bucket(&process->live, lane->next[i].address);
     } else if (--process->lanes_left == 0) {
-        lane->time = MAX(lane->time, process->image->facts.exit_time);
+        lane->time =
+            process->image->outlasts_trace ? END_OF_TRACE : MAX(lane->time, process->image->facts.exit_time);
     } else {
         lanes_drop_first(&events->lanes);
         return;
@@ -226,7 +233,7 @@ static void refill(struct events *events, struct lane *lane)
     lanes_requeue(&events->lanes);
 }
 
-size_t events_read(struct events *events, const struct event **first)
+static size_t make_events(struct events *events)
 {
     struct event *end = events->made, *limit = events->made + EVENTS_AT_ONCE;
     for (struct lane *lane; end < limit && (lane = lanes_at(&events->lanes, 0));) {
@@ -237,8 +244,18 @@ size_t events_read(struct events *events, const struct event **first)
         else
             end = sweep(events, lane, end, limit);
     }
-    *first = events->made;
     return (size_t)(end - events->made);
+}
+
+size_t events_read(struct events *events, const struct event **first)
+{
+    *first = events->made;
+    for (size_t count; (count = make_events(events)) > 0;) {
+        size_t kept = events->filter ? window_filter_apply(events->filter, events->made, count) : count;
+        if (kept > 0)
+            return kept;
+    }
+    return 0;
 }
 
 static const struct definitions *definitions_of(struct events *events, struct process *process)

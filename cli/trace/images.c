@@ -109,6 +109,10 @@ static size_t gather_image(struct chunk_file *file, struct process_image *image,
         used += row.count;
     }
     image->lacks_chunks |= !image->name || counted < image->facts.chunk_count;
+    /* A collector gives the count of chunks only in its last description of a process. */
+    image->outlasts_trace =
+        image->facts.cut == TRACE_CUT_BY_COLLECTOR ||
+        (file->faults.lacks_end && image->facts.chunk_count == 0 && !image->facts.exit_time);
     if (!image->name) {
         name_image(image, "", 0);
         image->start_time = places[used - 1].header.time;
@@ -149,6 +153,8 @@ static void check_collections(struct chunk_file *file, GArray *list)
         } else if (header->kind == TRACE_CHUNK_END) {
             file->faults.damaged += excess_over(header->sequence, since_begin);
             open = false;
+        } else if (header->kind == TRACE_CHUNK_CHECKPOINT) {
+            file->checkpoint = header->time;
         } else if (header->kind >= TRACE_CHUNK_PROCESS && header->kind <= TRACE_CHUNK_EVENTS) {
             places[kept++] = places[i];
         }

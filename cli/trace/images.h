@@ -18,6 +18,7 @@ struct process_image {
     uint64_t start_time;
     uint64_t event_bytes;
     bool is_selected, lacks_chunks;
+    bool outlasts_trace; /* it was still running where the trace ends */
     struct chunk_row definitions;
     GArray *streams; /* of struct chunk_row */
 };

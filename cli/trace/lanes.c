@@ -43,6 +43,9 @@ static void add_lane(struct lanes *lanes, uint32_t image, struct chunk_row row)
 void lanes_open(struct lanes *lanes, struct trace *trace)
 {
     *lanes = (struct lanes){.trace = trace, .queue = g_ptr_array_new_with_free_func(free_lane)};
+    /* Past the checkpoint, a running trace has some threads' calls and not yet the others'. */
+    bool is_unfinished = trace->is_being_recorded && trace->file.faults.lacks_end && trace->file.checkpoint;
+    lanes->last_time = is_unfinished ? trace->file.checkpoint : UINT64_MAX;
     uint64_t total = 0;
     for (unsigned i = 0; i < trace->images->len; i++) {
         const struct process_image *image = trace->images->pdata[i];
@@ -105,6 +108,8 @@ bool lanes_refill(struct lanes *lanes, struct lane *lane)
     do
         end = decode_records(lanes, lane, end, limit);
     while (end < limit && load_next_chunk(lanes, lane));
+    while (end > lane->batch && end[-1].time > lanes->last_time)
+        end--;
     lane->next = lane->batch;
     lane->end = end;
     return end > lane->batch;

@@ -26,6 +26,7 @@ struct lanes {
     GPtrArray *queue;         /* a binary heap of struct lane */
     struct progress progress;
     uint64_t bytes_read;
+    uint64_t last_time; /* later calls are left out */
 };
 
 /* Makes a lane, with an empty batch, for each stream of the selected images. */

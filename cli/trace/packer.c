@@ -3,8 +3,10 @@
 #include "cli/base/exhaustion.h"
 #include "cli/base/file.h"
 #include "cli/base/output.h"
+#include "cli/trace/chunks.h"
 
 #include <errno.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -16,6 +18,7 @@ struct packer {
     bool replaces_a_file, is_published;
     GError *refusal; /* why it could not be published */
     uint32_t chunks;
+    unsigned checkpoints_due;
     ZSTD_CCtx *compressor;
     struct trace_label *label; /* with room for a frame after it */
 };
@@ -27,6 +30,8 @@ struct packer *packer_new(const char *path, GError **error)
         packer_free(packer);
         return NULL;
     }
+    if (!output_is_stream(path))
+        flock(packer->output.descriptor, LOCK_EX | LOCK_NB);
     struct stat old;
     packer->is_published = output_is_stream(path);
     packer->replaces_a_file = !packer->is_published && stat(path, &old) == 0 && old.st_size > 0;
@@ -47,6 +52,11 @@ void packer_free(struct packer *packer)
     ZSTD_freeCCtx(packer->compressor);
     g_free(packer->label);
     g_free(packer);
+}
+
+bool packer_is_empty(const struct packer *packer)
+{
+    return packer->chunks == 0;
 }
 
 void packer_publish(struct packer *packer)
@@ -74,13 +84,14 @@ static void write_chunk(struct packer *packer, const struct trace_chunk *chunk)
         packer->failure = errno;
 }
 
-static void write_mark(struct packer *packer, enum trace_chunk_kind kind)
+static void write_mark(struct packer *packer, uint8_t kind, uint64_t time)
 {
     struct trace_chunk mark = {.version = TRACE_VERSION,
-                               .kind = (uint8_t)kind,
+                               .kind = kind,
                                .sealed = 1,
                                .size = sizeof mark,
-                               .sequence = packer->chunks};
+                               .sequence = packer->chunks,
+                               .time = time};
     memcpy(mark.magic, TRACE_MAGIC, sizeof mark.magic);
     write_chunk(packer, &mark);
 }
@@ -100,11 +111,21 @@ static void trim(struct trace_chunk *chunk)
 void packer_write(struct packer *packer, struct trace_chunk *chunk)
 {
     if (packer->chunks == 0)
-        write_mark(packer, TRACE_CHUNK_BEGIN);
+        write_mark(packer, TRACE_CHUNK_BEGIN, 0);
     trim(chunk);
     write_chunk(packer, chunk);
+    /* The chunk may have calls from after the time of the next checkpoint. */
+    packer->checkpoints_due = 2;
     if (!packer->replaces_a_file)
         packer_publish(packer);
+}
+
+void packer_checkpoint(struct packer *packer, uint64_t time)
+{
+    if (packer->checkpoints_due > 0) {
+        packer->checkpoints_due--;
+        write_mark(packer, TRACE_CHUNK_CHECKPOINT, time);
+    }
 }
 
 enum packed packer_finish(struct packer *packer, bool lacked_room, GError **error)
@@ -112,7 +133,7 @@ enum packed packer_finish(struct packer *packer, bool lacked_room, GError **erro
     const char *name = packer->output.name;
     if (packer->chunks == 0)
         return PACKED_WHOLE;
-    write_mark(packer, TRACE_CHUNK_END);
+    write_mark(packer, TRACE_CHUNK_END, 0);
     if (!packer->failure && !flush_checked(packer->output.file))
         packer->failure = errno;
     if (!lacked_room)

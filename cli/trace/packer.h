@@ -1,5 +1,6 @@
 /* Writes a compressed trace: each chunk as a label and a zstd frame, between a BEGIN and an END chunk.  After
- * a failed write it writes nothing more, so the file reads as one that is cut short. */
+ * a failed write it writes nothing more, so the file reads as one that is cut short.  It holds
+ * a lock on the file, by which a reader knows that the trace is still being recorded. */
 #pragma once
 
 #include "cli/base/error.h"
@@ -14,6 +15,11 @@ void packer_free(struct packer *packer);
 
 /* Leaves out the chunk's trailing zeros, and changes its size to match. */
 void packer_write(struct packer *packer, struct trace_chunk *chunk);
+
+/* Says that every call before `time` has been written, unless nothing has changed. */
+void packer_checkpoint(struct packer *packer, uint64_t time);
+
+bool packer_is_empty(const struct packer *packer);
 
 /* Puts the trace in the place of the earlier file, unless a write has failed. */
 void packer_publish(struct packer *packer);

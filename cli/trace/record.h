@@ -20,6 +20,16 @@ HOT_INLINE uint64_t record_number(const uint8_t **at, unsigned width)
     return width < sizeof number ? number & (((uint64_t)1 << width * 8) - 1) : number;
 }
 
+/* The size of the definition at `at`, or 0 if none starts there. */
+static inline size_t definition_size(const uint8_t *at)
+{
+    struct trace_module module;
+    memcpy(&module, at, sizeof module);
+    if (*at == TRACE_DEFINE_MODULE)
+        return sizeof module + module.build_id_size + module.path_size;
+    return *at == TRACE_DEFINE_FRAME ? sizeof(struct trace_frame) : 0;
+}
+
 enum record_outcome { RECORD_FOUND, RECORD_END, RECORD_BAD };
 
 /* Decodes the chunk's next call.  `record` holds the previous one, from which address, time and thread carry

@@ -2,25 +2,23 @@
 
 #include "cli/base/file.h"
 #include "cli/base/units.h"
-#include "cli/target/core/decoder.h"
+#include "cli/target/core/program_headers.h"
 #include "cli/target/core/unpack.h"
 #include "cli/trace/text_source.h"
 
-#include <fcntl.h>
+#include <errno.h>
+#include <math.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { START_BYTES = sizeof(struct trace_label), IMAGES_NAMED = 8 };
 
-bool trace_is_trace(const char *path)
+#define NANOSECONDS 1e9
+
+static bool starts_as_trace(const uint8_t *bytes, size_t size)
 {
-    uint8_t start[START_BYTES];
-    int descriptor = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (descriptor < 0)
-        return false;
-    size_t size = read_at(descriptor, start, sizeof start, 0);
-    close(descriptor);
-    return chunks_start_with(start, size) || text_starts_with(start, size);
+    return chunks_start_with(bytes, size) || text_starts_with(bytes, size);
 }
 
 /* A trace does not say how long it is, so a stream is worth reading while it goes on looking like one. */
@@ -36,30 +34,40 @@ static uint64_t expected_length(const uint8_t *bytes, uint64_t size)
     return goes_on ? size + LONGEST_GAP : size;
 }
 
+static uint64_t expected_length_of_either(const uint8_t *bytes, uint64_t size)
+{
+    return (starts_as_trace(bytes, size) ? expected_length : core_expected_length)(bytes, size);
+}
+
+bool trace_is_trace(const char *path)
+{
+    uint8_t start[START_BYTES];
+    return starts_as_trace(start, unpack_peek(path, expected_length_of_either, start, sizeof start));
+}
+
+static bool is_locked(int descriptor)
+{
+    if (flock(descriptor, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(descriptor, LOCK_UN);
+    return false;
+}
+
 /* Streams are read side by side, so a pipe, or a file compressed as a whole, goes to a scratch file first. */
 static bool open_file(struct trace *trace, GError **error)
 {
     struct chunk_file *file = &trace->file;
     struct stat status;
-    uint8_t start[START_BYTES];
-    file->descriptor =
-        strcmp(trace->path, "-") == 0 ? dup(STDIN_FILENO) : open(trace->path, O_RDONLY | O_CLOEXEC);
-    if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
-        return fail_errno(error, "cannot open %s", trace->path);
-    if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode))
+    file->descriptor = -1;
+    if (stat(trace->path, &status) == 0 && (S_ISDIR(status.st_mode) || S_ISCHR(status.st_mode)))
         return fail(error, "%s is not a file; name a trace that 'heapward trace' wrote", trace->path);
-    size_t size = S_ISREG(status.st_mode) ? read_at(file->descriptor, start, sizeof start, 0) : 0;
-    if (!S_ISREG(status.st_mode) ||
-        (!chunks_start_with(start, size) && decoder_for(start, size) != &decoder_plain)) {
-        int packed = file->descriptor;
-        file->descriptor = unpack(packed, trace->path, expected_length, &trace->flaw, error);
-        close(packed);
-        if (file->descriptor < 0)
-            return false;
-        size = read_at(file->descriptor, start, sizeof start, 0);
-    }
+    file->descriptor = unpack_open(trace->path, trace->path, expected_length, &trace->flaw, error);
+    if (file->descriptor < 0)
+        return false;
+    trace->is_being_recorded = is_locked(file->descriptor);
     file->size = (uint64_t)MAX(lseek(file->descriptor, 0, SEEK_END), 0);
-    trace->is_text = text_starts_with(start, size);
+    uint8_t start[START_BYTES];
+    trace->is_text = text_starts_with(start, read_at(file->descriptor, start, sizeof start, 0));
     return true;
 }
 
@@ -126,6 +134,62 @@ bool trace_select(struct trace *trace, const char *choice, GError **error)
                          trace->images->len > IMAGES_NAMED ? " and more" : "");
 }
 
+static uint64_t time_of_last_call(struct chunk_file *file, struct chunk_row stream)
+{
+    const struct chunk_place *last = &stream.places[stream.count - 1];
+    const struct chunk_faults faults = file->faults; /* reading the events will count any damage */
+    struct chunk_bytes bytes = {0};
+    struct call_record record = {.time = last->header.time};
+    chunk_load(file, last, &bytes);
+    while (record_decode(&bytes, &record) == RECORD_FOUND)
+        ;
+    g_free(bytes.buffer);
+    file->faults = faults;
+    return record.time;
+}
+
+static uint64_t end_time(struct trace *trace)
+{
+    if (trace->is_being_recorded && trace->file.faults.lacks_end)
+        return (uint64_t)g_get_monotonic_time() * 1000;
+    uint64_t end = 0;
+    for (unsigned i = 0; i < trace->images->len; i++) {
+        const struct process_image *image = trace->images->pdata[i];
+        end = max_size(end, image->facts.exit_time);
+        for (unsigned j = 0; j < image->streams->len; j++)
+            end = max_size(
+                end, time_of_last_call(&trace->file, g_array_index(image->streams, struct chunk_row, j)));
+    }
+    return end;
+}
+
+static uint64_t resolve_moment(struct trace *trace, double seconds)
+{
+    if (isinf(seconds))
+        return UINT64_MAX;
+    uint64_t distance = (uint64_t)(fabs(seconds) * NANOSECONDS);
+    return seconds >= 0 ? distance
+                        : excess_over(excess_over(end_time(trace), trace->window.origin), distance);
+}
+
+bool trace_select_time(struct trace *trace, double from, double to, GError **error)
+{
+    if (trace->is_text)
+        return fail(error, "%s is mtrace's text, which has no times", trace->path);
+    struct trace_window *window = &trace->window;
+    for (unsigned i = trace->images->len; i-- > 0;) {
+        const struct process_image *image = trace->images->pdata[i];
+        if (image->is_selected)
+            window->origin = image->start_time;
+    }
+    window->is_set = true;
+    window->from = resolve_moment(trace, from);
+    window->to = resolve_moment(trace, to);
+    return window->from <= window->to ||
+           fail(error, "--from (%g s) is later than --to (%g s)", (double)window->from / NANOSECONDS,
+                (double)window->to / NANOSECONDS);
+}
+
 const struct process_image *trace_select_busiest(struct trace *trace)
 {
     struct process_image *busiest = NULL;
@@ -175,7 +239,10 @@ GPtrArray *trace_problems(const struct trace *trace)
     GPtrArray *problems = g_ptr_array_new_with_free_func(g_free);
     if (trace->flaw)
         g_ptr_array_add(problems, g_strdup(trace->flaw));
-    if (faults->cut_short || faults->lacks_end)
+    if (faults->lacks_end && trace->is_being_recorded)
+        g_ptr_array_add(problems,
+                        g_strdup("The trace is still being recorded; \"never freed\" is what is live now."));
+    else if (faults->cut_short || faults->lacks_end)
         g_ptr_array_add(problems, g_strdup("The trace is cut short: its end is missing."));
     if (faults->damaged)
         g_ptr_array_add(problems,

@@ -3,6 +3,7 @@ cli_tests = \
 	tests/cli/commands.sh \
 	tests/cli/explain.sh \
 	tests/cli/limits.sh \
+	tests/cli/live_trace.sh \
 	tests/cli/outputs.sh \
 	tests/cli/profile.sh \
 	tests/cli/run_again.sh \
@@ -18,7 +19,8 @@ EXTRA_DIST += $(cli_tests)
 # What they run and read.
 EXTRA_DIST += $(addprefix tests/run/, inlined.cc own_allocator.c subject.c support.sh version-1.supp) \
 	tests/trace/version1.trace
-check_PROGRAMS += tests/trace/known tests/trace/objects
+check_PROGRAMS += tests/trace/known tests/trace/objects tests/trace/paced
+tests_trace_paced_CFLAGS = $(TEST_CFLAGS) -g -fno-builtin
 tests_trace_known_CFLAGS = $(TEST_CFLAGS) -g -fno-builtin
 tests_trace_known_LDADD = -ldl
 tests_trace_objects_SOURCES = tests/trace/objects.cc

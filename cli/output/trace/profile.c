@@ -20,6 +20,11 @@ char *profile_moment(const struct profile *profile, uint64_t time)
                               : g_strdup_printf("%.2f s", milliseconds / 1e3);
 }
 
+uint64_t profile_frees(const struct profile *profile)
+{
+    return profile->frees + profile->trace->window.older_blocks_freed;
+}
+
 char *size_class_name(unsigned size_class)
 {
     return g_strdup_printf("up to %s", human_size(size_class_largest(size_class)).text);
@@ -28,6 +33,20 @@ char *size_class_name(unsigned size_class)
 GPtrArray *profile_notes(const struct profile *profile)
 {
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+    const struct trace_window *window = &profile->trace->window;
+    if (window->is_set) {
+        g_autofree char *from = profile_moment(profile, window->from);
+        g_autofree char *to =
+            window->to == UINT64_MAX ? g_strdup("the end") : profile_moment(profile, window->to);
+        g_ptr_array_add(
+            notes, g_strdup_printf("Only blocks allocated from %s to %s count; \"never freed\" are those "
+                                   "still live then.",
+                                   from, to));
+        g_ptr_array_add(notes, g_strdup_printf("Meanwhile %s in %s older block%s were freed.",
+                                               human_size(window->older_bytes_freed).text,
+                                               human_count(window->older_blocks_freed).text,
+                                               plural(window->older_blocks_freed)));
+    }
     if (profile->sample_bytes)
         g_ptr_array_add(notes,
                         g_strdup_printf("The figures are estimates, from one sample in about every %s.",

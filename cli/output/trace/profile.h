@@ -26,6 +26,8 @@ void profile_page_write(struct page *page, struct profile *profile);
 
 /* "1.25 s", or for mtrace's text "line 1,234". */
 char *profile_moment(const struct profile *profile, uint64_t time);
+/* With --from, those of older blocks too. */
+uint64_t profile_frees(const struct profile *profile);
 /* "up to 32 B" */
 char *size_class_name(unsigned size_class);
 /* Sentences on what the figures leave out, or how to read them. */

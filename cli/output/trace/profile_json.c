@@ -65,6 +65,15 @@ static json_t *json_processes(const struct profile *profile)
     return list;
 }
 
+static json_t *json_window(const struct trace_window *window)
+{
+    if (!window->is_set)
+        return json_null();
+    return json_pack("{so so so}", "from", json_count(window->from), "to",
+                     window->to == UINT64_MAX ? json_null() : json_count(window->to), "older_freed",
+                     json_totals(window->older_blocks_freed, window->older_bytes_freed));
+}
+
 json_t *json_profile(struct profile *profile, const struct ranking *first, size_t limit)
 {
     const struct {
@@ -73,10 +82,10 @@ json_t *json_profile(struct profile *profile, const struct ranking *first, size_
     } counts[] = {
         {"allocations", profile->totals[PROFILE_ALLOCATED].blocks},
         {"allocated_bytes", profile->totals[PROFILE_ALLOCATED].bytes},
-        {"frees", profile->frees},
+        {"frees", profile_frees(profile)},
         {"peak_bytes", profile->totals[PROFILE_PEAK].bytes},
         {"peak_blocks", profile->totals[PROFILE_PEAK].blocks},
-        {"peak_time", profile->peak_time},
+        {"peak_time", profile->trace->window.from + profile->peak_time},
         {"duration", profile->duration},
         {"events", profile->events},
         {"failures", profile->failures},
@@ -90,6 +99,7 @@ json_t *json_profile(struct profile *profile, const struct ranking *first, size_
         json_object_set_new(document, counts[i].key, json_count(counts[i].value));
     json_object_set_new(document, "unfreed", json_amount(profile->totals[PROFILE_UNFREED]));
     json_object_set_new(document, "short_lived", json_amount(profile->totals[PROFILE_SHORT_LIVED]));
+    json_object_set_new(document, "window", json_window(&profile->trace->window));
     json_object_set_new(document, "calls", json_calls(profile));
     json_object_set_new(document, "processes", json_processes(profile));
     json_object_set_new(document, "rows", json_ranking(profile, first ? first : rankings, limit));

@@ -12,7 +12,7 @@ static void write_summary(struct page *page, const struct profile *profile)
     page_figure(page, "never freed", human_size(profile->totals[PROFILE_UNFREED].bytes).text);
     page_figure(page, "allocated", human_size(profile->totals[PROFILE_ALLOCATED].bytes).text);
     page_figure(page, "allocations", human_count(profile->totals[PROFILE_ALLOCATED].blocks).text);
-    page_figure(page, "frees", human_count(profile->frees).text);
+    page_figure(page, "frees", human_count(profile_frees(profile)).text);
 
     const struct timeline *timeline = &profile->timeline;
     struct page_point points[PROFILE_MOMENTS];

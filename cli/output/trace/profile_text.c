@@ -21,10 +21,10 @@ static void print_total(FILE *out, const char *label, struct amount amount, cons
 static void print_summary(FILE *out, const struct profile *profile)
 {
     g_autofree char *duration = profile_moment(profile, profile->duration);
-    g_autofree char *moment = profile_moment(profile, profile->peak_time);
+    g_autofree char *moment = profile_moment(profile, profile->trace->window.from + profile->peak_time);
     g_autofree char *at_moment = g_strconcat(", at ", moment, NULL);
-    g_autofree char *frees =
-        g_strdup_printf(", with %s free%s", human_count(profile->frees).text, plural(profile->frees));
+    g_autofree char *frees = g_strdup_printf(", with %s free%s", human_count(profile_frees(profile)).text,
+                                             plural(profile_frees(profile)));
     print_styled(out, STYLE_BOLD, "%s", profile->title);
     if (!profile->trace->is_text)
         print_styled(out, STYLE_PLAIN, "  (%s, %s thread%s)", duration, human_count(profile->threads).text,
@@ -83,8 +83,10 @@ static void print_timeline(FILE *out, const struct profile *profile)
                    row == CHART_ROWS - 1 ? human_size(profile->totals[PROFILE_PEAK].bytes).text : "",
                    g_strchomp(line));
     }
-    g_autofree char *end = profile_moment(profile, profile->duration);
-    print_line(out, "%10s 0%*s", "", CHART_COLUMNS, end);
+    uint64_t from = profile->trace->window.from;
+    g_autofree char *start = from ? profile_moment(profile, from) : g_strdup("0");
+    g_autofree char *end = profile_moment(profile, from + profile->duration);
+    print_line(out, "%10s %s%*s", "", start, CHART_COLUMNS + 1 - (int)strlen(start), end);
 }
 
 static void print_sizes(FILE *out, const struct profile *profile)
