@@ -12,8 +12,10 @@ cli_libcli_a_SOURCES += \
 	cli/run/mailbox.c cli/run/mailbox.h \
 	cli/run/merge.c cli/run/merge.h \
 	cli/run/replay.c cli/run/replay.h \
+	cli/run/result.c cli/run/result.h \
 	cli/run/run.c cli/run/run.h \
 	cli/run/runner.c cli/run/runner.h \
+	cli/run/settings.h \
 	cli/run/suppressions.c cli/run/suppressions.h \
 	cli/run/trial.c cli/run/trial.h \
 	cli/run/unchecked.c cli/run/unchecked.h

@@ -14,20 +14,6 @@
 enum { TIME_LIMIT_FACTOR = 10 };
 #define TIME_LIMIT_MARGIN (5 * G_TIME_SPAN_SECOND)
 
-void run_result_free(struct run_result *result)
-{
-    if (!result)
-        return;
-    g_free(result->command);
-    g_array_unref(result->unchecked);
-    g_array_unref(result->skipped_checks);
-    g_ptr_array_unref(result->crashes);
-    g_ptr_array_unref(result->findings);
-    g_ptr_array_unref(result->suppressed);
-    g_ptr_array_unref(result->notices);
-    g_free(result);
-}
-
 static void copy_sentences(GPtrArray *into, const GPtrArray *sentences)
 {
     for (unsigned i = 0; i < sentences->len; i++)

@@ -4,7 +4,7 @@
 #include "cli/base/child.h"
 #include "cli/run/input.h"
 #include "cli/run/mailbox.h"
-#include "cli/run/run.h"
+#include "cli/run/settings.h"
 #include "cli/target/symbols/symbols.h"
 
 struct runner {

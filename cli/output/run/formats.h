@@ -1,7 +1,7 @@
 /* The result of `heapward run`, in each format that --report offers. */
 #pragma once
 
-#include "cli/run/run.h"
+#include "cli/run/result.h"
 
 #include <stdio.h>
 

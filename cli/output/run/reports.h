@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/base/error.h"
-#include "cli/run/run.h"
+#include "cli/run/result.h"
 
 typedef struct run_reports RunReports;
 
