@@ -9,7 +9,8 @@
 #include <signal.h>
 #include <string.h>
 
-struct sweep {
+/* The series of runs, each with one allocation made to fail. */
+struct injections {
     struct runner *runner;
     GPtrArray *findings;
     GPtrArray *stacks;  /* struct allocating_stack */
@@ -40,14 +41,15 @@ static char *repeating_command(const struct run_settings *settings, const char *
                            settings->keep_going ? " --keep-going" : "", command);
 }
 
-static void gather(const struct sweep *sweep, const struct trial *trial, struct resolved_finding *finding)
+static void gather(const struct injections *injections, const struct trial *trial,
+                   struct resolved_finding *finding)
 {
-    const struct allocating_stack *stack = sweep->stacks->pdata[trial->index];
-    finding->failed_at = runner_resolve_stack(sweep->runner, &stack->frames);
+    const struct allocating_stack *stack = injections->stacks->pdata[trial->index];
+    finding->failed_at = runner_resolve_stack(injections->runner, &stack->frames);
     g_ptr_array_set_size(finding->commands, 0);
-    g_ptr_array_add(finding->commands,
-                    repeating_command(sweep->runner->settings, sweep->options->pdata[trial->index]));
-    g_ptr_array_add(sweep->findings, finding);
+    g_ptr_array_add(finding->commands, repeating_command(injections->runner->settings,
+                                                         injections->options->pdata[trial->index]));
+    g_ptr_array_add(injections->findings, finding);
 }
 
 static struct resolved_finding *new_reaction(const struct trial *trial, enum reaction reaction)
@@ -58,21 +60,21 @@ static struct resolved_finding *new_reaction(const struct trial *trial, enum rea
     return finding;
 }
 
-static void judge(const struct trial *trial, void *context)
+static void record_outcome(const struct trial *trial, void *context)
 {
-    struct sweep *sweep = context;
-    const struct runner *runner = sweep->runner;
+    struct injections *injections = context;
+    const struct runner *runner = injections->runner;
     const struct ledger *ledger = trial->ledger;
-    progress_update(&sweep->progress, ++sweep->tried);
+    progress_update(&injections->progress, ++injections->tried);
     if (!ledger->injected_in)
         return;
-    sweep->failed++;
+    injections->failed++;
 
     bool halted = false;
     for (unsigned i = 0; i < ledger->findings->len; i++) {
         const struct resolved_finding *finding = ledger->findings->pdata[i];
         halted |= finding->facts.kind != FINDING_LEAK && !runner->settings->keep_going;
-        gather(sweep, trial, runner_resolve(runner, finding));
+        gather(injections, trial, runner_resolve(runner, finding));
     }
     const struct crash *death = endings_crash_after_injection(ledger->endings);
     int signal = death ? death->signal : crash_signal_in(trial->status);
@@ -81,12 +83,12 @@ static void judge(const struct trial *trial, void *context)
         if (death)
             crash->stack = runner_resolve_stack(runner, &death->stack);
         resolved_finding_note(crash, "It died of signal %d (%s).", signal, strsignal(signal));
-        gather(sweep, trial, crash);
+        gather(injections, trial, crash);
     } else if (trial->timed_out) {
         struct resolved_finding *hang = new_reaction(trial, REACTION_HANG);
         resolved_finding_note(hang, "It was killed after %.1f s; --timeout sets that limit.",
                               (double)runner->time_limit / G_TIME_SPAN_SECOND);
-        gather(sweep, trial, hang);
+        gather(injections, trial, hang);
     }
 }
 
@@ -115,14 +117,15 @@ bool fail_each(struct runner *runner, const struct ledger *first, int first_stat
         const struct allocating_stack *stack = stacks->pdata[i];
         g_ptr_array_add(options, g_strdup_printf("fail_stack=0x%" PRIx64, stack->fingerprint));
     }
-    struct sweep sweep = {runner, findings, stacks, options,
-                          .progress = progress_start("Failing each allocation", stacks->len)};
-    bool finished = trials_run(runner, (const char *const *)options->pdata, options->len, judge, &sweep);
-    progress_finish(&sweep.progress);
-    if (sweep.failed < stacks->len)
+    struct injections injections = {runner, findings, stacks, options,
+                                    .progress = progress_start("Failing each allocation", stacks->len)};
+    bool finished =
+        trials_run(runner, (const char *const *)options->pdata, options->len, record_outcome, &injections);
+    progress_finish(&injections.progress);
+    if (injections.failed < stacks->len)
         runner_notice(runner, "%s of %s allocating stacks were not made to fail: %s",
-                      human_count(stacks->len - sweep.failed).text, human_count(stacks->len).text,
+                      human_count(stacks->len - injections.failed).text, human_count(stacks->len).text,
                       finished ? "they did not come up again" : "the series was cut short");
-    *failed = sweep.failed;
+    *failed = injections.failed;
     return finished;
 }

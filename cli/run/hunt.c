@@ -8,9 +8,10 @@
 
 enum { MOST_HUNTS = 10 };
 
-struct quarry {
+/* The search for the write behind one finding. */
+struct search {
     const struct runner *runner;
-    const struct resolved_finding *late;
+    const struct resolved_finding *late;   /* the damage, as it was found after the event */
     struct resolved_finding *write, *read; /* caught at the access */
     bool came_back;                        /* as damage found later, again */
 };
@@ -41,15 +42,15 @@ static bool is_same_fault(const struct resolved_finding *late, const struct reso
 
 static void inspect(const struct trial *trial, void *context)
 {
-    struct quarry *quarry = context;
+    struct search *search = context;
     const GPtrArray *findings = trial->ledger->findings;
     for (unsigned i = 0; i < findings->len; i++) {
-        struct resolved_finding *finding = runner_resolve(quarry->runner, findings->pdata[i]);
+        struct resolved_finding *finding = runner_resolve(search->runner, findings->pdata[i]);
         struct resolved_finding **slot =
-            finding->facts.access == ACCESS_READ ? &quarry->read : &quarry->write;
-        bool related = is_same_fault(quarry->late, finding);
+            finding->facts.access == ACCESS_READ ? &search->read : &search->write;
+        bool related = is_same_fault(search->late, finding);
         bool at_access = finding->facts.flags & FINDING_AT_ACCESS;
-        quarry->came_back |= related && !at_access;
+        search->came_back |= related && !at_access;
         if (related && at_access && !*slot)
             *slot = finding;
         else
@@ -67,7 +68,7 @@ static void plan(GPtrArray *attempts, const struct resolved_block *block, bool b
                                               before ? "before" : "after", alignment));
 }
 
-/* The loosest alignment at which the first damaged byte lies in the guard page. */
+/* The largest alignment at which the first damaged byte lies in the guard page. */
 static size_t alignment_to_catch(const struct finding *facts)
 {
     size_t alignment = MIN_ALIGNMENT;
@@ -85,7 +86,7 @@ static GPtrArray *plan_attempts(const struct resolved_finding *late, struct hunt
     plan(attempts, &late->block, advice.before, alignment);
     if (late->facts.flags & FINDING_NEIGHBOUR_SUSPECT)
         plan(attempts, &late->neighbour, late->neighbour.address > late->block.address, MIN_ALIGNMENT);
-    /* For a program that cannot stand odd addresses: the write may go on far enough for a looser guard. */
+    /* For a program that fails on unaligned blocks: the write may still reach the guard of an aligned one. */
     if (alignment < sizeof(void *))
         plan(attempts, &late->block, false, sizeof(void *));
     if (alignment < MIN_ALIGNMENT)
@@ -99,32 +100,32 @@ static GPtrArray *plan_attempts(const struct resolved_finding *late, struct hunt
 static void hunt_one(struct runner *runner, struct resolved_finding **entry, struct hunt advice)
 {
     struct resolved_finding *late = *entry;
-    struct quarry quarry = {.runner = runner, .late = late};
+    struct search search = {.runner = runner, .late = late};
     g_autoptr(GPtrArray) attempts = plan_attempts(late, advice);
     unsigned tried = 0;
-    while (tried < attempts->len && !quarry.write &&
-           trials_run(runner, (const char *const *)&attempts->pdata[tried], 1, inspect, &quarry))
+    while (tried < attempts->len && !search.write &&
+           trials_run(runner, (const char *const *)&attempts->pdata[tried], 1, inspect, &search))
         tried++;
 
-    if (quarry.write) {
+    if (search.write) {
         /* It is the same fault, and keeps its identity. */
-        quarry.write->identity = late->identity;
-        quarry.write->facts.count = late->facts.count;
-        resolved_finding_note(quarry.write,
+        search.write->identity = late->identity;
+        search.write->facts.count = late->facts.count;
+        resolved_finding_note(search.write,
                               "The hunt caught this write in a later run, with MCHECK_OPTIONS=%s",
                               (const char *)attempts->pdata[tried - 1]);
-        *entry = quarry.write;
+        *entry = search.write;
         resolved_finding_free(late);
     } else if (tried == 0) {
         resolved_finding_note(late, "There was no hunt: %s.",
                               attempts->len ? "the command was not run again"
                                             : "the block's site is unknown");
-    } else if (quarry.read) {
-        const struct frame *frame = call_stack_own_frame(&quarry.read->stack);
+    } else if (search.read) {
+        const struct frame *frame = call_stack_own_frame(&search.read->stack);
         resolved_finding_note(late,
                               "The hunt did not catch the write: a bad read of the block came first, in %s.",
                               frame ? frame_name(frame) : "unknown code");
-    } else if (quarry.came_back) {
+    } else if (search.came_back) {
         resolved_finding_note(late,
                               "The hunt did not catch the write: the damage came back, but short of any "
                               "guard page that the program can stand.");
@@ -133,7 +134,7 @@ static void hunt_one(struct runner *runner, struct resolved_finding **entry, str
             late, "The hunt did not catch the write: the error did not come back in %u later run%s.", tried,
             plural(tried));
     }
-    resolved_finding_free(quarry.read);
+    resolved_finding_free(search.read);
 }
 
 void hunt_findings(struct runner *runner, GPtrArray *findings)

@@ -105,7 +105,7 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
         if (settings->crashes)
             g_ptr_array_add(findings, resolve_crash(runner, crash));
     }
-    bool swept =
+    bool tried_all =
         !settings->fail_each || fail_each(runner, ledger, run->status, findings, &result->failed_stacks);
     struct sorted_findings sorted = suppressions_sort_out(settings->suppressions, findings, runner->notices);
     if (settings->hunt) {
@@ -116,7 +116,7 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
     result->suppressed = sorted.suppressed;
     result->notices = list_notices(runner, run);
     result->failure = find_failure(runner, ledger);
-    result->complete = swept && !result->failure && result->unchecked->len == 0 &&
+    result->complete = tried_all && !result->failure && result->unchecked->len == 0 &&
                        result->skipped_checks->len == 0 && !runner->stop_signal && !run->left_running &&
                        !ledger->damaged;
     return result;
@@ -124,7 +124,7 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
 
 static void report_stall(struct runner *runner, const struct first_run *run)
 {
-    /* The stop signal keeps this from starting any later run. */
+    /* With a stop signal set, gather_result starts no later run. */
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     struct runner interim = *runner;
     interim.notices = notices;

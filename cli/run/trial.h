@@ -1,4 +1,5 @@
-/* Later runs of the command: silent, on the input of the first, several at a time and with a time limit. */
+/* The one way to run the command again, for --hunt and --fail-each.  Each such run is a trial: silent, on the
+ * input of the first, several at a time and with a time limit. */
 #pragma once
 
 #include "cli/run/runner.h"
