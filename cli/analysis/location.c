@@ -1,25 +1,6 @@
 #include "cli/analysis/location.h"
 
-enum {
-    FREE_BLOCK_HANDICAP =
-        16, /* bytes: between a live block and a free one, a stray pointer is the live one's */
-    STACK_GUARD_REACH = 64 << 10,
-};
-
-static uint64_t distance_to(const struct blocks *blocks, uint32_t block, uint64_t address)
-{
-    uint64_t start = blocks->addresses[block];
-    uint64_t distance = address < start ? start - address : address - start - blocks_size(blocks, block);
-    return blocks_is_live(blocks, block) ? distance : MIN(distance, UINT32_MAX) + FREE_BLOCK_HANDICAP;
-}
-
-static uint32_t nearest_block(const struct blocks *blocks, uint64_t address, uint64_t reach)
-{
-    uint32_t below = blocks_at_or_below(blocks, address), above = below == NO_BLOCK ? 0 : below + 1;
-    uint64_t after = below != NO_BLOCK ? distance_to(blocks, below, address) : UINT64_MAX;
-    uint64_t before = above < blocks->count ? distance_to(blocks, above, address) : UINT64_MAX;
-    return MIN(after, before) > reach ? NO_BLOCK : after <= before ? below : above;
-}
+enum { STACK_GUARD_REACH = 64 << 10 };
 
 static bool is_accessible(const struct segment *segment)
 {
@@ -81,7 +62,7 @@ struct location locate(const struct target *target, const struct heap_model *hea
     bool in_heap = heap && heap_region_at(heap, address);
     location.thread = in_heap ? NULL : stack_near(target, segment, address);
     if (heap && !location.thread && (in_heap || !is_accessible(segment)))
-        block = nearest_block(&heap->blocks, address, target->page_size);
+        block = blocks_nearest(&heap->blocks, address, target->page_size);
     if (block != NO_BLOCK)
         return at_block(location, &heap->blocks, block, LOCATION_NEAR_BLOCK);
     location.kind = in_heap           ? LOCATION_HEAP

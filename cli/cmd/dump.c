@@ -25,7 +25,7 @@ static int run(struct invocation *invocation, GError **error)
     if (!heap_flags_parse(&flags, invocation, own_flags, 0, error))
         return STATUS_ERROR;
     g_autoptr(Target) target = target_open(&flags.source, error);
-    g_autoptr(Heap) heap = target ? heap_read(target, HEAP_FINDINGS, error) : NULL;
+    g_autoptr(Heap) heap = target ? heap_read(target, HEAP_FINDINGS | HEAP_OR_UNKNOWN, error) : NULL;
     if (!heap)
         return STATUS_ERROR;
 

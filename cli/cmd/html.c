@@ -4,8 +4,8 @@
 #include "cli/base/path.h"
 #include "cli/cmd/question.h"
 #include "cli/cmd/trace_flags.h"
+#include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/heap_page.h"
-#include "cli/output/heap/heap_report.h"
 #include "cli/output/trace/profile.h"
 
 #include <unistd.h>
@@ -26,11 +26,11 @@ static bool save_heap(const char *output, const struct target_source *source, co
     g_autoptr(Wrappers) wrappers = wrappers_new(patterns);
     g_auto(Question) question = {0};
     g_auto(Overview) overview = {0};
-    if (!question_open(&question, source, HEAP_FINDINGS, wrappers, error) ||
+    if (!question_open(&question, source, HEAP_FINDINGS | HEAP_OR_UNKNOWN, wrappers, error) ||
         !overview_take(&overview, question.survey, error))
         return false;
     g_autofree char *title = g_strconcat("The heap of ", path_last_part(question.target->name), NULL);
-    g_autofree char *fate = heap_fate_sentence(question.heap);
+    g_autofree char *fate = fate_sentence(question.heap);
     g_autoptr(Page) page = page_new(title, fate);
     heap_page_write(page, &overview, with_contents);
     return save(page, output, with_contents ? OUTPUT_PRIVATE : OUTPUT_SHARED, error);

@@ -1,6 +1,7 @@
 /* heapward verify: the damage in a heap. */
 #include "cli/cmd/heap_flags.h"
 #include "cli/output/heap/advice.h"
+#include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/verdict.h"
 
 #include <inttypes.h>
@@ -29,9 +30,16 @@ static int run(struct invocation *invocation, GError **error)
     if (!heap_flags_parse(&flags, invocation, own_flags, 0, error))
         return STATUS_ERROR;
     g_autoptr(Target) target = target_open(&flags.source, error);
-    g_autoptr(Heap) heap = target ? heap_read(target, HEAP_FINDINGS, error) : NULL;
+    g_autoptr(Heap) heap = target ? heap_read(target, HEAP_FINDINGS | HEAP_OR_UNKNOWN, error) : NULL;
     if (!heap)
         return STATUS_ERROR;
+    if (heap->allocator->is_unknown) {
+        if (!flags.json && target->signal.number != 0)
+            print_fate(stdout, heap, everything);
+        fflush(stdout);
+        fail(error, "%s", (const char *)heap->gaps->pdata[0]);
+        return STATUS_ERROR;
+    }
 
     if (flags.json) {
         print_verdict_json(stdout, heap);
@@ -39,7 +47,7 @@ static int run(struct invocation *invocation, GError **error)
         print_verdict(stdout, heap, everything);
         advise(&flags.source, heap);
     }
-    if (heap->findings->len > 0)
+    if (heap->findings->len > 0 || crash_is_misuse(heap->crash.explanation.cause))
         return STATUS_FINDINGS;
     return heap->complete ? STATUS_OK : STATUS_ERROR;
 }

@@ -5,6 +5,8 @@
 enum {
     FINE_STEP_SHIFT = 3,
     COARSE_STEP_SHIFT = 4,
+    /* Added to the distance of a free block: a stray pointer more likely came from a live one. */
+    FREE_BLOCK_PENALTY = 16,
     FIRST_CAPACITY = 1 << 16,
     /* A wider gap between starts opens a new zone, which bounds the cells that one block can cost. */
     ZONE_GAP = 128 << 10,
@@ -115,6 +117,21 @@ struct heap_block blocks_get(const struct blocks *blocks, uint32_t index)
         .place = blocks->tags[index] & BLOCK_PLACE_MASK,
         .family = blocks->tags[index] >> BLOCK_FAMILY_SHIFT,
     };
+}
+
+static uint64_t distance_to(const struct blocks *blocks, uint32_t block, uint64_t address)
+{
+    uint64_t start = blocks->addresses[block];
+    uint64_t distance = address < start ? start - address : address - start - blocks_size(blocks, block);
+    return blocks_is_live(blocks, block) ? distance : MIN(distance, UINT32_MAX) + FREE_BLOCK_PENALTY;
+}
+
+uint32_t blocks_nearest(const struct blocks *blocks, uint64_t address, uint64_t reach)
+{
+    uint32_t below = blocks_at_or_below(blocks, address), above = below == NO_BLOCK ? 0 : below + 1;
+    uint64_t after = below != NO_BLOCK ? distance_to(blocks, below, address) : UINT64_MAX;
+    uint64_t before = above < blocks->count ? distance_to(blocks, above, address) : UINT64_MAX;
+    return MIN(after, before) > reach ? NO_BLOCK : after <= before ? below : above;
 }
 
 /* Most heaps have no 8-byte blocks, and get by with half the bitmap. */

@@ -127,6 +127,9 @@ static inline uint32_t blocks_find(const struct blocks *blocks, uint64_t address
     return offset == 0 || offset < blocks_size(blocks, index) ? index : NO_BLOCK;
 }
 
+/* For an address in no block: the nearest one, or NO_BLOCK if none is within `reach` bytes. */
+uint32_t blocks_nearest(const struct blocks *blocks, uint64_t address, uint64_t reach);
+
 /* Building, for the readers and for tests: start from zeros, add blocks in address order, then index.
  * A block that breaks the invariant is refused, as is one for which there is no memory. */
 bool blocks_add(struct blocks *blocks, const struct heap_block *block);

@@ -5,14 +5,13 @@
 #include "cli/base/error.h"
 #include "cli/base/range.h"
 #include "cli/heaps/blocks.h"
+#include "cli/target/fault.h"
 #include "libmcheck/format/finding.h"
-
-struct target;
-struct target_module;
 
 /* What an allocator's records can tell.  Code outside this folder asks these, never which allocator it is. */
 struct allocator {
     const char *name;
+    bool is_unknown;        /* no reader could read the heap, so the model is empty */
     bool records_stacks;    /* where each block was allocated and freed, and where each finding was made */
     bool has_contexts;      /* memory contexts */
     const char *caches;     /* where freed blocks wait for reuse, as in "12 freed blocks in ..." */
@@ -25,8 +24,10 @@ extern const struct allocator mcheck_allocator;
 
 /* The costly parts of a heap, which are built only on request. */
 enum heap_part {
-    HEAP_BLOCKS = 1 << 0,   /* `blocks` */
-    HEAP_FINDINGS = 1 << 1, /* check every block; without it `findings` has what was noticed in passing */
+    HEAP_BLOCKS = 1 << 0,     /* `blocks` */
+    HEAP_FINDINGS = 1 << 1,   /* check every block, and explain the crash; without it `findings` has what was
+                                 noticed in passing */
+    HEAP_OR_UNKNOWN = 1 << 2, /* if no reader can read the heap, make an empty model whose gap says why */
 };
 
 /* Where the bytes are.  No byte is in two accounts. */
@@ -88,6 +89,7 @@ struct heap_context {
 struct heap_finding {
     struct finding record; /* its stack numbers are for resolve.h */
     bool recorded;         /* by the allocator, while the process ran; otherwise found by reading */
+    bool at_crash;         /* it is what the process died of, so its stack is the dying thread's */
     char *detail;          /* a sentence on what is wrong, or NULL */
 };
 
@@ -98,6 +100,29 @@ struct heap_pinning {
     uint64_t example; /* the address of one */
 };
 
+/* What the allocator writes where the program has no right to read.  A pattern of zeros means none. */
+struct heap_fills {
+    uint8_t poison[FILL_SIZE], canary[FILL_SIZE], junk[FILL_SIZE]; /* as in format/crash.h */
+    uint8_t link_size[PLACES]; /* the bytes at the start of a freed block that its list takes */
+};
+
+/* A register of the faulting thread that points into a block, or holds a fill. */
+struct crash_register {
+    const char *name;
+    uint64_t value;
+    struct block_record block; /* BLOCK_NONE for a fill */
+    const char *fill;          /* "poison", "junk", "canary" or NULL */
+};
+
+/* Filled in only with HEAP_FINDINGS. */
+struct heap_crash {
+    bool has_fault, is_in_allocator;
+    struct fault fault;
+    struct crash_explanation explanation;
+    struct crash_register registers[MAX_REGISTERS];
+    size_t register_count;
+};
+
 struct heap_model {
     struct target *target; /* borrowed */
     const struct allocator *allocator;
@@ -105,11 +130,17 @@ struct heap_model {
     const struct target_module *library;
     char *layout; /* for people: the level and format version, or the traits of this glibc */
 
-    bool complete;       /* every block was read */
-    GPtrArray *gaps;     /* of sentences: why it is not complete */
-    GPtrArray *notes;    /* of sentences: what else a reader of the results should know */
-    char *abort_message; /* glibc's last words, from malloc, assert or a fortified call; or NULL */
+    bool complete; /* every block was read */
+    bool
+        withholds_contents; /* MADV_DONTDUMP kept part of the heap out of the core, with any pointers in it */
+    GPtrArray *gaps;        /* of sentences: why it is not complete */
+    GPtrArray *notes;       /* of sentences: what else a reader of the results should know */
+    char *abort_message;    /* glibc's last words, from malloc, assert or a fortified call; or NULL */
 
+    struct heap_crash crash;
+    struct heap_fills fills;
+
+    unsigned parts;       /* that were read: a crash adds HEAP_BLOCKS */
     struct blocks blocks; /* empty without HEAP_BLOCKS */
     struct heap_accounts accounts;
     struct heap_accounts mapped; /* the part that is in blocks' own mappings */
@@ -119,7 +150,8 @@ struct heap_model {
     GArray *classes;  /* of struct heap_class, by size; only those in use */
     GArray *threads;  /* of struct heap_thread */
     GArray *contexts; /* of struct heap_context, by number; libmcheck only */
-    GArray *findings; /* of struct heap_finding: recorded ones first, then causes before their effects */
+    GArray *findings; /* of struct heap_finding: the crash's, the recorded ones, then causes before their
+                         effects */
     uint64_t findings_omitted; /* beyond HEAP_MAX_FINDINGS */
 
     /* Of struct range, by address and disjoint: all the regions, and the allocator's records elsewhere.

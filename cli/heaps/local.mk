@@ -1,9 +1,11 @@
 cli_libcli_a_SOURCES += \
 	cli/heaps/blocks.c cli/heaps/blocks.h \
+	cli/heaps/crash.c cli/heaps/crash.h \
 	cli/heaps/glibc/arenas.c \
 	cli/heaps/glibc/caches.c \
 	cli/heaps/glibc/chunks.c cli/heaps/glibc/chunks.h \
 	cli/heaps/glibc/encoding.c \
+	cli/heaps/glibc/last_call.c \
 	cli/heaps/glibc/layout.h \
 	cli/heaps/glibc/lists.h \
 	cli/heaps/glibc/marks.h \
@@ -26,3 +28,8 @@ cli_libcli_a_SOURCES += \
 	cli/heaps/read.c \
 	cli/heaps/reader.c cli/heaps/reader.h \
 	cli/heaps/resolve.c cli/heaps/resolve.h
+
+include cli/heaps/jemalloc/local.mk
+include cli/heaps/musl/local.mk
+include cli/heaps/slabs/local.mk
+include cli/heaps/tcmalloc/local.mk

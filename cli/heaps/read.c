@@ -1,24 +1,37 @@
 /* Makes a heap's model: tries each allocator's reader, then sorts, sums and indexes what that found. */
 
+#include "cli/base/units.h"
+#include "cli/heaps/crash.h"
+#include "cli/heaps/jemalloc/jemalloc.h"
 #include "cli/heaps/libc.h"
+#include "cli/heaps/musl/musl.h"
 #include "cli/heaps/reader.h"
+#include "cli/heaps/tcmalloc/tcmalloc.h"
 
-/* The first reader that finds its heap wins.  glibc is last, since the others are loaded beside it. */
+/* A process may have several heaps: Python with pyarrow, or a Rust program, links a jemalloc of its own
+ * beside the C library's malloc.  So each reader is tried. */
 static const struct heap_reader readers[] = {
-    {&mcheck_allocator, mcheck_read},
-    {&glibc_allocator, glibc_read},
+    {&mcheck_allocator, mcheck_read, .is_preferred = true},
+    {&jemalloc_allocator, jemalloc_read, .is_preferred = false},
+    {&tcmalloc_allocator, tcmalloc_read, .is_preferred = false},
+    {&musl_allocator, musl_read, .is_preferred = false},
+    {&glibc_allocator, glibc_read, .is_preferred = false},
 };
+
+static const struct allocator unknown_allocator = {.name = "unknown", .is_unknown = true, .caches = "caches"};
 
 static void clear_finding(void *element)
 {
     g_free(((struct heap_finding *)element)->detail);
 }
 
-static struct heap_model *heap_new(struct target *target)
+static struct heap_model *heap_new(struct target *target, unsigned parts, const struct allocator *allocator)
 {
     struct heap_model *heap = g_new(struct heap_model, 1);
     *heap = (struct heap_model){
         .target = target,
+        .allocator = allocator,
+        .parts = parts,
         .gaps = g_ptr_array_new_with_free_func(g_free),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .abort_message = libc_abort_message(target),
@@ -33,6 +46,9 @@ static struct heap_model *heap_new(struct target *target)
         .stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     g_array_set_clear_func(heap->findings, clear_finding);
+    heap->crash.has_fault = parts & HEAP_FINDINGS && target_fault(target, &heap->crash.fault);
+    if (heap->crash.has_fault || (parts & HEAP_FINDINGS && heap->abort_message))
+        heap->parts |= HEAP_BLOCKS;
     return heap;
 }
 
@@ -110,43 +126,109 @@ static void finish(struct heap_model *heap)
     blocks_index(&heap->blocks);
     if (!heap->target->complete && heap->gaps->len == 0)
         heap_add_gap(heap, "The core is not whole, so it may lack some of the heap.");
-    heap->complete = heap->gaps->len == 0;
+    heap_explain_crash(heap);
 }
 
 /* No reader found a heap.  That is an empty one only if the process is sure to use glibc's malloc. */
-static bool explain_absence(struct heap_model *heap, GError **error)
+static struct heap_model *empty_heap(struct target *target, unsigned parts, GError **error)
 {
-    const struct target *target = heap->target;
     const struct target_module *replacement = libc_malloc_replacement(target);
-    if (replacement)
-        return fail(error,
-                    "%s: the process takes malloc from %s, and we find no heap of glibc's or libmcheck's, "
-                    "the two that heapward reads; run the program on one of those",
-                    target->name, replacement->path);
-    if (!target->complete)
-        return fail(error, "%s: no heap is left in this incomplete core; get a whole one (see ulimit -c)",
-                    target->name);
-    if (!glibc_is_unused(target))
-        return fail(error,
-                    "%s: found no heap of glibc 2.17 to 2.44 or of libmcheck; the process uses another "
-                    "allocator or layout, or its allocator's records are destroyed",
-                    target->name);
-    heap->allocator = &glibc_allocator;
-    heap->layout = g_strdup("unused");
-    heap_add_note(heap, "The process never called glibc's malloc.");
-    return true;
+    if (replacement && target->complete) {
+        fail(error,
+             "%s: the process takes malloc from %s, and has no heap that heapward can read; run the program "
+             "on libmcheck, glibc, jemalloc, gperftools' tcmalloc or musl",
+             target->name, replacement->path);
+    } else if (!target->complete) {
+        fail(error, "%s: no heap is left in this incomplete core; get a whole one (see ulimit -c)",
+             target->name);
+    } else if (!glibc_is_unused(target)) {
+        fail(error,
+             "%s: found no heap that heapward can read; the process uses another allocator or layout, or its "
+             "allocator's records are destroyed",
+             target->name);
+    } else {
+        struct heap_model *heap = heap_new(target, parts, &glibc_allocator);
+        heap->layout = g_strdup("unused");
+        heap_add_note(heap, "The process never called glibc's malloc.");
+        finish(heap);
+        return heap;
+    }
+    return NULL;
+}
+
+static bool tells_more(const struct heap_model *heap, const struct heap_model *other)
+{
+    bool has_findings = heap->findings->len > 0;
+    return has_findings != (other->findings->len > 0) ? has_findings
+                                                      : heap->accounts.live > other->accounts.live;
+}
+
+/* Returns the one to show, and frees the other.  `first` may be NULL. */
+static struct heap_model *choose(struct heap_model *first, struct heap_model *second)
+{
+    if (!first)
+        return second;
+    struct heap_model *shown = tells_more(second, first) ? second : first;
+    g_autoptr(Heap) other = shown == first ? second : first;
+    if (other->accounts.live_blocks > 0)
+        heap_add_note(shown,
+                      "The process also has %s of live blocks in %s's heap, which is not shown; pointers "
+                      "from that heap count as roots.",
+                      human_size(other->accounts.live).text, other->allocator->name);
+    return shown;
+}
+
+/* What the readers have made of a process. */
+struct attempts {
+    struct heap_model *heap; /* or NULL */
+    GError *failure;         /* the first, or NULL */
+    bool was_refused, found_replacement;
+};
+
+static void try_readers(struct target *target, unsigned parts, struct attempts *attempts)
+{
+    for (const struct heap_reader *reader = readers; reader < readers + G_N_ELEMENTS(readers); reader++) {
+        g_autoptr(Heap) heap = heap_new(target, parts, reader->allocator);
+        enum outcome outcome = reader->read(heap, heap->parts, attempts->failure ? NULL : &attempts->failure);
+        if (outcome == OUTCOME_ABSENT)
+            continue;
+        attempts->was_refused |= outcome == OUTCOME_REFUSED;
+        attempts->found_replacement |= reader->allocator != &glibc_allocator;
+        if (outcome == OUTCOME_READ) {
+            finish(heap);
+            attempts->heap = choose(attempts->heap, g_steal_pointer(&heap));
+        }
+        if (reader->is_preferred)
+            return;
+    }
 }
 
 struct heap_model *heap_read(struct target *target, unsigned parts, GError **error)
 {
-    g_autoptr(Heap) heap = heap_new(target);
-    enum outcome outcome = OUTCOME_ABSENT;
-    for (size_t i = 0; i < G_N_ELEMENTS(readers) && outcome == OUTCOME_ABSENT; i++) {
-        heap->allocator = readers[i].allocator;
-        outcome = readers[i].read(heap, parts, error);
-    }
-    if (outcome == OUTCOME_FAILED || (outcome == OUTCOME_ABSENT && !explain_absence(heap, error)))
+    struct attempts attempts = {0};
+    try_readers(target, parts, &attempts);
+    g_autoptr(Heap) heap = attempts.heap;
+    g_autoptr(GError) failure = attempts.failure;
+    const struct target_module *unread = attempts.found_replacement ? NULL : libc_known_replacement(target);
+    if (heap && failure && heap->accounts.live_blocks == 0)
+        g_clear_pointer(&heap, heap_free);
+    else if (heap && failure)
+        heap_add_gap(heap, "%s.", failure->message);
+    else if (heap && unread)
+        heap_add_gap(heap, "The process also has the allocator in %s, whose heap we cannot read.",
+                     unread->path);
+    else if (!heap && !failure)
+        heap = empty_heap(target, parts, &failure);
+
+    if (!heap && (attempts.was_refused || !(parts & HEAP_OR_UNKNOWN))) {
+        g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
-    finish(heap);
+    }
+    if (!heap) {
+        heap = heap_new(target, parts, &unknown_allocator);
+        heap_add_gap(heap, "%s.", failure->message);
+        finish(heap);
+    }
+    heap->complete = heap->gaps->len == 0;
     return g_steal_pointer(&heap);
 }

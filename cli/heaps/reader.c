@@ -34,7 +34,7 @@ void heap_add_finding(struct heap_model *heap, const struct finding *record, boo
         heap->findings_omitted++;
         return;
     }
-    struct heap_finding finding = {*record, recorded, g_strdup(detail)};
+    struct heap_finding finding = {*record, recorded, .detail = g_strdup(detail)};
     g_array_append_val(heap->findings, finding);
 }
 

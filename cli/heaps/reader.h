@@ -7,14 +7,17 @@
 
 enum outcome {
     OUTCOME_READ,
-    OUTCOME_ABSENT, /* the process does not use this allocator; the heap is untouched */
-    OUTCOME_FAILED, /* it does, but in a form that we do not know; the error is set */
+    OUTCOME_ABSENT,  /* the process does not use this allocator; the heap is untouched */
+    OUTCOME_FAILED,  /* it does, but in a form that we do not know; the error is set */
+    OUTCOME_REFUSED, /* the same, but another release of heapward can read it, so there is no partial answer
+                      */
 };
 
 /* One row of the table in read.c. */
 struct heap_reader {
     const struct allocator *allocator;
     enum outcome (*read)(struct heap_model *heap, unsigned parts, GError **error);
+    bool is_preferred; /* if this heap is there, the user put it there to be read: no other is looked for */
 };
 
 enum outcome mcheck_read(struct heap_model *heap, unsigned parts, GError **error);

@@ -39,6 +39,17 @@ struct resolved_block heap_resolve_block(const struct heap_model *heap, uint32_t
     return resolved_block_from(&record, resolve_stack, (void *)heap);
 }
 
+void heap_resolve_crash(const struct heap_model *heap, struct call_stack *stack)
+{
+    const struct target *target = heap->target;
+    if (target->signal.number == 0 || target->thread_count == 0)
+        return;
+    size_t count;
+    const struct call *calls = target_calls(target, target->threads, &count);
+    for (size_t i = heap->crash.fault.first_call; i < count; i++)
+        target_resolve(target, calls[i].pc, stack);
+}
+
 GPtrArray *heap_resolve_findings(const struct heap_model *heap)
 {
     GPtrArray *findings = finding_list_new();
@@ -48,8 +59,8 @@ GPtrArray *heap_resolve_findings(const struct heap_model *heap)
         finding->process = (uint32_t)heap->target->pid;
         if (found->detail)
             resolved_finding_note(finding, "%s", found->detail);
-        if (found->recorded && !heap->allocator->records_stacks && heap->target->thread_count > 0)
-            target_resolve_thread(heap->target, &heap->target->threads[0], &finding->stack);
+        if (found->at_crash)
+            heap_resolve_crash(heap, &finding->stack);
         g_ptr_array_add(findings, finding);
     }
     return findings;

@@ -13,5 +13,8 @@ void heap_resolve_stack(const struct heap_model *heap, uint32_t number, struct c
 /* For resolved_block_clear. */
 struct resolved_block heap_resolve_block(const struct heap_model *heap, uint32_t index);
 
+/* Appends the frames of the dying thread, without those of a handler that ran after its fault. */
+void heap_resolve_crash(const struct heap_model *heap, struct call_stack *stack);
+
 /* A finding list, in the order of `heap->findings`. */
 GPtrArray *heap_resolve_findings(const struct heap_model *heap);

@@ -1,4 +1,5 @@
 cli_libcli_a_SOURCES += \
+	cli/target/fault.c cli/target/fault.h \
 	cli/target/memory.c \
 	cli/target/open.c \
 	cli/target/target.h

@@ -53,6 +53,19 @@ const char *target_string(const struct target *target, uint64_t address, size_t 
     return text ? text : find_string(core_of(target)->module_pieces, address, limit);
 }
 
+/* The strings lie at the top of the first stack, just below the name of the program. */
+const char *target_environment(const struct target *target, const char *prefix)
+{
+    enum { LARGEST_ENVIRONMENT = 2 << 20 };
+    uint64_t end = core_of(target)->startup.executable_name;
+    const struct segment *stack = target_segment_at(target, end);
+    uint64_t size = stack ? MIN(end - stack->start, LARGEST_ENVIRONMENT) : 0;
+    const char *text = target_bytes(target, end - size, size), *last = NULL;
+    for (const char *at = text; at && (at = memmem(at, size - (size_t)(at - text), prefix, strlen(prefix)));)
+        last = at += strlen(prefix);
+    return last ? target_string(target, end - size + (uint64_t)(last - text), LARGEST_ENVIRONMENT) : NULL;
+}
+
 const struct segment *target_segment_at(const struct target *target, uint64_t address)
 {
     return RANGE_AT(core_of(target)->segments, struct segment, address);
@@ -110,4 +123,13 @@ uint64_t target_resident_bytes(const struct target *target, uint64_t start, uint
     for (uint64_t run_end; target_next_data(target, &start, &run_end, end); start = run_end)
         total += run_end - start;
     return total;
+}
+
+bool target_may_be_code(const struct target *target, uint64_t address)
+{
+    const struct segment *segment = target_segment_at(target, address);
+    if (!segment || (segment->permissions & PERMIT_EXECUTE))
+        return segment != NULL;
+    /* gcore does not say how the mappings that it left out were protected. */
+    return !segment->present && !(segment->permissions & PERMIT_WRITE) && target_module_at(target, address);
 }

@@ -47,10 +47,15 @@ struct thread {
     size_t general_count, register_count;
 };
 
+/* Those that a function must restore before it returns: rbx, rbp and r12 to r15; or x19 to x28. */
+enum { PRESERVED_REGISTERS = 10 };
+
 /* A call in progress. */
 struct call {
-    uint64_t pc;                     /* inside the instruction: a return address less one */
-    uint64_t stack_start, stack_end; /* its part of the stack; empty if unknown */
+    uint64_t pc;                             /* inside the instruction: a return address less one */
+    uint64_t stack_start, stack_end;         /* its part of the stack; empty if unknown */
+    uint64_t preserved[PRESERVED_REGISTERS]; /* as they were in this call; spare ones are 0 */
+    bool was_interrupted; /* it is the innermost, or a signal handler runs on top of it; `pc` is exact */
 };
 
 struct fatal_signal {
@@ -118,7 +123,12 @@ bool target_word(const struct target *target, uint64_t address, uint64_t *word);
 /* The string at `address`, or NULL unless it ends within `limit` bytes. */
 const char *target_string(const struct target *target, uint64_t address, size_t limit);
 
+/* The text after `prefix` in the environment that the process started with, or NULL. */
+const char *target_environment(const struct target *target, const char *prefix);
+
 const struct segment *target_segment_at(const struct target *target, uint64_t address);
+
+bool target_may_be_code(const struct target *target, uint64_t address);
 
 /* Whether any of the range should be in the core, but was cut off. */
 bool target_is_missing(const struct target *target, uint64_t start, uint64_t end);

@@ -1,8 +1,10 @@
 libmcheck_libformat_a_SOURCES += \
+	libmcheck/format/crash.c libmcheck/format/crash.h \
 	libmcheck/format/describe.c libmcheck/format/describe.h \
 	libmcheck/format/diagnose.c libmcheck/format/diagnose.h \
 	libmcheck/format/finding.c libmcheck/format/finding.h \
 	libmcheck/format/findings.def \
+	libmcheck/format/instruction.c libmcheck/format/instruction.h \
 	libmcheck/format/journal.h \
 	libmcheck/format/layout.h \
 	libmcheck/format/mark.c libmcheck/format/mark.h \

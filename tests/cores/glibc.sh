@@ -120,8 +120,11 @@ void *malloc(size_t size) { return (next += (size + 15) & ~15ul) - ((size + 15) 
 C
     $CC -shared -fPIC bump.c -o libbump.so
     make_core core "LD_PRELOAD=$PWD/libbump.so" "$SCENES" plain 10 >truth
-    expect_status 2 "$HEAPWARD" dump core
+    expect_status 2 "$HEAPWARD" verify core
     expect_match err 'takes malloc from .*libbump.so'
+    expect_status 0 "$HEAPWARD" dump core --format json
+    expect_json out '.allocator == "unknown" and (.complete | not) and .crash.signal == "SIGABRT"'
+    expect_json out 'any(.warnings[]; test("takes malloc from .*libbump.so"))'
 }
 
 inside_malloc_is_not_damage() {

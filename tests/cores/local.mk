@@ -1,20 +1,23 @@
 # Tests of the commands that read cores and live processes.
 core_tests = \
 	tests/cores/analysis.sh \
+	tests/cores/crashes.sh \
 	tests/cores/glibc.sh \
 	tests/cores/glibc-builds.sh \
 	tests/cores/libmcheck.sh \
+	tests/cores/odd-heaps.sh \
 	tests/cores/page.sh \
 	tests/cores/snapshot.sh \
 	tests/cores/sources.sh \
 	tests/cores/trials.sh
 TESTS += $(core_tests)
 EXTRA_DIST += $(core_tests) tests/samples/heap-1.core.xz \
-	$(addprefix tests/cores/, check-glibc-cores fold-pprof known_heap.c make-glibc-cores make-sample-core \
+	$(addprefix tests/cores/, check-glibc-cores crash_scenes.c fold-pprof known_heap.c make-glibc-cores make-sample-core \
 		page-driver.js sample_heap.c subject.sh)
 
 # Programs whose heaps are read.
-check_PROGRAMS += tests/cores/busy_heap tests/cores/heap_scenes tests/cores/subject
+check_PROGRAMS += tests/cores/busy_heap tests/cores/heap_scenes tests/cores/odd_heap tests/cores/subject
+tests_cores_odd_heap_CFLAGS = $(TEST_CFLAGS) -fno-builtin
 tests_cores_busy_heap_CFLAGS = $(TEST_CFLAGS) -fno-builtin
 tests_cores_heap_scenes_CFLAGS = $(TEST_CFLAGS) -fno-builtin -fno-optimize-sibling-calls -fno-inline -U_FORTIFY_SOURCE
 tests_cores_subject_CFLAGS = $(TEST_CFLAGS) -g -fno-builtin

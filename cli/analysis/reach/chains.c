@@ -1,5 +1,6 @@
 #include "cli/analysis/reach/chains.h"
 
+#include "cli/analysis/reach/reachability.h"
 #include "cli/base/array.h"
 #include "cli/base/progress.h"
 
@@ -155,6 +156,11 @@ static void find_referrers(struct references *references, const struct survey *s
 struct references *references_find(const struct survey *survey, uint32_t block, size_t limit)
 {
     struct chain global = shortest_chain(survey, block, true), other = shortest_chain(survey, block, false);
+    if (global.links->len == 0 && other.links->len == 0 && blocks_is_live(&survey->heap->blocks, block)) {
+        g_free(reachability_mark(survey, NULL)); /* adds tagged and unaligned pointers to the roots */
+        g_array_unref(other.links);
+        other = shortest_chain(survey, block, false);
+    }
     bool has_global = global.links->len > 0;
     if (has_global && other.links->len >= global.links->len)
         g_array_set_size(other.links, 0);
@@ -162,7 +168,8 @@ struct references *references_find(const struct survey *survey, uint32_t block, 
     struct references *references = g_new(struct references, 1);
     *references = (struct references){
         .block = block,
-        .sure = roots_are_complete(survey->heap),
+        .sure = roots_are_complete(survey->heap) &&
+                (has_global || other.links->len > 0 || !roots_were_withheld(survey->heap)),
         .chain = has_global ? global : other,
         .shorter = has_global ? other : global,
         .referrers = g_array_new(FALSE, FALSE, sizeof(struct referrer)),

@@ -138,12 +138,14 @@ static void check_count(struct glibc *glibc, const struct list *list, struct pla
                   list->bin, length, list->count);
 }
 
-/* In a core that is not whole, a link may lead to a chunk that is cut off, or to a heap that we missed. */
+/* A link may lead to a chunk that is not in the core; or, if the core is not whole, to a heap that we missed.
+ */
 static bool is_out_of_sight(const struct glibc *glibc, uint64_t chunk)
 {
-    return !glibc->target->complete && is_aligned(chunk, CHUNK_ALIGNMENT) &&
-           target_segment_at(glibc->target, chunk) &&
-           (!glibc_run_at(glibc, chunk) || !target_bytes(glibc->target, chunk, CHUNK_MINIMUM));
+    return is_aligned(chunk, CHUNK_ALIGNMENT) &&
+           (glibc_is_absent(glibc, chunk, CHUNK_MINIMUM) ||
+            (!glibc->target->complete && target_segment_at(glibc->target, chunk) &&
+             !glibc_run_at(glibc, chunk)));
 }
 
 static void follow(struct glibc *glibc, const struct list *list)

@@ -57,17 +57,16 @@ static bool is_answered(const struct glibc *glibc, uint64_t chunk, const struct 
     return link_of(glibc, link_of(glibc, chunk, direction->out), direction->back) == chunk;
 }
 
-static bool is_cut_off(const struct glibc *glibc, uint64_t chunk)
+static bool is_absent(const struct glibc *glibc, uint64_t chunk)
 {
-    return !glibc->target->complete && chunk <= UINT64_MAX - sizeof(struct free_chunk) &&
-           target_is_missing(glibc->target, chunk, chunk + sizeof(struct free_chunk));
+    return glibc_is_absent(glibc, chunk, sizeof(struct free_chunk));
 }
 
 bool glibc_is_linked(const struct glibc *glibc, uint64_t chunk)
 {
     for (size_t i = 0; i < BIN_DIRECTIONS; i++)
         if (!is_answered(glibc, chunk, &directions[i]) &&
-            !is_cut_off(glibc, link_of(glibc, chunk, directions[i].out)))
+            !is_absent(glibc, link_of(glibc, chunk, directions[i].out)))
             return false;
     return true;
 }
@@ -95,8 +94,7 @@ static bool is_at_fault(const struct glibc *glibc, const struct arena *arena, ui
                         const struct direction *direction)
 {
     uint64_t other = link_of(glibc, chunk, direction->out);
-    if (link_of(glibc, other, direction->back) == chunk || is_cut_off(glibc, chunk) ||
-        is_cut_off(glibc, other))
+    if (link_of(glibc, other, direction->back) == chunk || is_absent(glibc, chunk) || is_absent(glibc, other))
         return false;
     if (!is_bin(glibc, arena, other) && !is_free_chunk(glibc, arena, other))
         return true;

@@ -94,6 +94,24 @@ static void list_arenas_and_threads(const struct glibc *glibc)
     }
 }
 
+static void find_fills(const struct glibc *glibc)
+{
+    struct heap_fills *fills = &glibc->heap->fills;
+    fills->link_size[PLACE_FREE] = sizeof(struct links);
+    fills->link_size[PLACE_FASTBIN] = sizeof(uint64_t);
+    fills->link_size[PLACE_TCACHE] =
+        glibc->traits.key_kind == KEY_NONE ? sizeof(uint64_t) : sizeof(struct cache_entry);
+
+    const char *perturb = target_environment(glibc->target, "glibc.malloc.perturb=");
+    if (!perturb)
+        perturb = target_environment(glibc->target, "MALLOC_PERTURB_=");
+    uint8_t byte = perturb ? (uint8_t)g_ascii_strtoull(perturb, NULL, 0) : 0;
+    if (byte != 0) {
+        memset(fills->poison, byte, FILL_SIZE);
+        memset(fills->junk, (uint8_t)~byte, FILL_SIZE);
+    }
+}
+
 static char *describe(const struct traits *traits)
 {
     GString *text = g_string_new(NULL);
@@ -108,7 +126,7 @@ static char *describe(const struct traits *traits)
     return g_string_free(text, FALSE);
 }
 
-static enum outcome read_heap(struct glibc *glibc, GError **error)
+static enum outcome read_heap(struct glibc *glibc)
 {
     struct heap_model *heap = glibc->heap;
     glibc_find_arenas(glibc);
@@ -119,27 +137,21 @@ static enum outcome read_heap(struct glibc *glibc, GError **error)
         return OUTCOME_ABSENT;
 
     /* Newer releases set up the main arena even if nothing will use it. */
-    const struct target_module *replacement = glibc->runs->len == 0 ? libc_malloc_replacement(glibc->target)
-                                                                    : libc_known_replacement(glibc->target);
-    if (replacement && glibc->runs->len == 0) {
-        fail(error, "%s: the process takes malloc from %s; heapward reads the heaps of glibc and libmcheck",
-             glibc->target->name, replacement->path);
-        return OUTCOME_FAILED;
-    }
-    if (replacement)
-        heap_add_gap(heap, "The process also has the allocator in %s, whose heap we cannot read.",
-                     replacement->path);
+    if (glibc->runs->len == 0 && libc_malloc_replacement(glibc->target))
+        return OUTCOME_ABSENT;
 
     glibc_find_owners(glibc);
     read_chunks(glibc);
     check_arenas(glibc);
     glibc_judge_suspicions(glibc);
+    glibc_explain_last_call(glibc);
     list_arenas_and_threads(glibc);
+    find_fills(glibc);
     heap->layout = describe(&glibc->traits);
     return OUTCOME_READ;
 }
 
-enum outcome glibc_read(struct heap_model *heap, unsigned parts, GError **error)
+enum outcome glibc_read(struct heap_model *heap, unsigned parts, GError **error G_GNUC_UNUSED)
 {
     struct glibc glibc = {
         .heap = heap,
@@ -153,7 +165,7 @@ enum outcome glibc_read(struct heap_model *heap, unsigned parts, GError **error)
         .suspicions = g_array_new(FALSE, FALSE, sizeof(struct suspicion)),
     };
     g_array_set_clear_func(glibc.suspicions, clear_suspicion);
-    enum outcome outcome = read_heap(&glibc, error);
+    enum outcome outcome = read_heap(&glibc);
     glibc_clear(&glibc);
     return outcome;
 }

@@ -121,6 +121,20 @@ uint64_t recover_from_bad_header(struct walk *walk, uint64_t chunk)
     return pass_damage(walk, (struct block_record){0}, chunk, footing_after(walk, chunk));
 }
 
+/* The first chunk in fresh memory has nothing before it, which tells it from data that looks like chunks. */
+static uint64_t find_fresh_start(struct walk *walk, uint64_t from)
+{
+    uint64_t stop = last_resort(walk->run);
+    for (uint64_t at = from; (at = glibc_find_footing(walk->glibc, walk->run, at, stop)) < stop;
+         at += CHUNK_ALIGNMENT) {
+        const struct chunk_header *header = header_at(walk, at);
+        if (header && header->previous_size == 0 && header->size & PREVIOUS_IN_USE &&
+            header->size >= CHUNK_MINIMUM)
+            return at;
+    }
+    return stop;
+}
+
 /* In the middle of the main heap, a fence means that the program moved the break itself.  What lies between
  * it and the next chunk is the program's. */
 uint64_t recover_from_fence(struct walk *walk, uint64_t fence)
@@ -129,7 +143,7 @@ uint64_t recover_from_fence(struct walk *walk, uint64_t fence)
     uint64_t end = align_up(fence, SMALLEST_PAGE);
     if (!run->arena->is_main || end >= last_resort(run))
         return run->end;
-    uint64_t footing = glibc_find_footing(walk->glibc, run, end, last_resort(run));
+    uint64_t footing = find_fresh_start(walk, end);
     walk_close_region(walk, end);
     walk_open_region(walk, footing);
     return footing;

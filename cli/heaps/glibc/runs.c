@@ -28,6 +28,15 @@ const struct run *glibc_run_at(const struct glibc *glibc, uint64_t address)
     return address >= run->start && address < run->end ? run : NULL;
 }
 
+bool glibc_is_absent(const struct glibc *glibc, uint64_t address, size_t size)
+{
+    if (address > UINT64_MAX - size)
+        return false;
+    return target_is_missing(glibc->target, address, address + size) ||
+           (glibc_run_at(glibc, address) && glibc_run_at(glibc, address + size - 1) &&
+            !target_bytes(glibc->target, address, size));
+}
+
 uint64_t glibc_mapped_until(const struct glibc *glibc, uint64_t address, uint64_t limit)
 {
     /* A program may protect pages inside its blocks, so only the first mapping need be writable. */
@@ -122,6 +131,34 @@ static void find_contiguous_heap(struct glibc *glibc, struct arena *arena)
     add_run(glibc, (struct run){start, align_up(start, CHUNK_ALIGNMENT), end, .arena = arena});
 }
 
+/* If even the first sbrk failed, the base is a mapping like any other, just below the libraries. */
+static bool is_among_libraries(const struct target *target, uint64_t address)
+{
+    for (size_t i = 0; i < target->module_count; i++)
+        if (target->modules[i].start - address < 64 * GIB)
+            return true;
+    return false;
+}
+
+/* An arena that could not grow in place has scattered runs, which scan.c finds.  But all that it has had from
+ * sbrk is in the mapping at its base, where the program's own sbrk may have left gaps of any size. */
+static void find_break_heap(struct glibc *glibc, struct arena *arena)
+{
+    uint64_t start = arena->parameters.heap_base, top = arena->body->top;
+    const struct segment *segment = target_segment_at(glibc->target, start), *last = segment;
+    if (!segment || !glibc->target->complete || is_among_libraries(glibc->target, start))
+        return;
+    /* madvise and mprotect split a mapping. */
+    while (last + 1 < glibc->target->segments + glibc->target->segment_count && last[1].start == last->end &&
+           !last[1].file)
+        last++;
+    uint64_t end = last->end;
+    const struct chunk_header *header = GLIBC_VIEW(glibc, struct chunk_header, top);
+    if (header && top >= start && top < end && chunk_size(header->size) <= end - top)
+        end = top + chunk_size(header->size);
+    add_run(glibc, (struct run){start, align_up(start, CHUNK_ALIGNMENT), end, .arena = arena});
+}
+
 void glibc_find_runs(struct glibc *glibc)
 {
     for (size_t i = 0; i < glibc->target->segment_count; i++) {
@@ -131,8 +168,8 @@ void glibc_find_runs(struct glibc *glibc)
     }
     for (guint i = 0; i < glibc->arenas->len; i++) {
         struct arena *arena = glibc->arenas->pdata[i];
-        if (arena->is_main && !(arena->head->flags & NONCONTIGUOUS) && glibc_system_memory(glibc, arena) > 0)
-            find_contiguous_heap(glibc, arena);
+        if (arena->is_main && glibc_system_memory(glibc, arena) > 0)
+            (arena->head->flags & NONCONTIGUOUS ? find_break_heap : find_contiguous_heap)(glibc, arena);
     }
     glibc_sort_runs(glibc);
 

@@ -88,12 +88,17 @@ void glibc_sort_runs(struct glibc *glibc);
 /* The end of the writable mappings that follow on from `address`, but no further than `limit`. */
 uint64_t glibc_mapped_until(const struct glibc *glibc, uint64_t address, uint64_t limit);
 
+/* Whether any of the `size` bytes are of a heap but not in the core: cut off, or kept out by MADV_DONTDUMP.
+ * Nothing that leads there can be called wrong. */
+bool glibc_is_absent(const struct glibc *glibc, uint64_t address, size_t size);
+
 /* scan.c: what no record points to, which is mapped chunks and the main arena's scattered runs. */
 void glibc_scan_pages(struct glibc *glibc);
 
 /* threads.c */
 void glibc_find_owners(struct glibc *glibc);
 void glibc_find_malloc_code(struct glibc *glibc);
+bool glibc_is_malloc_code(const struct glibc *glibc, uint64_t pc);
 /* Whether a thread may have been changing the arena.  These three unwind stacks: ask only when in doubt. */
 bool glibc_arena_is_busy(struct glibc *glibc, const struct arena *arena);
 bool glibc_thread_in_malloc(const struct glibc *glibc, const struct thread *thread);
@@ -125,6 +130,9 @@ void glibc_suspect_record(struct glibc *glibc, struct arena *arena, uint64_t add
 void glibc_judge_suspicions(struct glibc *glibc);
 /* The kind of misuse that this message of glibc's malloc reports; FINDING_NONE for any other text. */
 enum finding_kind glibc_complaint_kind(const char *message);
+
+/* last_call.c: a finding for the call that glibc died in, unless damage explains it. */
+void glibc_explain_last_call(struct glibc *glibc);
 
 static inline struct run *run_number(const struct glibc *glibc, size_t index)
 {

@@ -131,20 +131,6 @@ static void report(struct glibc *glibc, struct suspicion *suspicion)
         heap_add_gap(glibc->heap, "Where a header is destroyed, one block may stand for several.");
 }
 
-/* glibc refuses a double or invalid free before it does harm, so the heap may show nothing. */
-static void report_complaint(struct glibc *glibc)
-{
-    struct finding record = {
-        .kind = (uint8_t)glibc_complaint_kind(glibc->heap->abort_message), .arena = NO_ARENA, .count = 1};
-    if (record.kind == FINDING_NONE)
-        return;
-    g_autofree char *detail =
-        g_strdup_printf("glibc aborted with \"%s\". The heap does not show which block it was given.",
-                        glibc->heap->abort_message);
-    record.thread = glibc->target->thread_count > 0 ? (uint32_t)glibc->target->threads[0].id : 0;
-    heap_add_finding(glibc->heap, &record, true, detail);
-}
-
 void glibc_judge_suspicions(struct glibc *glibc)
 {
     excuse_busy_arenas(glibc);
@@ -157,6 +143,4 @@ void glibc_judge_suspicions(struct glibc *glibc)
         }
     }
     glibc->heap->findings_omitted += glibc->suspicions_omitted;
-    if (glibc->heap->findings->len == 0)
-        report_complaint(glibc);
 }

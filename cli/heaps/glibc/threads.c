@@ -126,7 +126,7 @@ static bool is_in_system_call(const struct glibc *glibc, const struct thread *th
     return code && memcmp(code, instruction, size) == 0;
 }
 
-static bool is_malloc_code(const struct glibc *glibc, uint64_t pc)
+bool glibc_is_malloc_code(const struct glibc *glibc, uint64_t pc)
 {
     return pc >= glibc->malloc_code.start && pc < glibc->malloc_code.end;
 }
@@ -147,7 +147,7 @@ bool glibc_thread_in_malloc(const struct glibc *glibc, const struct thread *thre
     size_t count;
     const struct call *calls = target_calls(glibc->target, thread, &count);
     for (size_t i = 0; i < count; i++)
-        if (is_malloc_code(glibc, calls[i].pc))
+        if (glibc_is_malloc_code(glibc, calls[i].pc))
             return true;
     return false;
 }
@@ -165,11 +165,12 @@ void glibc_find_malloc_code(struct glibc *glibc)
 {
     const struct target *target = glibc->target;
     glibc->malloc_code = find_malloc_code(glibc);
-    bool faulted =
-        (target->signal.number == SIGSEGV || target->signal.number == SIGBUS) && target->signal.code > 0;
+    struct fault fault;
     glibc->died_in_malloc = glibc_complaint_kind(glibc->heap->abort_message) != FINDING_NONE;
-    if (faulted && target->thread_count > 0)
-        glibc->died_in_malloc |= glibc->malloc_code.end == 0 || is_malloc_code(glibc, target->threads[0].pc);
+    if (target_fault(target, &fault)) {
+        glibc->heap->crash.is_in_allocator = glibc_is_malloc_code(glibc, fault.state.pc);
+        glibc->died_in_malloc |= glibc->malloc_code.end == 0 || glibc->heap->crash.is_in_allocator;
+    }
 }
 
 /* A thread that dies in malloc keeps its lock, so there a lock excuses only an arena of another thread. */

@@ -175,7 +175,11 @@ void walk_close_region(struct walk *walk, uint64_t end)
     accounts->overhead = excess_over(end - walk->region.start, heap_held(accounts) + accounts->released);
     if (end == walk->run->end)
         accounts->released += walk->run->released;
-    g_array_append_val(heap->regions, walk->region);
+    if (end > walk->region.start) {
+        g_array_append_val(heap->regions, walk->region);
+        heap->withholds_contents |= heap->target->complete &&
+                                    !target_bytes(heap->target, walk->region.start, end - walk->region.start);
+    }
 
     update_pinning(walk);
     if (walk->pinning.blocks > 0) {

@@ -76,6 +76,19 @@ static void book_span(struct mcheck *mcheck, const struct span_view *span, struc
         heap_add_gap(mcheck->heap, "The contents of some blocks are not in the core.");
 }
 
+/* gdb cannot read past a guard that madvise installed, and writes zeros to the end of the mapping.  A guarded
+ * block's last page is never all zeros, unless the block fills it; and then we cannot tell. */
+static bool was_zeroed_by_gdb(const struct mcheck *mcheck, const struct span_view *span)
+{
+    static const uint8_t zeros[SMALLEST_PAGE];
+    if (!mcheck->target->from_gdb || span->record.kind != SPAN_GUARDED || span->record.flags & SPAN_PROTECTED)
+        return false;
+    struct block_record block = span_block(span, 0, span->words[0]);
+    uint64_t last = block.address + MAX(block.size, 1) - 1;
+    const void *page = target_bytes(mcheck->target, align_down(last, sizeof zeros), sizeof zeros);
+    return page && memcmp(page, zeros, sizeof zeros) == 0;
+}
+
 static void book_granules(struct mcheck *mcheck, const struct heap_view *heap, uint32_t first, uint32_t end,
                           struct heap_accounts *accounts)
 {
@@ -110,7 +123,10 @@ static void book_spans(struct mcheck *mcheck, const struct heap_view *heap, stru
         mcheck->slots_left -= span.record.slot_count;
         book_granules(mcheck, heap, booked, granule, accounts);
         book_span(mcheck, &span, accounts);
-        if (mcheck->parts & HEAP_FINDINGS)
+        if (was_zeroed_by_gdb(mcheck, &span))
+            heap_add_gap(mcheck->heap, "gdb wrote zeros in place of the blocks that follow a guard page; "
+                                       "take the core with heapward snapshot.");
+        else if (mcheck->parts & HEAP_FINDINGS)
             verify_span(&mcheck->verifier, &span);
         granule += (uint32_t)(align_up(span.record.length, GRANULE) / GRANULE);
         booked = granule;

@@ -18,11 +18,22 @@ static void search(struct mcheck *mcheck, uint64_t start, uint64_t limit, uint64
     }
 }
 
+/* Every format opens its root and its heaps alike: the magic number, the version, and the record's own
+ * address. */
+static void note_other_version(struct mcheck *mcheck, uint64_t address, uint64_t magic)
+{
+    const struct root *record = mcheck_record(mcheck, address, offsetof(struct root, page_size));
+    if (record && record->magic == magic && (uintptr_t)record->self == address &&
+        record->version != FORMAT_VERSION) {
+        mcheck->has_other_version = true;
+        mcheck->other_version = record->version;
+    }
+}
+
 static uint64_t try_root(struct mcheck *mcheck, uint64_t address)
 {
-    if (!mcheck->root && root_open(&mcheck->view, address, &mcheck->root) == READ_NEWER)
-        target_read(mcheck->target, address + offsetof(struct root, version), &mcheck->newer_version,
-                    sizeof mcheck->newer_version);
+    if (!mcheck->root && root_open(&mcheck->view, address, &mcheck->root) != READ_OK)
+        note_other_version(mcheck, address, ROOT_MAGIC);
     return 0;
 }
 
@@ -35,11 +46,10 @@ static void add_extent(struct mcheck *mcheck, uint64_t start, uint64_t record, b
 static uint64_t try_heap(struct mcheck *mcheck, uint64_t address)
 {
     struct heap_view heap = {0};
-    enum reading reading = heap_open(&mcheck->view, address, &heap);
-    if (reading == READ_NEWER)
-        mcheck->newer_version = heap.record.version;
-    if (reading != READ_OK)
+    if (heap_open(&mcheck->view, address, &heap) != READ_OK) {
+        note_other_version(mcheck, address, HEAP_MAGIC);
         return 0;
+    }
     add_extent(mcheck, address, address, false);
     try_root(mcheck, (uintptr_t)heap.record.root);
     return heap.record.length - 1;

@@ -189,21 +189,37 @@ static void read_root(struct mcheck *mcheck)
     read_own_mappings(mcheck);
 }
 
+/* The poison differs from the canary only under MALLOC_PERTURB_, which also fills new blocks.  Otherwise a
+ * new block keeps the poison that its slot had. */
+static void find_fills(const struct mcheck *mcheck)
+{
+    const struct patterns *patterns = &mcheck->view.patterns;
+    struct heap_fills *fills = &mcheck->heap->fills;
+    bool is_perturbed = memcmp(patterns->poison, patterns->canary, FILL_SIZE) != 0;
+    for (size_t i = 0; i < FILL_SIZE; i++) {
+        fills->canary[i] = patterns->canary[i];
+        fills->poison[i] = patterns->poison[i];
+        fills->junk[i] = is_perturbed ? (uint8_t)~patterns->poison[i] : patterns->poison[i];
+    }
+}
+
 static enum outcome read_heap(struct mcheck *mcheck, GError **error)
 {
     mcheck_locate(mcheck);
     if (!mcheck->root && mcheck->extents->len == 0) {
-        if (mcheck->newer_version == 0)
+        if (!mcheck->has_other_version)
             return OUTCOME_ABSENT;
-        fail(error,
-             "%s: its heap is in libmcheck's format %u, and this heapward reads up to %d; use a newer one",
-             mcheck->target->name, mcheck->newer_version, FORMAT_VERSION);
-        return OUTCOME_FAILED;
+        fail(error, "%s: its heap is in libmcheck's format %u, and this heapward reads format %d; %s",
+             mcheck->target->name, mcheck->other_version, FORMAT_VERSION,
+             mcheck->other_version > FORMAT_VERSION ? "use a newer one"
+                                                    : "no release wrote that, so the core may be damaged");
+        return OUTCOME_REFUSED;
     }
     read_root(mcheck);
     mcheck_book_extents(mcheck);
     if (mcheck->verifier.incomplete && mcheck->heap->gaps->len == 0)
         heap_add_gap(mcheck->heap, "The contents of some blocks are not in the core.");
+    find_fills(mcheck);
     list_arenas(mcheck);
     list_classes_and_contexts(mcheck);
     return OUTCOME_READ;

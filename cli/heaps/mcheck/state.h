@@ -20,11 +20,12 @@ struct mcheck {
     struct verifier verifier;
 
     const struct root *root; /* NULL if it is not in the core */
-    uint32_t newer_version;  /* if a record is of a format later than ours */
-    uint64_t slots_left;     /* each has a word in the core, so records that claim more must overlap */
-    GArray *extents;         /* of struct extent, by start */
-    GHashTable *classes;     /* of struct heap_class, by size */
-    GHashTable *contexts;    /* of struct heap_context, by number */
+    bool has_other_version;  /* a record is of a format that is not ours */
+    uint32_t other_version;
+    uint64_t slots_left;  /* each has a word in the core, so records that claim more must overlap */
+    GArray *extents;      /* of struct extent, by start */
+    GHashTable *classes;  /* of struct heap_class, by size */
+    GHashTable *contexts; /* of struct heap_context, by number */
     bool arena_seen[MAX_ARENAS + 1], arena_corrupt[MAX_ARENAS + 1];
 };
 

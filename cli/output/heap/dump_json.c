@@ -1,5 +1,6 @@
 #include "cli/output/heap/dump.h"
 
+#include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/heap_report.h"
 #include "cli/output/json.h"
 #include "cli/target/symbols/frames.h"
@@ -102,6 +103,7 @@ void print_dump_json(FILE *out, const struct heap_model *heap)
     json_t *document = heap_json_document(heap);
     json_object_set_new(document, "layout", json_text(heap->layout));
     json_object_set_new(document, "process", json_process(heap));
+    json_object_set_new(document, "crash", json_heap_crash(heap));
     with_accounts(document, &heap->accounts);
     json_object_set_new(document, "resident_bytes",
                         knows_residency ? json_count(resident.heap) : json_null());

@@ -4,15 +4,13 @@
 
 #include "cli/base/order.h"
 #include "cli/base/units.h"
-#include "cli/model/source.h"
 #include "cli/output/finding_text.h"
+#include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/heap_report.h"
-#include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
-#include "cli/target/symbols/frames.h"
 
 /* What fits on one screen. */
-enum { BRIEF_FRAMES = 6, BRIEF_FINDINGS = 3, BRIEF_ARENAS = 6, BRIEF_CLASSES = 4, BRIEF_CONTEXTS = 4 };
+enum { BRIEF_FINDINGS = 3, BRIEF_ARENAS = 6, BRIEF_CLASSES = 4, BRIEF_CONTEXTS = 4 };
 
 #define ACCOUNT_TITLES "%12s %10s %10s %10s %10s %10s"
 
@@ -31,42 +29,6 @@ static void print_rest(const struct dump *dump, size_t shown, size_t all, const 
 static size_t how_many(const struct dump *dump, size_t all, size_t brief)
 {
     return dump->everything ? all : MIN(all, brief);
-}
-
-/* The frames of abort() and of the allocator's report say nothing; the screen goes to those above them. */
-static void print_last_stack(const struct dump *dump)
-{
-    const struct target *target = dump->heap->target;
-    AUTO_CALL_STACK stack = {0};
-    target_resolve_thread(target, &target->threads[0], &stack);
-    const struct frame *own = call_stack_own_frame(&stack);
-    size_t first = 0;
-    if (!dump->everything && own && own - stack.frames > BRIEF_FRAMES / 2)
-        first = (size_t)(own - stack.frames) - BRIEF_FRAMES / 2;
-    size_t end = first + how_many(dump, stack.count - first, BRIEF_FRAMES);
-    print_line(dump->out, "Thread %d was here:", target->threads[0].id);
-    for (size_t i = first; i < end; i++) {
-        fputs("    ", dump->out);
-        print_frame(dump->out, i, &stack.frames[i]);
-        fputc('\n', dump->out);
-        const char *source = &stack.frames[i] == own ? source_line(own) : NULL;
-        if (source) {
-            print_styled(dump->out, STYLE_DIM, "         %s", source);
-            fputc('\n', dump->out);
-        }
-    }
-}
-
-static void print_fate(const struct dump *dump)
-{
-    const struct heap_model *heap = dump->heap;
-    g_autofree char *fate = heap_fate_sentence(heap);
-    print_styled(dump->out, STYLE_BOLD, "%s", fate);
-    fputc('\n', dump->out);
-    if (heap->abort_message)
-        print_line(dump->out, "glibc said: %s", heap->abort_message);
-    if (heap->target->signal.number != 0 && heap->target->thread_count > 0)
-        print_last_stack(dump);
 }
 
 static void print_finding_lines(const struct dump *dump)
@@ -262,7 +224,7 @@ static void print_threads(const struct dump *dump)
 void print_dump(FILE *out, const struct heap_model *heap, bool everything)
 {
     const struct dump dump = {out, heap, everything};
-    print_fate(&dump);
+    print_fate(out, heap, everything);
     print_finding_lines(&dump);
     print_totals(&dump);
     print_arenas(&dump);

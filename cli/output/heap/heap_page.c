@@ -3,11 +3,11 @@
 #include "cli/base/exhaustion.h"
 #include "cli/base/units.h"
 #include "cli/output/finding_text.h"
+#include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/heap_report.h"
 #include "cli/output/heap/leaks_report.h"
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
-#include "cli/target/symbols/frames.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -81,24 +81,30 @@ static void write_findings(struct page *page, const struct heap_model *heap, boo
         page_paragraph(page, "heapward verify lists the other findings.");
 }
 
-static void write_fate(struct page *page, const struct heap_model *heap)
+static void write_crash(struct page *page, const struct heap_model *heap)
 {
-    const struct target *target = heap->target;
-    /* When libmcheck halts, its finding has the stack already. */
-    bool halted = heap->allocator->records_stacks && target->signal.number == SIGABRT &&
-                  heap->findings->len > 0 && g_array_index(heap->findings, struct heap_finding, 0).recorded;
-    if (target->signal.number == 0 || target->thread_count == 0 || halted)
+    if (heap->target->signal.number == 0)
         return;
-    AUTO_CALL_STACK stack = {0};
-    target_resolve_thread(target, &target->threads[0], &stack);
-    struct passage last;
-    passage_open(&last);
-    if (heap->abort_message)
-        print_line(last.out, "glibc said: %s", heap->abort_message);
-    print_line(last.out, "Thread %d was here:", target->threads[0].id);
-    print_stack(last.out, &stack);
-    page_heading(page, "How it ended");
-    passage_add_to(page, &last);
+    g_autofree char *fate = fate_sentence(heap), *cause = cause_sentence(heap);
+    g_autofree char *both = g_strjoin(" ", fate, cause, NULL);
+    page_notice(page, TONE_BAD, both);
+    /* When the allocator halts the process, its finding has the stack already. */
+    const struct heap_finding *first =
+        heap->findings->len > 0 ? &g_array_index(heap->findings, struct heap_finding, 0) : NULL;
+    if (first && first->recorded && heap->allocator->records_stacks && heap->target->signal.number == SIGABRT)
+        return;
+    struct passage details;
+    print_crash_details(passage_open(&details), heap, true);
+    passage_add_to(page, &details);
+}
+
+/* Beside a crash, a clean heap is no good news. */
+static void write_all_clear(struct page *page, const struct heap_model *heap, const char *text)
+{
+    if (heap->target->signal.number != 0)
+        page_paragraph(page, "%s", text);
+    else
+        page_notice(page, TONE_GOOD, text);
 }
 
 static void write_verdict(struct page *page, const struct overview *overview, bool with_contents)
@@ -107,16 +113,20 @@ static void write_verdict(struct page *page, const struct overview *overview, bo
     const struct leaks *leaks = overview->leaks;
     uint64_t findings = heap->findings->len + heap->findings_omitted;
     page_section(page, "Verdict");
+    write_crash(page, heap);
     g_autofree char *misuse =
         g_strdup_printf("The heap was misused: %s finding%s.", human_count(findings).text, plural(findings));
     if (findings > 0)
         page_notice(page, TONE_BAD, misuse);
     else if (heap->complete)
-        page_notice(page, TONE_GOOD, "No damage was found in the heap.");
+        write_all_clear(page, heap, "No damage was found in the heap.");
     else
         page_notice(page, TONE_WARNING, "No damage was found, but part of the heap could not be read.");
     g_autofree char *lost = leaks_verdict(leaks);
-    page_notice(page, leaks->sure && leaks->groups->len == 0 ? TONE_GOOD : TONE_WARNING, lost);
+    if (leaks->sure && leaks->groups->len == 0)
+        write_all_clear(page, heap, lost);
+    else
+        page_notice(page, TONE_WARNING, lost);
     g_autofree char *waste = heap_waste_sentence(heap);
     if (waste)
         page_notice(page, TONE_WARNING, waste);
@@ -124,7 +134,6 @@ static void write_verdict(struct page *page, const struct overview *overview, bo
     for (size_t i = 0; i < MIN(caveats->len, MOST_CAVEATS); i++)
         page_paragraph(page, "%s", (const char *)caveats->pdata[i]);
     write_findings(page, heap, with_contents);
-    write_fate(page, heap);
 }
 
 static void write_arenas(struct page *page, const struct heap_model *heap)

@@ -1,8 +1,6 @@
 #include "cli/output/heap/heap_report.h"
 
 #include <inttypes.h>
-#include <signal.h>
-#include <string.h>
 
 #include "cli/base/printable.h"
 #include "cli/base/units.h"
@@ -98,31 +96,6 @@ json_t *heap_json_document(const struct heap_model *heap)
     json_object_set_new(document, "allocator", json_string(heap->allocator->name));
     json_object_set_new(document, "warnings", json_texts(caveats));
     return document;
-}
-
-char *heap_fate_sentence(const struct heap_model *heap)
-{
-    const struct target *target = heap->target;
-    GString *text = g_string_new(target->pid ? NULL : "The process");
-    if (target->pid)
-        g_string_append_printf(text, "Process %d", target->pid);
-    if (target->command[0])
-        g_string_append_printf(text, " (%s)", target->command);
-    int number = target->signal.number;
-    if (number == 0) {
-        g_string_append(text, target->thread_count > 0 ? " was running when its memory was copied."
-                                                       : " left no record of how it ended.");
-        return g_string_free(text, FALSE);
-    }
-    const char *name = sigabbrev_np(number);
-    if (name)
-        g_string_append_printf(text, " died of SIG%s", name);
-    else
-        g_string_append_printf(text, " died of signal %d", number);
-    if (target->signal.has_address)
-        g_string_append_printf(text, ", at address 0x%" PRIx64, target->signal.address);
-    g_string_append_c(text, '.');
-    return g_string_free(text, FALSE);
 }
 
 static bool is_notable(const struct heap_model *heap, uint64_t bytes)

@@ -1,5 +1,5 @@
-/* What every command that reads a heap says in the same words: its findings, its caveats, how the process
- * ended and where its memory went. */
+/* What every command that reads a heap says in the same words: its findings, its caveats and where its memory
+ * went. */
 #pragma once
 
 #include <jansson.h>
@@ -17,9 +17,6 @@ void print_heap_caveats(FILE *out, const struct heap_model *heap);
 
 /* json_document, with "allocator" and "warnings". */
 json_t *heap_json_document(const struct heap_model *heap);
-
-/* "Process 42 died of SIGABRT.", or that it was running.  For g_free. */
-char *heap_fate_sentence(const struct heap_model *heap);
 
 /* Why the heap holds much more than is live; NULL if it does not.  For g_free. */
 char *heap_waste_sentence(const struct heap_model *heap);

@@ -1,6 +1,7 @@
 cli_libcli_a_SOURCES += \
 	cli/output/heap/advice.c cli/output/heap/advice.h \
 	cli/output/heap/block_list.c cli/output/heap/block_list.h \
+	cli/output/heap/crash_report.c cli/output/heap/crash_report.h \
 	cli/output/heap/diff_report.c cli/output/heap/diff_report.h \
 	cli/output/heap/dump.h \
 	cli/output/heap/dump_json.c \

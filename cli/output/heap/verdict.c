@@ -1,6 +1,7 @@
 #include "cli/output/heap/verdict.h"
 
 #include "cli/base/units.h"
+#include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/heap_report.h"
 #include "cli/output/json.h"
 #include "cli/output/terminal.h"
@@ -18,8 +19,12 @@ static void print_conclusion(FILE *out, const struct heap_model *heap, size_t sh
             print_styled(out, STYLE_PLAIN, "; the first %zu are shown%s", shown,
                          shown < heap->findings->len ? " (--all shows more)" : "");
         print_line(out, ".");
+    } else if (crash_is_misuse(heap->crash.explanation.cause)) {
+        print_styled(out, STYLE_ERROR, "The process died of misusing the heap");
+        print_line(out, ", though it left no damage there.");
+        return;
     } else if (heap->complete) {
-        print_styled(out, STYLE_GOOD, "No damage found");
+        print_styled(out, heap->target->signal.number != 0 ? STYLE_PLAIN : STYLE_GOOD, "No damage found");
         print_line(out, " in a %s heap of %s live block%s.", heap->allocator->name, human_count(live).text,
                    plural(live));
     } else {
@@ -40,6 +45,10 @@ void print_verdict(FILE *out, const struct heap_model *heap, bool everything)
 {
     g_autoptr(GPtrArray) findings = heap_resolve_findings(heap);
     size_t shown = everything ? findings->len : MIN(findings->len, BRIEF_FINDINGS);
+    if (heap->target->signal.number != 0) {
+        print_fate(out, heap, everything);
+        fputc('\n', out);
+    }
     for (size_t i = 0; i < shown; i++) {
         print_heap_finding(out, heap, findings->pdata[i]);
         fputc('\n', out);
@@ -52,6 +61,7 @@ void print_verdict_json(FILE *out, const struct heap_model *heap)
 {
     g_autoptr(GPtrArray) findings = heap_resolve_findings(heap);
     json_t *document = heap_json_document(heap);
+    json_object_set_new(document, "crash", json_heap_crash(heap));
     json_object_set_new(document, "live", json_totals(heap->accounts.live_blocks, heap->accounts.live));
     json_object_set_new(document, "findings", json_findings(findings));
     json_object_set_new(document, "findings_omitted", json_count(heap->findings_omitted));

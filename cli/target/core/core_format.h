@@ -62,6 +62,7 @@ struct architecture {
     uint64_t signature_mask;               /* of a return address, if no note gives it */
     unsigned dwarf_count, dwarf_stack_pointer;
     uint8_t from_dwarf[MAX_DWARF_REGISTERS];
+    uint8_t preserved[PRESERVED_REGISTERS]; /* by their DWARF numbers, none of which is 0 */
 };
 
 /* NULL for a machine that we do not know. */

@@ -8,15 +8,6 @@ struct walk {
     GArray *calls;
 };
 
-static bool may_be_code(const struct target *target, uint64_t address)
-{
-    const struct segment *segment = target_segment_at(target, address);
-    if (!segment || (segment->permissions & PERMIT_EXECUTE))
-        return segment != NULL;
-    /* gcore does not say how the mappings that it left out were protected. */
-    return !segment->present && !(segment->permissions & PERMIT_WRITE) && target_module_at(target, address);
-}
-
 /* Not so for the code that a signal interrupted, if the handler has a stack of its own. */
 static bool is_further_up(const struct target *target, const struct call *callee, const struct call *caller)
 {
@@ -30,8 +21,17 @@ static bool is_plausible_caller(const struct target *target, const struct call *
 {
     const struct target_module *module = target_module_at(target, callee->pc);
     bool is_repeat = caller->pc == callee->pc && caller->stack_start == callee->stack_start;
-    return may_be_code(target, caller->pc) && !is_repeat &&
+    return (caller->was_interrupted || target_may_be_code(target, caller->pc)) && !is_repeat &&
            ((module && module->file) || is_further_up(target, callee, caller));
+}
+
+/* libdw forgets a register that a function did not have to save.  It is then as it was in the callee. */
+static void read_preserved(const struct walk *walk, Dwfl_Frame *frame, struct call *call)
+{
+    const uint8_t *numbers = walk->core->architecture->preserved;
+    for (size_t i = 0; i < PRESERVED_REGISTERS && numbers[i] != 0; i++)
+        if (dwfl_frame_reg(frame, numbers[i], &call->preserved[i]) != 0 && walk->calls->len > 0)
+            call->preserved[i] = g_array_index(walk->calls, struct call, walk->calls->len - 1).preserved[i];
 }
 
 static int add_call(Dwfl_Frame *frame, void *argument)
@@ -47,6 +47,8 @@ static int add_call(Dwfl_Frame *frame, void *argument)
     if (dwfl_frame_reg(frame, walk->core->architecture->dwarf_stack_pointer, &call.stack_start) != 0)
         call.stack_start = 0;
     call.stack_end = call.stack_start;
+    call.was_interrupted = is_exact;
+    read_preserved(walk, frame, &call);
 
     if (walk->calls->len) {
         struct call *callee = &g_array_index(walk->calls, struct call, walk->calls->len - 1);
@@ -65,9 +67,14 @@ static GArray *unwind(const struct core *core, const struct thread *thread)
     Dwfl *dwfl = debug_session_of(core);
     if (dwfl)
         dwfl_getthread_frames(dwfl, (pid_t)(thread - core->target.threads) + 1, add_call, &walk);
-    if (walk.calls->len == 0) {
-        struct call innermost = {thread->pc, thread->stack_pointer, thread->stack_pointer};
-        g_array_append_val(walk.calls, innermost);
+    /* After a call through a bad pointer, the unwinding started from the caller. */
+    if (walk.calls->len == 0 || !target_may_be_code(&core->target, thread->pc)) {
+        struct call innermost = {thread->pc, thread->stack_pointer, thread->stack_pointer,
+                                 .was_interrupted = true};
+        if (walk.calls->len > 0 &&
+            !target_may_be_code(&core->target, g_array_index(walk.calls, struct call, 0).pc))
+            g_array_set_size(walk.calls, 0);
+        g_array_prepend_val(walk.calls, innermost);
     }
     return walk.calls;
 }

@@ -32,6 +32,18 @@ static bool read_word(G_GNUC_UNUSED Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *
     return true;
 }
 
+/* Undoes a call that has just been made.  Returns an address inside its instruction. */
+static uint64_t return_to_caller(const struct core *core, Dwarf_Word *registers)
+{
+    enum { AARCH64_LINK_REGISTER = 30, X86_64_PC = 16 };
+    if (core->target.machine == MACHINE_AARCH64)
+        return registers[AARCH64_LINK_REGISTER] - 1;
+    Dwarf_Word *stack_pointer = &registers[core->architecture->dwarf_stack_pointer];
+    target_word(&core->target, *stack_pointer, &registers[X86_64_PC]);
+    *stack_pointer += sizeof(uint64_t);
+    return --registers[X86_64_PC];
+}
+
 static bool set_registers(Dwfl_Thread *handle, void *argument)
 {
     const struct core *core = ((const struct debug_session *)argument)->core;
@@ -39,7 +51,10 @@ static bool set_registers(Dwfl_Thread *handle, void *argument)
     Dwarf_Word registers[MAX_DWARF_REGISTERS];
     for (size_t i = 0; i < core->architecture->dwarf_count; i++)
         registers[i] = thread->registers[core->architecture->from_dwarf[i]] & ~core->pointer_signature_mask;
-    dwfl_thread_state_register_pc(handle, thread->pc);
+    uint64_t pc = thread->pc;
+    if (!target_may_be_code(&core->target, pc))
+        pc = return_to_caller(core, registers);
+    dwfl_thread_state_register_pc(handle, pc);
     return dwfl_thread_state_registers(handle, 0, core->architecture->dwarf_count, registers);
 }
 

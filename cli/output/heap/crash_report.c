@@ -1,0 +1,163 @@
+#include "cli/output/heap/crash_report.h"
+
+#include "cli/heaps/resolve.h"
+#include "cli/model/source.h"
+#include "cli/output/json.h"
+#include "cli/output/stack_text.h"
+#include "cli/output/terminal.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { BRIEF_FRAMES = 6, BRIEF_REGISTERS = 4, SENTENCE_SIZE = 512 };
+
+static char *signal_name(int number)
+{
+    const char *name = sigabbrev_np(number);
+    return name ? g_strconcat("SIG", name, NULL) : g_strdup_printf("signal %d", number);
+}
+
+char *fate_sentence(const struct heap_model *heap)
+{
+    const struct target *target = heap->target;
+    GString *text = g_string_new(target->pid ? NULL : "The process");
+    if (target->pid)
+        g_string_append_printf(text, "Process %d", target->pid);
+    if (target->command[0])
+        g_string_append_printf(text, " (%s)", target->command);
+    int number = target->signal.number;
+    if (number == 0) {
+        g_string_append(text, target->thread_count > 0 ? " was running when its memory was copied."
+                                                       : " left no record of how it ended.");
+        return g_string_free(text, FALSE);
+    }
+    g_autofree char *name = signal_name(number);
+    g_string_append_printf(text, " died of %s", name);
+    const struct fault *fault = &heap->crash.fault;
+    if (fault->first_call > 0) {
+        g_autofree char *first = signal_name(fault->signal);
+        g_string_append_printf(text, ", in its handler for a %s", first);
+    }
+    if (fault->first_call > 0 ? fault->state.has_address : target->signal.has_address)
+        g_string_append_printf(text, "%s at address 0x%" PRIx64, fault->first_call > 0 ? "" : ",",
+                               fault->first_call > 0 ? fault->state.address : target->signal.address);
+    g_string_append_c(text, '.');
+    return g_string_free(text, FALSE);
+}
+
+char *cause_sentence(const struct heap_model *heap)
+{
+    char buffer[SENTENCE_SIZE];
+    struct text text = TEXT_IN(buffer);
+    crash_describe(&heap->crash.explanation, &text);
+    return text.length > 0 ? g_strdup(text_string(&text)) : NULL;
+}
+
+/* Pointers to live blocks are the usual thing, so the brief form leaves them out. */
+static void print_registers(FILE *out, const struct heap_crash *crash, bool everything)
+{
+    for (size_t i = 0, shown = 0; i < crash->register_count && (everything || shown < BRIEF_REGISTERS); i++) {
+        const struct crash_register *known = &crash->registers[i];
+        if (known->block.state == BLOCK_LIVE && !everything)
+            continue;
+        char buffer[SENTENCE_SIZE];
+        struct text text = TEXT_IN(buffer);
+        if (known->fill)
+            text_format(&text, "0x%" PRIx64 " is the allocator's %s", known->value, known->fill);
+        else
+            describe_position(known->value, &known->block, &text);
+        if (shown++ == 0)
+            print_line(out, "Registers:");
+        print_line(out, "    %-3s %s", known->name, text_string(&text));
+    }
+}
+
+/* The brief form starts just below the program's own code, past the frames of abort() and the like. */
+static void print_last_stack(FILE *out, const struct heap_model *heap, bool everything)
+{
+    AUTO_CALL_STACK stack = {0};
+    heap_resolve_crash(heap, &stack);
+    if (stack.count == 0)
+        return;
+    const struct frame *own = call_stack_own_frame(&stack);
+    size_t first = 0;
+    if (!everything && own && own - stack.frames > BRIEF_FRAMES / 2)
+        first = (size_t)(own - stack.frames) - BRIEF_FRAMES / 2;
+    print_line(out, "Thread %d was here:", heap->target->threads[0].id);
+    for (size_t i = first; i < stack.count && (everything || i < first + BRIEF_FRAMES); i++) {
+        fputs("    ", out);
+        print_frame(out, i, &stack.frames[i]);
+        fputc('\n', out);
+        const char *source = &stack.frames[i] == own ? source_line(own) : NULL;
+        if (source) {
+            print_styled(out, STYLE_DIM, "         %s", source);
+            fputc('\n', out);
+        }
+    }
+}
+
+void print_crash_details(FILE *out, const struct heap_model *heap, bool everything)
+{
+    if (heap->abort_message)
+        print_line(out, "glibc said: %s", heap->abort_message);
+    print_last_stack(out, heap, everything);
+    print_registers(out, &heap->crash, everything);
+}
+
+void print_fate(FILE *out, const struct heap_model *heap, bool everything)
+{
+    g_autofree char *fate = fate_sentence(heap), *cause = cause_sentence(heap);
+    const struct crash_explanation *explanation = &heap->crash.explanation;
+    print_styled(out, STYLE_BOLD, "%s", fate);
+    fputc('\n', out);
+    if (cause) {
+        print_styled(out, STYLE_ERROR, "%s", cause);
+        fputc('\n', out);
+    } else if (explanation->has_pointer) {
+        print_line(out, "It followed the pointer 0x%" PRIx64 "; the heap does not show why that was wrong.",
+                   explanation->pointer);
+    }
+    print_crash_details(out, heap, everything);
+}
+
+static json_t *json_block_record(const struct heap_model *heap, const struct block_record *record)
+{
+    if (record->state == BLOCK_NONE)
+        return json_null();
+    struct resolved_block block = heap_resolve_block(heap, blocks_find(&heap->blocks, record->address));
+    json_t *object = json_block(&block);
+    resolved_block_clear(&block);
+    return object;
+}
+
+json_t *json_heap_crash(const struct heap_model *heap)
+{
+    static const char *const causes[] = {
+        [CRASH_NULL] = "null-pointer",
+        [CRASH_STACK_OVERFLOW] = "stack-overflow",
+        [CRASH_IN_FREED_BLOCK] = "freed-block",
+        [CRASH_OUT_OF_BOUNDS] = "out-of-bounds",
+        [CRASH_POINTER_FROM_FREED_BLOCK] = "pointer-from-freed-block",
+        [CRASH_POINTER_FROM_OUT_OF_BOUNDS] = "pointer-from-out-of-bounds",
+        [CRASH_JUNK] = "junk",
+        [CRASH_POISON] = "poison",
+    };
+    if (heap->target->signal.number == 0)
+        return json_null();
+    const struct heap_crash *crash = &heap->crash;
+    const struct crash_explanation *explanation = &crash->explanation;
+    json_t *registers = json_array();
+    for (const struct crash_register *known = crash->registers;
+         known < crash->registers + crash->register_count; known++)
+        json_array_append_new(registers, json_pack("{ss so so so}", "name", known->name, "value",
+                                                   json_address(known->value), "fill", json_text(known->fill),
+                                                   "block", json_block_record(heap, &known->block)));
+    AUTO_CALL_STACK stack = {0};
+    heap_resolve_crash(heap, &stack);
+    g_autofree char *name = signal_name(heap->target->signal.number), *sentence = cause_sentence(heap);
+    return json_pack("{ss so so so so so so so}", "signal", name, "stack", json_stack(&stack), "address",
+                     crash->fault.state.has_address ? json_address(crash->fault.state.address) : json_null(),
+                     "pointer", explanation->has_pointer ? json_address(explanation->pointer) : json_null(),
+                     "cause", json_text(causes[explanation->cause]), "explanation", json_text(sentence),
+                     "block", json_block_record(heap, &explanation->block), "registers", registers);
+}

@@ -1,0 +1,15 @@
+/* The memory fault that a process died of, even if a signal handler ran first and then raised the signal
+ * again or aborted, as servers' crash reporters do. */
+#pragma once
+
+#include "cli/target/target.h"
+#include "libmcheck/format/crash.h"
+
+struct fault {
+    int signal;        /* SIGSEGV or SIGBUS */
+    size_t first_call; /* the one that faulted, among the first thread's; those before it are the handler's */
+    struct crash_state state;
+};
+
+/* False if the process did not die of such a fault. */
+bool target_fault(const struct target *target, struct fault *fault);
