@@ -1,5 +1,6 @@
 #include "cli/target/symbols/binary.h"
 
+#include "cli/base/exhaustion.h"
 #include "cli/base/path.h"
 #include "cli/target/symbols/moved_files.h"
 
@@ -29,6 +30,7 @@ struct binary *binary_open(const char *path, GError **error)
     bool is_regular = S_ISREG(status.st_mode) && status.st_size > 0;
     if (is_regular)
         file->mapping = g_mapped_file_new(path, false, error);
+    check_memory();
     if (file->mapping &&
         elf_image_parse(&file->image, (const uint8_t *)g_mapped_file_get_contents(file->mapping),
                         g_mapped_file_get_length(file->mapping)))

@@ -1,6 +1,8 @@
 /* The calls in progress on a thread's stack. */
 #include "cli/target/symbols/debug_session.h"
 
+#include "cli/base/exhaustion.h"
+
 enum { MAX_CALLS = 4096 };
 
 struct walk {
@@ -67,6 +69,7 @@ static GArray *unwind(const struct core *core, const struct thread *thread)
     Dwfl *dwfl = debug_session_of(core);
     if (dwfl)
         dwfl_getthread_frames(dwfl, (pid_t)(thread - core->target.threads) + 1, add_call, &walk);
+    check_memory();
     /* After a call through a bad pointer, the unwinding started from the caller. */
     if (walk.calls->len == 0 || !target_may_be_code(&core->target, thread->pc)) {
         struct call innermost = {thread->pc, thread->stack_pointer, thread->stack_pointer,

@@ -1,5 +1,7 @@
 #include "cli/target/symbols/debug_session.h"
 
+#include "cli/base/exhaustion.h"
+
 struct debug_session {
     const struct core *core;
     Dwfl *dwfl;
@@ -80,6 +82,7 @@ static void start(struct debug_session *session)
         if (module->file)
             session->modules[i] =
                 dwfl_report_elf(session->dwfl, module->path, module->file, -1, module->bias, true);
+        check_memory();
     }
     dwfl_report_end(session->dwfl, NULL, NULL);
 

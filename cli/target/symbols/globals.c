@@ -2,6 +2,8 @@
  * so each module's symbols are sorted once. */
 #include "cli/target/symbols/debug_session.h"
 
+#include "cli/base/exhaustion.h"
+
 /* Among aliases, the name that a programmer would have written comes last, where the search ends. */
 static int compare_globals(const void *left, const void *right)
 {
@@ -18,6 +20,7 @@ static GArray *read_globals(const struct core *core, const struct target_module 
     GArray *globals = g_array_new(false, false, sizeof(struct global));
     Dwfl_Module *symbols = debug_session_module(core, module);
     int count = symbols ? dwfl_module_getsymtab(symbols) : 0;
+    check_memory();
     for (int i = 1; i < count; i++) {
         GElf_Sym symbol;
         GElf_Word section;

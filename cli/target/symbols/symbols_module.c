@@ -1,5 +1,6 @@
 #include "cli/target/symbols/symbols_module.h"
 
+#include "cli/base/exhaustion.h"
 #include "cli/base/range.h"
 #include "cli/target/symbols/call_sites.h"
 #include "cli/target/symbols/demangle.h"
@@ -47,6 +48,7 @@ struct module_file *module_file_open(const char *path, const char *sysroot)
     };
     file->session = dwfl_begin(&file->callbacks);
     file->module = dwfl_report_elf(file->session, path, path, -1, 0, true);
+    check_memory();
     if (!file->module || dwfl_report_end(file->session, NULL, NULL) != 0) {
         module_file_close(file);
         return NULL;
@@ -104,6 +106,7 @@ static GArray *list_symbols(Dwfl_Module *module)
 {
     GArray *table = g_array_new(FALSE, FALSE, sizeof(struct symbol_entry));
     int count = dwfl_module_getsymtab(module);
+    check_memory();
     for (int i = 1; i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
@@ -245,6 +248,7 @@ void module_file_resolve(struct module_file *file, const struct frame *place, st
 {
     if (!file->units)
         file->units = list_units(dwfl_module_getdwarf(file->module, &file->debug_bias));
+    check_memory();
     const struct symbol_entry *around = symbol_at(file, place->offset);
     const char *symbol = around ? demangle_symbol(around->name) : NULL;
     struct frame frame = *place;
@@ -256,6 +260,7 @@ void module_file_resolve(struct module_file *file, const struct frame *place, st
     struct unit_entry *entry = find_extent(file->units, address);
     if (entry) {
         Dwarf_Line *row = dwarf_getsrc_die(&entry->unit, address);
+        check_memory();
         int line = 0;
         if (row && dwarf_lineno(row, &line) == 0) {
             frame.file = source_path(&entry->unit, dwarf_linesrc(row, NULL, NULL));
