@@ -253,9 +253,9 @@ static void finds_what_lies_in_the_gap_of_a_module(void **state)
     assert_int_equal(target_module_at(target, BASE + 4 * PAGE)->bias, BASE);
 }
 
-static void lists_8192_modules_at_most(void **state)
+static void lists_32768_modules_at_most(void **state)
 {
-    enum { MOST = 8192, PAGES = 2 * (MOST + 1) };
+    enum { MOST = 32768, PAGES = 2 * (MOST + 1) };
     g_autofree struct span *spans = g_new(struct span, PAGES);
     for (uint64_t i = 0; i < PAGES; i++)
         spans[i] = (struct span){BASE + i * PAGE, PAGE, i % 2 ? 0 : PAGE};
@@ -302,7 +302,7 @@ int main(void)
         cmocka_unit_test(drops_only_the_unsound_segment),
         cmocka_unit_test(keeps_memory_when_the_notes_are_damaged),
         cmocka_unit_test(finds_what_lies_in_the_gap_of_a_module),
-        cmocka_unit_test(lists_8192_modules_at_most),
+        cmocka_unit_test(lists_32768_modules_at_most),
         cmocka_unit_test(names_what_it_cannot_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,9 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { MAX_MODULES = 8192, MAX_RANGES = 8 * MAX_MODULES, MAX_DYNAMIC_ENTRIES = 512, MAX_FILE_WARNINGS = 5 };
+/* A module takes at least two of the 65,530 mappings that Linux allows a process by default. */
+enum { MAX_MODULES = 32768, MAX_RANGES = 4 * MAX_MODULES };
+enum { MAX_DYNAMIC_ENTRIES = 512, MAX_FILE_WARNINGS = 5 };
 
 /* The public start of glibc's struct link_map, and where struct r_debug points to the first. */
 struct loader_entry {
