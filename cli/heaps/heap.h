@@ -159,6 +159,9 @@ struct heap_model {
     GArray *owned;
     /* Of struct range: slots that a thread is in the middle of resizing or freeing.  They are roots. */
     GArray *busy;
+    /* Of uint64_t: live blocks that a thread inside the allocator knows only by their records.  They are
+     * roots. */
+    GArray *in_flight;
 
     uint64_t stack_depot; /* these two are for resolve.h */
     GHashTable *stacks;

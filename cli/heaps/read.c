@@ -43,6 +43,7 @@ static struct heap_model *heap_new(struct target *target, unsigned parts, const 
         .findings = g_array_new(FALSE, TRUE, sizeof(struct heap_finding)),
         .owned = g_array_new(FALSE, TRUE, sizeof(struct range)),
         .busy = g_array_new(FALSE, TRUE, sizeof(struct range)),
+        .in_flight = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
         .stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     g_array_set_clear_func(heap->findings, clear_finding);
@@ -69,6 +70,7 @@ void heap_free(struct heap_model *heap)
     g_array_unref(heap->findings);
     g_array_unref(heap->owned);
     g_array_unref(heap->busy);
+    g_array_unref(heap->in_flight);
     g_hash_table_unref(heap->stacks);
     g_free(heap);
 }
