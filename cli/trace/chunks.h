@@ -5,8 +5,11 @@
 #include "cli/base/error.h"
 #include "libmtrace/format.h"
 
-/* A kind of chunk that only a collector writes: every call before its time is in the chunks before it. */
-enum { TRACE_CHUNK_CHECKPOINT = TRACE_CHUNK_END + 1 };
+/* Bare headers that only a collector writes. */
+enum {
+    TRACE_CHUNK_CHECKPOINT = TRACE_CHUNK_END + 1, /* every call before its time is in the chunks before it */
+    TRACE_CHUNK_LAST_SEEN, /* its image, which never called exit, still ran at its time */
+};
 
 struct chunk_place {
     struct trace_chunk header;

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -138,15 +137,14 @@ static bool poll_file(struct collector *collector, const char *name, int descrip
         file = raw_file_new(collector->packer);
         g_hash_table_insert(collector->files, g_strdup(name), file);
     }
-    /* A process locks its file before it writes the first chunk, and the lock goes with its mappings. */
     if (raw_file_scan(file, descriptor) == 0)
         return false;
-    bool has_ended = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
-    if (!has_ended && poll != POLL_LAST)
+    bool is_running = raw_file_is_running(file, descriptor);
+    if (is_running && poll != POLL_LAST)
         return raw_file_copy(file, descriptor, poll == POLL_EVERY_CALL);
 
     struct collection *collection = &collector->collection;
-    enum trace_cut cut = raw_file_finish(file, descriptor, !has_ended);
+    enum trace_cut cut = raw_file_finish(file, descriptor, is_running);
     collection->images++;
     collection->still_running += cut == TRACE_CUT_BY_COLLECTOR;
     collection->past_max_size += cut == TRACE_CUT_BY_LIMIT;

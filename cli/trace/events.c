@@ -225,7 +225,7 @@ static void refill(struct events *events, struct lane *lane)
             live_prefetch_bucket(&process->live, lane->next[i].address);
     } else if (--process->lanes_left == 0) {
         lane->time =
-            process->image->outlasts_trace ? END_OF_TRACE : MAX(lane->time, process->image->facts.exit_time);
+            process->image->outlasts_trace ? END_OF_TRACE : MAX(lane->time, process->image->end_time);
     } else {
         lanes_drop_first(&events->lanes);
         return;

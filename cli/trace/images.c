@@ -81,11 +81,13 @@ static void sort_places(const struct chunk_file *file, GArray *list)
 
 static void add_row(struct chunk_file *file, struct process_image *image, struct chunk_row row)
 {
-    enum trace_chunk_kind kind = row.places->header.kind;
+    unsigned kind = row.places->header.kind;
     if (kind == TRACE_CHUNK_PROCESS && !image->name)
         describe_image(file, image, row.places);
     else if (kind == TRACE_CHUNK_DEFINITIONS)
         image->definitions = row;
+    else if (kind == TRACE_CHUNK_LAST_SEEN)
+        image->end_time = row.places->header.time;
     if (kind != TRACE_CHUNK_EVENTS)
         return;
     g_array_append_val(image->streams, row);
@@ -105,10 +107,12 @@ static size_t gather_image(struct chunk_file *file, struct process_image *image,
             row.count++;
         add_row(file, image, row);
         image->lacks_chunks |= row.places[row.count - 1].header.sequence != row.count - 1;
-        counted += row.places->header.kind == TRACE_CHUNK_PROCESS ? 0 : row.count;
+        unsigned kind = row.places->header.kind;
+        counted += kind == TRACE_CHUNK_DEFINITIONS || kind == TRACE_CHUNK_EVENTS ? row.count : 0;
         used += row.count;
     }
     image->lacks_chunks |= !image->name || counted < image->facts.chunk_count;
+    image->end_time = MAX(image->end_time, image->facts.exit_time);
     /* A collector gives the count of chunks only in its last description of a process. */
     image->outlasts_trace =
         image->facts.cut == TRACE_CUT_BY_COLLECTOR ||
@@ -155,7 +159,7 @@ static void check_collections(struct chunk_file *file, GArray *list)
             open = false;
         } else if (header->kind == TRACE_CHUNK_CHECKPOINT) {
             file->checkpoint = header->time;
-        } else if (header->kind >= TRACE_CHUNK_PROCESS && header->kind <= TRACE_CHUNK_EVENTS) {
+        } else if (header->kind >= TRACE_CHUNK_PROCESS && header->kind <= TRACE_CHUNK_LAST_SEEN) {
             places[kept++] = places[i];
         }
     }

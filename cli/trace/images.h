@@ -16,6 +16,7 @@ struct process_image {
     char *command;              /* its arguments, as a shell would take them */
     char *name;                 /* of its program */
     uint64_t start_time;
+    uint64_t end_time; /* 0 if nothing but its last call tells */
     uint64_t event_bytes;
     bool is_selected, lacks_chunks;
     bool outlasts_trace; /* it was still running where the trace ends */

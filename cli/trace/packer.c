@@ -84,14 +84,11 @@ static void write_chunk(struct packer *packer, const struct trace_chunk *chunk)
         packer->failure = errno;
 }
 
-static void write_mark(struct packer *packer, uint8_t kind, uint64_t time)
+static void write_mark(struct packer *packer, struct trace_chunk mark)
 {
-    struct trace_chunk mark = {.version = TRACE_VERSION,
-                               .kind = kind,
-                               .sealed = 1,
-                               .size = sizeof mark,
-                               .sequence = packer->chunks,
-                               .time = time};
+    mark.version = TRACE_VERSION;
+    mark.sealed = 1;
+    mark.size = sizeof mark;
     memcpy(mark.magic, TRACE_MAGIC, sizeof mark.magic);
     write_chunk(packer, &mark);
 }
@@ -111,7 +108,7 @@ static void trim(struct trace_chunk *chunk)
 void packer_write(struct packer *packer, struct trace_chunk *chunk)
 {
     if (packer->chunks == 0)
-        write_mark(packer, TRACE_CHUNK_BEGIN, 0);
+        write_mark(packer, (struct trace_chunk){.kind = TRACE_CHUNK_BEGIN});
     trim(chunk);
     write_chunk(packer, chunk);
     /* The chunk may have calls from after the time of the next checkpoint. */
@@ -120,11 +117,16 @@ void packer_write(struct packer *packer, struct trace_chunk *chunk)
         packer_publish(packer);
 }
 
+void packer_last_seen(struct packer *packer, uint64_t image, uint64_t time)
+{
+    write_mark(packer, (struct trace_chunk){.kind = TRACE_CHUNK_LAST_SEEN, .image = image, .time = time});
+}
+
 void packer_checkpoint(struct packer *packer, uint64_t time)
 {
     if (packer->checkpoints_due > 0) {
         packer->checkpoints_due--;
-        write_mark(packer, TRACE_CHUNK_CHECKPOINT, time);
+        write_mark(packer, (struct trace_chunk){.kind = TRACE_CHUNK_CHECKPOINT, .time = time});
     }
 }
 
@@ -133,7 +135,7 @@ enum packed packer_finish(struct packer *packer, bool lacked_room, GError **erro
     const char *name = packer->output.name;
     if (packer->chunks == 0)
         return PACKED_WHOLE;
-    write_mark(packer, TRACE_CHUNK_END, 0);
+    write_mark(packer, (struct trace_chunk){.kind = TRACE_CHUNK_END, .sequence = packer->chunks});
     if (!packer->failure && !flush_checked(packer->output.file))
         packer->failure = errno;
     if (!lacked_room)

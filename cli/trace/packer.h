@@ -16,6 +16,9 @@ void packer_free(struct packer *packer);
 /* Leaves out the chunk's trailing zeros, and changes its size to match. */
 void packer_write(struct packer *packer, struct trace_chunk *chunk);
 
+/* Says that an image which has been written was still running at `time`. */
+void packer_last_seen(struct packer *packer, uint64_t image, uint64_t time);
+
 /* Says that every call before `time` has been written, unless nothing has changed. */
 void packer_checkpoint(struct packer *packer, uint64_t time);
 

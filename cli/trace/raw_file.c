@@ -5,6 +5,7 @@
 #include "cli/trace/piece.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 enum {
     PUNCHED_AT_ONCE = 4 << 20,
@@ -33,6 +34,7 @@ struct raw_file {
     GArray *pending;                 /* of struct pending_chunk, in the file's order */
     GHashTable *streams;             /* by number; 0 is the definitions */
     uint64_t pass;
+    uint64_t image, last_seen;
     uint32_t process_size; /* of the first chunk, which describes the process */
     bool is_described;
     uint32_t chunks_read, chunks_written;
@@ -72,13 +74,25 @@ uint64_t raw_file_scan(struct raw_file *file, int descriptor)
     while (read_at(descriptor, &header, sizeof header, file->scanned) == sizeof header &&
            chunk_header_is_valid(&header) && header.size <= LARGEST_RAW_CHUNK) {
         struct pending_chunk chunk = {file->scanned, header.size, header.stream, .kind = header.kind};
-        if (file->scanned == 0)
+        if (file->scanned == 0) {
             file->process_size = header.size;
-        else
+            file->image = header.image;
+        } else {
             g_array_append_val(file->pending, chunk);
+        }
         file->scanned += header.size;
     }
     return file->scanned;
+}
+
+/* A process locks its file before it writes the first chunk, and the lock goes with its mappings. */
+bool raw_file_is_running(struct raw_file *file, int descriptor)
+{
+    uint64_t now = (uint64_t)g_get_monotonic_time() * 1000;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
+        return false;
+    file->last_seen = now;
+    return true;
 }
 
 static struct stream *stream_of(const struct raw_file *file, const struct pending_chunk *chunk)
@@ -225,5 +239,7 @@ enum trace_cut raw_file_finish(struct raw_file *file, int descriptor, bool is_ru
     /* Chunks that the process wrote and we could not read stay in the count, so that a reader misses them. */
     size_t lost = excess_over(process.chunk_count, file->chunks_read + file->pending->len);
     describe_process(file, descriptor, file->chunks_written + (uint32_t)lost);
+    if (file->is_described && !process.exit_time && file->last_seen)
+        packer_last_seen(file->packer, file->image, file->last_seen);
     return process.cut;
 }

@@ -12,6 +12,9 @@ void raw_file_free(struct raw_file *file);
 /* Notes the chunks that have appeared, and returns how many bytes all its chunks have taken. */
 uint64_t raw_file_scan(struct raw_file *file, int descriptor);
 
+/* Only for a file that has a chunk. */
+bool raw_file_is_running(struct raw_file *file, int descriptor);
+
 /* Copies some of the chunks of events that are full, or with `everything` each call so far.  Returns whether
  * there were full chunks. */
 bool raw_file_copy(struct raw_file *file, int descriptor, bool everything);

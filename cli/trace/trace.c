@@ -155,7 +155,7 @@ static uint64_t end_time(struct trace *trace)
     uint64_t end = 0;
     for (unsigned i = 0; i < trace->images->len; i++) {
         const struct process_image *image = trace->images->pdata[i];
-        end = max_size(end, image->facts.exit_time);
+        end = max_size(end, image->end_time);
         for (unsigned j = 0; j < image->streams->len; j++)
             end = max_size(
                 end, time_of_last_call(&trace->file, g_array_index(image->streams, struct chunk_row, j)));

@@ -88,6 +88,22 @@ waiting_process_counts_to_the_end() {
     wait $!
 }
 
+# The same when the first is killed in the end.  It was seen alive once the second's calls are in the trace.
+killed_process_counts_until_it_dies() {
+    mkfifo first second answers
+    # shellcheck disable=SC2016
+    "$HEAPWARD" trace -o trace -- bash -c '"$0" <first >answers & "$0" <second >/dev/null; kill -KILL $!; wait' "$PACED" &
+    exec 3>first 4>second 5<answers
+    printf e >&3
+    read -r <&5
+    printf l >&4
+    soon "$(blocks unfreed late) == 1000"
+    exec 4>&-
+    wait $!
+    summarise trace --process paced
+    expect_profile '.complete and .peak_bytes == 400000'
+}
+
 # seconds JQ-NANOSECONDS
 seconds() {
     jq "($1) / 1e9" whole.json
@@ -173,6 +189,7 @@ check "also from threads that come and go" reads_a_running_trace threads
 check "it is read as far as all its threads are known" stops_where_all_threads_are_known
 check "a killed collector leaves what it had, as a cut trace" killed_collector_leaves_a_cut_trace
 check "a process that waits counts to the end of a running trace" waiting_process_counts_to_the_end
+check "a process that is killed counts until then" killed_process_counts_until_it_dies
 check "--from and --to select a stretch of time" selects_a_stretch_of_time
 check "--from shows what grew" shows_what_grew threads
 check "wrong times are refused" refuses_bad_times
