@@ -34,7 +34,9 @@ void heap_add_finding(struct heap_model *heap, const struct finding *record, boo
         heap->findings_omitted++;
         return;
     }
-    struct heap_finding finding = {*record, recorded, .detail = g_strdup(detail)};
+    struct heap_finding finding = {*record, recorded,
+                                   .at_crash = recorded && !heap->allocator->records_stacks,
+                                   .detail = g_strdup(detail)};
     g_array_append_val(heap->findings, finding);
 }
 
