@@ -5,8 +5,8 @@
 #include "fuzz/heap/system.h"
 #include "fuzz/model/audit.h"
 #include "fuzz/require.h"
+#include "libmcheck/alloc/sweep.h"
 #include "libmcheck/api/extras.h"
-#include "libmcheck/heap/sweep.h"
 
 static bool has_reentered;
 

@@ -79,7 +79,7 @@ fuzz_misuse_LDFLAGS = $(PROGRAM_LINK)
 fuzz_misuse_LDADD = $(PROGRAM_LDADD)
 
 check_PROGRAMS += fuzz/options
-fuzz_options_SOURCES = fuzz/options.c libmcheck/heap/settings.c libmcheck/options/options.c \
+fuzz_options_SOURCES = fuzz/options.c libmcheck/pages/settings.c libmcheck/options/options.c \
 	libmcheck/options/glibc.c libmtrace/options.c
 fuzz_options_CFLAGS = $(TEST_CFLAGS)
 fuzz_options_LDFLAGS = -Wl,--wrap=os_environment,--wrap=os_exit

@@ -8,12 +8,12 @@
 #include "fuzz/model/groves.h"
 #include "fuzz/require.h"
 #include "libmcheck/api/malloc.h"
+#include "libmcheck/arena/arenas.h"
+#include "libmcheck/arena/block.h"
 #include "libmcheck/format/describe.h"
-#include "libmcheck/heap/arenas.h"
-#include "libmcheck/heap/block.h"
-#include "libmcheck/heap/heap.h"
-#include "libmcheck/heap/settings.h"
 #include "libmcheck/interpose/bounds.h"
+#include "libmcheck/pages/heap.h"
+#include "libmcheck/pages/settings.h"
 #include "libmcheck/process/checks.h"
 
 #include <string.h>

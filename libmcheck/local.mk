@@ -28,9 +28,13 @@ libmcheck_libformat_a_CFLAGS = $(PRELOAD_CFLAGS)
 libmcheck_libformat_a_SOURCES =
 include libmcheck/format/local.mk
 
-# heap/ is a list and not a library, since the tests and the fuzzers build it with flags of their own.
+# The heap is a list and not a library, since the tests and the fuzzers build it with flags of their own.
 HEAP_SOURCES =
-include libmcheck/heap/local.mk
+include libmcheck/pages/local.mk
+include libmcheck/arena/local.mk
+include libmcheck/guard/local.mk
+include libmcheck/cache/local.mk
+include libmcheck/alloc/local.mk
 
 # The heap alone, with assertions, for the unit tests and the fuzzers.
 check_LIBRARIES += libmcheck/libheap_debug.a

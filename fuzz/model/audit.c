@@ -2,12 +2,12 @@
 
 #include "fuzz/model/shadow.h"
 #include "fuzz/require.h"
+#include "libmcheck/alloc/statistics.h"
+#include "libmcheck/alloc/sweep.h"
+#include "libmcheck/arena/arenas.h"
 #include "libmcheck/format/describe.h"
-#include "libmcheck/heap/arenas.h"
-#include "libmcheck/heap/heap.h"
-#include "libmcheck/heap/page_map.h"
-#include "libmcheck/heap/statistics.h"
-#include "libmcheck/heap/sweep.h"
+#include "libmcheck/pages/heap.h"
+#include "libmcheck/pages/page_map.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 #include "fuzz/model/calls.h"
 
 #include "fuzz/require.h"
+#include "libmcheck/alloc/allocate.h"
 #include "libmcheck/api/entry.h"
 #include "libmcheck/api/malloc.h"
-#include "libmcheck/heap/allocate.h"
-#include "libmcheck/heap/size_class.h"
-#include "libmcheck/heap/supply.h"
+#include "libmcheck/arena/granules.h"
+#include "libmcheck/arena/size_class.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * seeded generator that never does. */
 #pragma once
 
-#include "libmcheck/heap/random.h"
 #include "libmcheck/rt/base.h"
+#include "libmcheck/rt/random.h"
 
 #include <limits.h>
 

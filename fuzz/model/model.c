@@ -4,10 +4,10 @@
 #include "fuzz/model/groves.h"
 #include "fuzz/model/upkeep.h"
 #include "fuzz/require.h"
+#include "libmcheck/alloc/access.h"
 #include "libmcheck/api/malloc.h"
-#include "libmcheck/heap/access.h"
-#include "libmcheck/heap/settings.h"
 #include "libmcheck/options/options.h"
+#include "libmcheck/pages/settings.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,10 +2,10 @@
 
 #include "fuzz/model/audit.h"
 #include "fuzz/require.h"
+#include "libmcheck/alloc/statistics.h"
 #include "libmcheck/api/extras.h"
-#include "libmcheck/heap/arenas.h"
-#include "libmcheck/heap/root.h"
-#include "libmcheck/heap/statistics.h"
+#include "libmcheck/arena/arenas.h"
+#include "libmcheck/pages/root.h"
 
 #include <limits.h>
 

@@ -1,6 +1,6 @@
 #include "libmcheck/api/block_facts.h"
 
-#include "libmcheck/heap/contexts.h"
+#include "libmcheck/alloc/contexts.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The public functions of memory contexts. */
+#include "libmcheck/alloc/contexts.h"
 #include "libmcheck/api/sized.h"
-#include "libmcheck/heap/contexts.h"
 #include "libmcheck/include/heapward/mcheck.h"
 #include "libmcheck/process/requests.h"
 #include "libmcheck/process/start.h"

@@ -3,8 +3,8 @@
  * the exported function knows its caller. */
 #pragma once
 
-#include "libmcheck/heap/hot.h"
-#include "libmcheck/heap/thorough.h"
+#include "libmcheck/alloc/hot.h"
+#include "libmcheck/alloc/thorough.h"
 #include "libmcheck/process/requests.h"
 
 #define ALLOCATE(size, family) \

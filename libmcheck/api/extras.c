@@ -2,10 +2,10 @@
  * are the slots in magazines and the quarantine, and the other free chunks are those that arenas hold. */
 #include "libmcheck/api/extras.h"
 
+#include "libmcheck/alloc/statistics.h"
+#include "libmcheck/alloc/tick.h"
 #include "libmcheck/api/rival.h"
-#include "libmcheck/heap/arenas.h"
-#include "libmcheck/heap/statistics.h"
-#include "libmcheck/heap/tick.h"
+#include "libmcheck/arena/arenas.h"
 #include "libmcheck/options/glibc.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"

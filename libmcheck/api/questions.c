@@ -1,11 +1,11 @@
 /* The public header's questions about the heap.  They report nothing and change nothing.  A signal handler
  * that has interrupted the allocator cannot take its locks, and so gets an empty answer. */
+#include "libmcheck/alloc/statistics.h"
+#include "libmcheck/alloc/sweep.h"
 #include "libmcheck/api/block_facts.h"
 #include "libmcheck/api/sized.h"
-#include "libmcheck/heap/arenas.h"
-#include "libmcheck/heap/locate.h"
-#include "libmcheck/heap/statistics.h"
-#include "libmcheck/heap/sweep.h"
+#include "libmcheck/arena/arenas.h"
+#include "libmcheck/arena/locate.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/stack.h"

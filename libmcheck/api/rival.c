@@ -1,6 +1,6 @@
 #include "libmcheck/api/rival.h"
 
-#include "libmcheck/heap/page_map.h"
+#include "libmcheck/pages/page_map.h"
 #include "libmcheck/rt/export.h"
 #include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/loader.h"

@@ -1,8 +1,8 @@
 /* The bounds of mem* and str* calls, at the full and guard levels. */
 #pragma once
 
+#include "libmcheck/alloc/access.h"
 #include "libmcheck/format/finding.h"
-#include "libmcheck/heap/access.h"
 
 struct string_call {
     const char *function;

@@ -1,6 +1,6 @@
 /* The calls that change the state of pages.  A program may use them on a large block, and glibc's free ends
  * their effect by unmapping it.  We use such memory again, and so must know. */
-#include "libmcheck/heap/block.h"
+#include "libmcheck/arena/block.h"
 #include "libmcheck/process/locking.h"
 #include "libmcheck/rt/unwind/symbol.h"
 

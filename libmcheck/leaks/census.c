@@ -1,6 +1,6 @@
 #include "libmcheck/leaks/census.h"
 
-#include "libmcheck/heap/root.h"
+#include "libmcheck/pages/root.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/sort.h"
 

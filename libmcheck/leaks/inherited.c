@@ -1,6 +1,6 @@
 #include "libmcheck/leaks/inherited.h"
 
-#include "libmcheck/heap/sweep.h"
+#include "libmcheck/alloc/sweep.h"
 #include "libmcheck/rt/os/os.h"
 
 #include <string.h>

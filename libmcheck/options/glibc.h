@@ -1,7 +1,7 @@
 /* glibc's own switches: the parameters of mallopt(3), their MALLOC_* variables and their tunables. */
 #pragma once
 
-#include "libmcheck/heap/settings.h"
+#include "libmcheck/pages/settings.h"
 
 /* The bits of MALLOC_CHECK_ and M_CHECK_ACTION. */
 enum check_action { CHECK_PRINTS = 1, CHECK_HALTS = 2, CHECK_BRIEFLY = 4, CHECK_ACTION_UNSET = -1 };

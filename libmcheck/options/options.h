@@ -2,7 +2,7 @@
  * no stray write can switch a check off. */
 #pragma once
 
-#include "libmcheck/heap/settings.h"
+#include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/text/option.h"
 
 #include <limits.h>

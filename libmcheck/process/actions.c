@@ -1,6 +1,6 @@
 #include "libmcheck/process/actions.h"
 
-#include "libmcheck/heap/thread.h"
+#include "libmcheck/cache/thread.h"
 #include "libmcheck/process/masks.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/rt/os/os_signal.h"

@@ -1,9 +1,10 @@
 #include "libmcheck/process/checks.h"
 
-#include "libmcheck/heap/damage.h"
-#include "libmcheck/heap/sweep.h"
+#include "libmcheck/alloc/sweep.h"
+#include "libmcheck/arena/damage.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"
+#include "libmcheck/rt/bitmap.h"
 
 bool pedantic;
 

@@ -1,8 +1,8 @@
 #include "libmcheck/process/exit.h"
 
-#include "libmcheck/heap/root.h"
 #include "libmcheck/leaks/check.h"
 #include "libmcheck/options/options.h"
+#include "libmcheck/pages/root.h"
 #include "libmcheck/process/actions.h"
 #include "libmcheck/process/checks.h"
 #include "libmcheck/process/signal_stack.h"

@@ -1,6 +1,6 @@
 #include "libmcheck/process/faults.h"
 
-#include "libmcheck/heap/access.h"
+#include "libmcheck/alloc/access.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/actions.h"
 #include "libmcheck/process/masks.h"

@@ -1,6 +1,6 @@
 #include "libmcheck/process/fork.h"
 
-#include "libmcheck/heap/sweep.h"
+#include "libmcheck/alloc/sweep.h"
 #include "libmcheck/leaks/check.h"
 #include "libmcheck/process/actions.h"
 #include "libmcheck/process/policy.h"

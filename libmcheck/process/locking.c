@@ -1,7 +1,7 @@
 #include "libmcheck/process/locking.h"
 
-#include "libmcheck/heap/settings.h"
 #include "libmcheck/leaks/memory.h"
+#include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/module.h"
 

@@ -2,8 +2,8 @@
  * then deals with any finding.  A failure sets errno to ENOMEM; nothing else changes it. */
 #pragma once
 
-#include "libmcheck/heap/allocate.h"
-#include "libmcheck/heap/release.h"
+#include "libmcheck/alloc/allocate.h"
+#include "libmcheck/alloc/release.h"
 
 void *request_allocation(struct request *request, const struct caller *caller);
 

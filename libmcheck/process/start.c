@@ -1,7 +1,6 @@
 #include "libmcheck/process/start.h"
 
-#include "libmcheck/heap/random.h"
-#include "libmcheck/heap/start.h"
+#include "libmcheck/alloc/start.h"
 #include "libmcheck/options/glibc.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/faults.h"
@@ -9,6 +8,7 @@
 #include "libmcheck/report/report.h"
 #include "libmcheck/report/suppressions.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/random.h"
 
 #include <errno.h>
 #include <pthread.h>

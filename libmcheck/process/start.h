@@ -2,7 +2,7 @@
  * and a thread is attached inside its first allocation. */
 #pragma once
 
-#include "libmcheck/heap/thread.h"
+#include "libmcheck/cache/thread.h"
 
 extern HIDDEN bool process_started;
 

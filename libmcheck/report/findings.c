@@ -1,7 +1,7 @@
 #include "libmcheck/report/findings.h"
 
-#include "libmcheck/heap/root.h"
-#include "libmcheck/heap/settings.h"
+#include "libmcheck/pages/root.h"
+#include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/lock.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/stack.h"

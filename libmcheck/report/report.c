@@ -1,13 +1,13 @@
 #include "libmcheck/report/report.h"
 
-#include "libmcheck/heap/arenas.h"
-#include "libmcheck/heap/bitmap.h"
-#include "libmcheck/heap/contexts.h"
+#include "libmcheck/alloc/contexts.h"
+#include "libmcheck/arena/arenas.h"
 #include "libmcheck/options/glibc.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/report/findings.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/report/suppressions.h"
+#include "libmcheck/rt/bitmap.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/stack.h"
 

@@ -2,7 +2,7 @@
  * written, and the process halts or goes on.  None of it allocates, and no lock of the heap is held. */
 #pragma once
 
-#include "libmcheck/heap/thread.h"
+#include "libmcheck/cache/thread.h"
 #include "libmcheck/report/report_text.h"
 #include "libmcheck/rt/os/signals.h"
 

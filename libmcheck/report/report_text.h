@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libmcheck/format/describe.h"
-#include "libmcheck/heap/settings.h"
+#include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/machine.h"
 
 /* How many frames a report shows of the stack that came upon a finding. */

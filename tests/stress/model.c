@@ -4,9 +4,9 @@
 
 #include "fuzz/model/audit.h"
 #include "fuzz/require.h"
+#include "libmcheck/alloc/statistics.h"
 #include "libmcheck/api/extras.h"
-#include "libmcheck/heap/settings.h"
-#include "libmcheck/heap/statistics.h"
+#include "libmcheck/pages/settings.h"
 #include "libmcheck/process/start.h"
 #include "tests/stress/child.h"
 

@@ -7,7 +7,7 @@
 #include "fuzz/require.h"
 #include "libmcheck/api/extras.h"
 #include "libmcheck/format/describe.h"
-#include "libmcheck/heap/root.h"
+#include "libmcheck/pages/root.h"
 #include "libmcheck/process/checks.h"
 #include "libmcheck/process/fork.h"
 #include "libmcheck/report/report.h"

@@ -1,8 +1,8 @@
 /* Size classes, slot numbers, bitmaps and patterns: the arithmetic that the heap stands on. */
-#include "libmcheck/heap/bitmap.h"
-#include "libmcheck/heap/random.h"
-#include "libmcheck/heap/root.h"
-#include "libmcheck/heap/span.h"
+#include "libmcheck/arena/span.h"
+#include "libmcheck/pages/root.h"
+#include "libmcheck/rt/bitmap.h"
+#include "libmcheck/rt/random.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

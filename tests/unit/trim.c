@@ -1,7 +1,7 @@
 /* The decision of what a heap gives back, and the shrink that carries it out. */
-#include "libmcheck/heap/trim.h"
-#include "libmcheck/heap/root.h"
-#include "libmcheck/heap/start.h"
+#include "libmcheck/pages/trim.h"
+#include "libmcheck/alloc/start.h"
+#include "libmcheck/pages/root.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,0 +1,26 @@
+/* The tree of memory contexts, and their numbers.  A deleted context's record stays for a while, so that a
+ * late use of one of its blocks can still be given its name. */
+#pragma once
+
+#include "libmcheck/alloc/bump.h"
+
+/* NULL when there is no memory.  `parent` may be NULL. */
+struct context *contexts_create(const char *name, struct context *parent);
+
+/* It has no blocks and no children left. */
+void contexts_delete(struct context *context);
+
+/* The context whose record has, or last had, this number. */
+struct context *contexts_by_number(uint32_t number);
+
+/* Copies the name that went with a number; leaves `name` alone if that has been forgotten. */
+void contexts_name(uint32_t number, char name[FINDING_NAME_SIZE]);
+
+/* A descendant of `top` that has no children; `top` itself if it has none. */
+struct context *contexts_a_leaf(struct context *top);
+
+/* The one after `context` in a walk over `top` and its descendants, or NULL.  Under the lock. */
+const struct context *contexts_next(const struct context *context, const struct context *top);
+
+void contexts_lock(void);
+void contexts_unlock(void);

@@ -1,0 +1,13 @@
+HEAP_SOURCES += \
+	libmcheck/alloc/access.c libmcheck/alloc/access.h \
+	libmcheck/alloc/allocate.c libmcheck/alloc/allocate.h \
+	libmcheck/alloc/bump.c libmcheck/alloc/bump.h \
+	libmcheck/alloc/contexts.c libmcheck/alloc/contexts.h \
+	libmcheck/alloc/hot.c libmcheck/alloc/hot.h \
+	libmcheck/alloc/release.c libmcheck/alloc/release.h \
+	libmcheck/alloc/resize.c libmcheck/alloc/resize.h \
+	libmcheck/alloc/start.c libmcheck/alloc/start.h \
+	libmcheck/alloc/statistics.c libmcheck/alloc/statistics.h \
+	libmcheck/alloc/sweep.c libmcheck/alloc/sweep.h \
+	libmcheck/alloc/thorough.c libmcheck/alloc/thorough.h \
+	libmcheck/alloc/tick.c libmcheck/alloc/tick.h

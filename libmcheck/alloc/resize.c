@@ -1,0 +1,77 @@
+#include "libmcheck/alloc/resize.h"
+
+#include "libmcheck/alloc/allocate.h"
+#include "libmcheck/alloc/contexts.h"
+#include "libmcheck/arena/damage.h"
+#include "libmcheck/arena/granules.h"
+#include "libmcheck/arena/large.h"
+#include "libmcheck/arena/mapped.h"
+#include "libmcheck/pages/settings.h"
+
+/* A thorough check moves a block this small every time, so that a stale pointer to it is always an error. */
+#define ALWAYS_MOVED (16 * KIB)
+
+/* A slot's detail holds its slack in 32 bits. */
+#define MOST_SPARE_ROOM GIB
+
+static bool must_move(const struct block *block, size_t size)
+{
+    const struct span *span = block->span;
+    return (span->heap && heap_is_corrupt(span->heap)) || span->flags & SPAN_ALTERED ||
+           (span->flags & SPAN_THOROUGH && size <= ALWAYS_MOVED) ||
+           (settings.check_family && word_variant(block->word) != FAMILY_MALLOC);
+}
+
+/* Far cheaper than a copy, but it leaves nothing behind to catch a stale pointer. */
+static bool change_span(struct call *call, const struct block *block, size_t size, size_t room)
+{
+    struct span *span = block->span;
+    if (size < settings_mmap_threshold())
+        return span->kind == SPAN_LARGE && size >= span->slot_size && !settings.thorough &&
+               span->context == 0 && large_extend(call, span, room + red_zone_for(room));
+    return span->kind == SPAN_MAPPED && (!settings.thorough || room > size || block->size > LONGEST_SPAN) &&
+           mapped_resize(span, room + red_zone_for(room));
+}
+
+static void *resize_claimed(struct call *call, const struct block *block, size_t size, size_t room)
+{
+    struct span *span = block->span;
+    bool fits = resize_fits(size, span->slot_size, red_zone_for(size)) &&
+                span->slot_size - size <= 2 * MOST_SPARE_ROOM;
+    if (!fits && !change_span(call, block, size, room)) {
+        word_publish(&span->words[block->index], block->word);
+        return NULL;
+    }
+    char *address = span_slot(span, block->index);
+    size_t perturb = TUNABLE(perturb);
+    if (perturb && size > block->size)
+        memset(address + block->size, (uint8_t)~perturb, size - block->size);
+    slot_issue(span, block->index, size, FAMILY_MALLOC, origin_of_block(call, span, size));
+    return address;
+}
+
+struct resizing heap_resize(struct call *call, void *pointer, size_t size)
+{
+    struct block block;
+    if (!block_find(pointer, false, &block) || !block_claim(&block)) {
+        damage_explain_pointer(call, pointer);
+        return (struct resizing){0};
+    }
+    const struct span *span = block.span;
+    struct resizing outcome = {
+        .is_a_block = true,
+        .was_guarded = span->kind == SPAN_GUARDED && !(span->flags & SPAN_SAMPLED),
+        .context = span->context != 0 ? contexts_by_number(span->context) : NULL,
+        .old_size = block.size,
+        .room = size,
+    };
+    bool damaged =
+        !block_canaries_hold(&block) && damage_examine(call, span, block.index, block.word, call->moment);
+    if (size <= LARGEST_REQUEST && !(span->flags & SPAN_THOROUGH && size <= ALWAYS_MOVED))
+        outcome.room = min_size(resize_room(block.size, size), size + MOST_SPARE_ROOM);
+    if (damaged || size > LARGEST_REQUEST || !call->may_lock || must_move(&block, size))
+        word_publish(&block.span->words[block.index], block.word);
+    else
+        outcome.resized = resize_claimed(call, &block, size, outcome.room);
+    return outcome;
+}

@@ -1,0 +1,107 @@
+#include "libmcheck/alloc/sweep.h"
+
+#include "libmcheck/alloc/contexts.h"
+#include "libmcheck/alloc/tick.h"
+#include "libmcheck/arena/arenas.h"
+#include "libmcheck/arena/mapped.h"
+
+static void verify_arena(struct verifier *verifier, struct view *view, const struct arena *arena)
+{
+    for (unsigned kind = 0; kind < HEAP_KINDS; kind++) {
+        for (const struct heap *heap = arena->record.heaps[kind]; heap; heap = heap->next) {
+            struct heap_view opened;
+            if (!verify_reading(verifier, heap_open(view, (uintptr_t)heap, &opened), (uintptr_t)heap,
+                                (uint16_t)arena->record.id, "heap"))
+                break;
+            verify_heap(verifier, view, &opened);
+        }
+    }
+}
+
+void sweep_verify(struct verifier *verifier)
+{
+    struct view view = root_view();
+    verifier->settled = true;
+    for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena)) {
+        arena_lock(arena);
+        verify_arena(verifier, &view, arena);
+        arena_unlock(arena);
+    }
+    mapped_lock();
+    for (const struct span *span = root.mapped; span; span = span->next) {
+        struct span_view opened;
+        if (!verify_reading(verifier, span_open(&view, NULL, (uintptr_t)span, &opened), (uintptr_t)span,
+                            NO_ARENA, "span"))
+            break;
+        verify_span(verifier, &opened);
+    }
+    mapped_unlock();
+}
+
+static void visit_arena(const struct arena *arena, span_visitor *visit, void *context)
+{
+    struct view view = root_view();
+    struct heap_view opened;
+    struct span_view span;
+    for (unsigned kind = 0; kind < HEAP_KINDS; kind++) {
+        const struct heap *heap = arena->record.heaps[kind];
+        for (; heap && heap_open(&view, (uintptr_t)heap, &opened) == READ_OK; heap = heap->next) {
+            uint64_t address;
+            for (uint32_t granule = 0; (address = heap_next_span(&opened, &granule)) != 0; granule++)
+                if (span_open(&view, &opened, address, &span) == READ_OK)
+                    visit(context, &span);
+        }
+    }
+}
+
+static void visit_mapped(span_visitor *visit, void *context)
+{
+    struct view view = root_view();
+    struct span_view opened;
+    for (const struct span *span = root.mapped;
+         span && span_open(&view, NULL, (uintptr_t)span, &opened) == READ_OK; span = span->next)
+        visit(context, &opened);
+}
+
+void sweep_spans(span_visitor *visit, void *context)
+{
+    for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena)) {
+        arena_lock(arena);
+        visit_arena(arena, visit, context);
+        arena_unlock(arena);
+    }
+    mapped_lock();
+    visit_mapped(visit, context);
+    mapped_unlock();
+}
+
+void sweep_spans_locked(span_visitor *visit, void *context)
+{
+    for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
+        visit_arena(arena, visit, context);
+    visit_mapped(visit, context);
+}
+
+void heap_lock_all(void)
+{
+    contexts_lock();
+    ticks_lock();
+    threads_lock();
+    sets_lock_all();
+    quarantine_lock();
+    arenas_lock_all();
+    mapped_lock();
+    sites_lock();
+}
+
+void heap_unlock_all(void)
+{
+    sites_unlock();
+    mapped_unlock();
+    arenas_unlock_all();
+    quarantine_unlock();
+    sets_unlock_all();
+    threads_unlock();
+    ticks_unlock();
+    contexts_unlock();
+}

@@ -1,0 +1,98 @@
+/* An arena: a lock, and the heaps and spans under it.  It gives slots out and takes them back in batches. */
+#pragma once
+
+#include "libmcheck/arena/call.h"
+#include "libmcheck/arena/span.h"
+#include "libmcheck/pages/heap.h"
+#include "libmcheck/rt/os/lock.h"
+
+struct arena {
+    struct arena_record record;
+    struct lock lock __attribute__((aligned(CACHE_LINE)));
+
+    /* An empty span keeps its words and its poison, and so still catches errors, until its granules are
+     * wanted for something else or go back to the kernel.  Then it is dissolved. */
+    struct span_queue empty[HEAP_KINDS];
+    struct span *last_large; /* the large block freed last: in quarantine until the next one */
+
+    bool serves_contexts;
+    uint32_t generation; /* counts resets; the spans of the last are in quarantine until the next */
+
+    size_t span_bytes[HEAP_KINDS]; /* in spans, empty ones included */
+    size_t dirty_bytes;            /* in no span, but not given back */
+    size_t issued_bytes;           /* in slots that are live, cached or retired */
+    size_t least_idle;             /* the lowest that arena_idle_bytes has been in this period */
+    size_t peak_bytes;
+    size_t settled_peak; /* the peak, when growth was last paid for */
+
+    struct {
+        struct span *partial; /* rings */
+        struct span *empty;
+        bool has_had_a_span;
+    } classes[CLASSES];
+};
+
+/* A handler may take the fallback arena's lock whatever the code that it interrupted holds, so no handler may
+ * interrupt that lock's holder. */
+void arena_lock_fallback(struct arena *arena);
+void arena_unlock_fallback(struct arena *arena);
+
+static inline void arena_lock(struct arena *arena)
+{
+    if (unlikely(arena->record.id == FALLBACK_ARENA))
+        arena_lock_fallback(arena);
+    else
+        lock(&arena->lock, RANK_ARENA);
+}
+
+static inline void arena_unlock(struct arena *arena)
+{
+    if (unlikely(arena->record.id == FALLBACK_ARENA))
+        arena_unlock_fallback(arena);
+    else
+        unlock(&arena->lock, RANK_ARENA);
+}
+
+/* Relaxed, as in heap_is_corrupt. */
+static inline bool arena_is_corrupt(const struct arena *arena)
+{
+    return __atomic_load_n(&arena->record.corrupt, __ATOMIC_RELAXED);
+}
+
+static inline bool arena_serves_malloc(const struct arena *arena)
+{
+    return !arena->serves_contexts && !arena_is_corrupt(arena);
+}
+
+/* Free memory that could go back to the kernel.  Under the lock. */
+static inline size_t arena_idle_bytes(const struct arena *arena)
+{
+    return arena->dirty_bytes + arena->empty[HEAP_DENSE].bytes + arena->empty[HEAP_SPARSE].bytes;
+}
+
+/* Takes up to `count` slots of a class, and returns how many: none if memory has run out. */
+size_t arena_take_slots(struct arena *arena, struct call *call, unsigned size_class,
+                        struct cached_slot *slots, size_t count);
+
+/* Returns free slots, and freed large blocks, each to its own arena. */
+void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t count);
+
+/* For memory contexts, which take a span with all its slots and give it back when none is live. */
+struct span *arena_take_whole_span(struct arena *arena, struct call *call, unsigned size_class,
+                                   uint32_t context);
+void arena_give_whole_span(struct call *call, struct span *span);
+void arena_start_generation(struct arena *arena);
+
+/* Passing over the last large block; NULL if there is none.  Under the lock. */
+static inline struct span *arena_oldest_empty(const struct arena *arena, enum heap_kind kind)
+{
+    struct span *span = arena->empty[kind].oldest;
+    return span && span == arena->last_large ? span->newer : span;
+}
+
+/* Whether a context's empty span must not be used again yet.  Under the lock. */
+bool arena_quarantines(const struct arena *arena, const struct span *span);
+
+/* These two are under the lock.  The first files a span that has just become empty. */
+void arena_add_empty(struct arena *arena, struct span *span);
+void arena_remove_empty(struct arena *arena, struct span *span);

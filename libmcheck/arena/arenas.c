@@ -1,0 +1,177 @@
+#include "libmcheck/arena/arenas.h"
+
+#include "libmcheck/arena/locate.h"
+#include "libmcheck/pages/settings.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/probe.h"
+
+enum {
+    ARENAS_PER_CPU = 2,
+    REPLACEMENTS = 16, /* more arenas, to stand in for corrupt ones, unless the user has set a limit */
+};
+
+static struct lock table_lock;
+static unsigned count, context_arenas;
+static struct arena *context_arena;
+
+/* These two exist even when no memory can be had. */
+static struct arena first_arena, fallback_arena;
+
+static void publish(struct arena *arena, unsigned id)
+{
+    arena->record.id = id;
+    __atomic_store_n(&root.arenas[id], &arena->record, __ATOMIC_RELEASE);
+}
+
+static struct arena *add_arena(bool serves_contexts)
+{
+    struct arena *arena = count == 0 ? &first_arena : os_map_internal(sizeof *arena);
+    if (!arena)
+        return NULL;
+    arena->serves_contexts = serves_contexts;
+    publish(arena, count);
+    __atomic_store_n(&count, count + 1, __ATOMIC_RELAXED);
+    PROBE(arena_new, arena->record.id);
+    return arena;
+}
+
+void arenas_start(void)
+{
+    add_arena(false);
+}
+
+struct arena *arenas_first(void)
+{
+    return arenas_by_id(0);
+}
+
+struct arena *arenas_next(const struct arena *arena)
+{
+    if (arena == &fallback_arena)
+        return NULL;
+    struct arena *next = arenas_by_id(arena->record.id + 1);
+    return next ? next : arenas_by_id(FALLBACK_ARENA);
+}
+
+unsigned arenas_count(void)
+{
+    return __atomic_load_n(&count, __ATOMIC_RELAXED);
+}
+
+static bool may_add_arena(size_t healthy)
+{
+    size_t limit = TUNABLE(arena_max);
+    if (limit != AUTOMATIC)
+        return count - context_arenas < limit && count < MAX_ARENAS;
+    limit = min_size((size_t)settings.cpus * ARENAS_PER_CPU, MAX_ARENAS - REPLACEMENTS);
+    return healthy < limit && count < limit + REPLACEMENTS;
+}
+
+struct arena *arenas_fallback(void)
+{
+    if (!arenas_by_id(FALLBACK_ARENA))
+        publish(&fallback_arena, FALLBACK_ARENA);
+    PROBE(mmap_fallback, 0);
+    return &fallback_arena;
+}
+
+static struct arena *choose(void)
+{
+    struct arena *quietest = NULL;
+    size_t healthy = 0;
+    for (unsigned id = 0; id < count; id++) {
+        struct arena *arena = arenas_by_id(id);
+        if (!arena_serves_malloc(arena))
+            continue;
+        healthy++;
+        if (!quietest || arena->record.threads < quietest->record.threads)
+            quietest = arena;
+    }
+    struct arena *added =
+        (!quietest || quietest->record.threads > 0) && may_add_arena(healthy) ? add_arena(false) : NULL;
+    if (added)
+        return added;
+    if (!quietest)
+        return arenas_fallback();
+    PROBE(arena_reuse, quietest->record.id, quietest->record.threads);
+    return quietest;
+}
+
+struct arena *arenas_attach(void)
+{
+    lock(&table_lock, RANK_ARENAS);
+    struct arena *arena = choose();
+    __atomic_fetch_add(&arena->record.threads, 1, __ATOMIC_RELAXED); /* statistics read it without the lock */
+    unlock(&table_lock, RANK_ARENAS);
+    return arena;
+}
+
+void arenas_detach(struct arena *arena)
+{
+    lock(&table_lock, RANK_ARENAS);
+    __atomic_fetch_sub(&arena->record.threads, 1, __ATOMIC_RELAXED);
+    unlock(&table_lock, RANK_ARENAS);
+}
+
+struct arena *arenas_any_healthy(void)
+{
+    for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
+        if (arena_serves_malloc(arena))
+            return arena;
+    struct arena *arena = arenas_attach();
+    arenas_detach(arena);
+    return arena;
+}
+
+struct arena *arenas_for_contexts(void)
+{
+    /* Acquire: pairs with the release below. */
+    struct arena *arena = __atomic_load_n(&context_arena, __ATOMIC_ACQUIRE);
+    if (likely(arena && !arena_is_corrupt(arena)))
+        return arena;
+    lock(&table_lock, RANK_ARENAS);
+    arena = context_arena;
+    if (!arena || arena_is_corrupt(arena)) {
+        arena = context_arenas < REPLACEMENTS / 2 && count < MAX_ARENAS ? add_arena(true) : NULL;
+        context_arenas += arena != NULL;
+        __atomic_store_n(&context_arena, arena, __ATOMIC_RELEASE);
+    }
+    unlock(&table_lock, RANK_ARENAS);
+    return arena ? arena : arenas_fallback();
+}
+
+unsigned arenas_mark_corrupt(const void *address)
+{
+    struct place place;
+    place_lock(address, &place);
+    struct arena *arena = place.arena;
+    if (arena == &fallback_arena) {
+        __atomic_store_n(&place.heap->corrupt, true, __ATOMIC_RELAXED);
+    } else if (arena) {
+        __atomic_store_n(&arena->record.corrupt, true, __ATOMIC_RELAXED);
+        for (unsigned kind = 0; kind < HEAP_KINDS; kind++)
+            for (struct heap *heap = arena->record.heaps[kind]; heap; heap = heap->next)
+                __atomic_store_n(&heap->corrupt, true, __ATOMIC_RELAXED);
+    }
+    place_unlock(&place);
+    if (!arena)
+        return NO_ARENA;
+    PROBE(arena_corrupt, arena->record.id, address);
+    return arena->record.id;
+}
+
+void arenas_lock_all(void)
+{
+    lock(&table_lock, RANK_ARENAS);
+    for (unsigned id = 0; id < count; id++)
+        lock_another(&arenas_by_id(id)->lock, RANK_ARENA);
+    arena_lock_fallback(&fallback_arena);
+}
+
+void arenas_unlock_all(void)
+{
+    arena_unlock_fallback(&fallback_arena);
+    for (unsigned id = 0; id < count; id++)
+        arena_unlock(arenas_by_id(id));
+    unlock(&table_lock, RANK_ARENAS);
+}

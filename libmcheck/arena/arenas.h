@@ -1,0 +1,43 @@
+/* The table of arenas: which one a thread uses, and which are corrupt.  An arena is never destroyed, so the
+ * table can be read without its lock. */
+#pragma once
+
+#include "libmcheck/arena/arena.h"
+#include "libmcheck/pages/root.h"
+
+void arenas_start(void);
+
+/* NULL if there is none.  Acquire: pairs with the release that adds an arena. */
+static inline struct arena *arenas_by_id(unsigned id)
+{
+    return (struct arena *)__atomic_load_n(&root.arenas[id], __ATOMIC_ACQUIRE);
+}
+
+/* In order of id; the fallback arena comes last. */
+struct arena *arenas_first(void);
+struct arena *arenas_next(const struct arena *arena);
+
+/* Not counting the fallback arena. */
+unsigned arenas_count(void);
+
+/* Counts a thread in: to a healthy arena that has none, else a new one, else the least crowded.  When all
+ * are corrupt and no more may be made, to the fallback arena. */
+struct arena *arenas_attach(void);
+void arenas_detach(struct arena *arena);
+
+/* The arena whose heaps are small mappings, each of which can be marked corrupt alone.  It takes no lock. */
+struct arena *arenas_fallback(void);
+
+/* Some arena that is not corrupt, for a thread that cannot attach. */
+struct arena *arenas_any_healthy(void);
+
+/* The one arena that all memory contexts share, or the one that has replaced it. */
+struct arena *arenas_for_contexts(void);
+
+/* Marks corrupt the arena that holds the address; in the fallback arena, only that heap.  Returns the
+ * arena's id, or NO_ARENA if the address is in none. */
+unsigned arenas_mark_corrupt(const void *address);
+
+/* Takes the table's lock and every arena's, for fork or to see the whole heap still. */
+void arenas_lock_all(void);
+void arenas_unlock_all(void);

@@ -1,0 +1,90 @@
+#include "libmcheck/arena/damage.h"
+
+#include "libmcheck/arena/locate.h"
+#include "libmcheck/format/diagnose.h"
+
+#define EVIDENCE_BOUND (16 * MIB)
+
+static size_t evidence_bytes;
+
+static uint16_t arena_of(const struct span *span)
+{
+    return span->heap ? span->heap->arena : NO_ARENA;
+}
+
+bool damage_examine(struct call *call, const struct span *span, size_t index, uint32_t word,
+                    enum moment moment)
+{
+    struct view view;
+    struct span_view opened;
+    if (root_open_span(span, &view, &opened) != READ_OK)
+        diagnose_metadata((uintptr_t)span, arena_of(span), "span", &call->finding);
+    else if (!diagnose_slot(&opened, index, word, BLAME_THIS, &call->finding))
+        return false;
+    call_fail(call, moment);
+    return true;
+}
+
+bool damage_may_retire(struct span *span)
+{
+    /* A retired slot may come to pin its whole span. */
+    if (__atomic_load_n(&evidence_bytes, __ATOMIC_RELAXED) + span->length > EVIDENCE_BOUND)
+        return false;
+    __atomic_fetch_add(&evidence_bytes, span->length, __ATOMIC_RELAXED);
+    __atomic_fetch_or(&span->flags, SPAN_EVIDENCE, __ATOMIC_RELAXED);
+    return true;
+}
+
+void damage_mend(const struct span *span, size_t index)
+{
+    char *slot = span_slot(span, index);
+    size_t before = index > 0 ? span->fence : span->lead;
+    pattern_fill(root.patterns.canary, slot - before, before);
+    pattern_fill(root.patterns.canary, slot + span->slot_size - span->fence, span->fence);
+}
+
+bool damage_retire_free_slot(struct span *span, size_t index)
+{
+    if (!damage_may_retire(span)) {
+        pattern_fill(root.patterns.poison, span_slot(span, index), span_poison_end(span));
+        damage_mend(span, index);
+        return false;
+    }
+    uint32_t word = word_load(&span->words[index]);
+    word_publish(&span->words[index], word_make(SLOT_FREE, FREE_RETIRED, word_slack(word), word_site(word)));
+    return true;
+}
+
+void damage_explain_pointer(struct call *call, const void *pointer)
+{
+    struct place place = {.span = page_map_find(pointer)};
+    struct view view;
+    struct span_view opened;
+    if (call->may_lock)
+        place_lock(pointer, &place);
+    if (place.span && root_open_span(place.span, &view, &opened) == READ_OK) {
+        diagnose_free(&opened, (uintptr_t)pointer, &call->finding);
+    } else {
+        /* In a heap but in no span: the block was freed so long ago that its span is gone. */
+        bool twice = place.heap && place.in_granules && is_aligned((uintptr_t)pointer, MIN_ALIGNMENT);
+        call->finding = (struct finding){
+            .kind = twice ? FINDING_DOUBLE_FREE : FINDING_BAD_FREE,
+            .flags = FINDING_AT_ACCESS,
+            .arena = place.heap ? place.heap->arena : NO_ARENA,
+            .address = (uintptr_t)pointer,
+            .count = 1,
+        };
+    }
+    if (call->may_lock)
+        place_unlock(&place);
+    call_fail(call, call->moment);
+}
+
+struct block_record damage_record_of(const struct block *block)
+{
+    struct view view;
+    struct span_view opened;
+    if (root_open_span(block->span, &view, &opened) != READ_OK)
+        return (struct block_record){.arena = arena_of(block->span)};
+    return span_block(&opened, block->index, block->word);
+}

@@ -1,0 +1,26 @@
+/* What follows a failed check, inside the heap: a closer look, and what becomes of the slot.  A damaged slot
+ * is retired, and stays as evidence.  Past a bound on evidence it is mended and used again instead, so a bug
+ * that recurs for ever costs no more memory. */
+#pragma once
+
+#include "libmcheck/arena/block.h"
+#include "libmcheck/arena/call.h"
+
+/* Looks closely at a slot that failed a quick check.  True, with the finding in `call`, if it is damaged. */
+bool damage_examine(struct call *call, const struct span *span, size_t index, uint32_t word,
+                    enum moment moment);
+
+/* Whether there is room to keep this slot as evidence; if so the room is taken. */
+bool damage_may_retire(struct span *span);
+
+/* Rewrites the canaries around a slot. */
+void damage_mend(const struct span *span, size_t index);
+
+/* For a damaged free slot that nobody else can take: retires it and returns true, or else mends it. */
+bool damage_retire_free_slot(struct span *span, size_t index);
+
+/* Says why a pointer that block_find refused cannot be freed. */
+void damage_explain_pointer(struct call *call, const void *pointer);
+
+/* What format/ knows of a block, for a finding that damages nothing. */
+struct block_record damage_record_of(const struct block *block);

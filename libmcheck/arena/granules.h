@@ -1,0 +1,40 @@
+/* Where an arena's spans come from and go to: finding granules, making heaps, and dissolving empty spans.
+ * Under the arena's lock. */
+#pragma once
+
+#include "libmcheck/arena/arena.h"
+
+/* No span in a heap is longer. */
+#define LONGEST_SPAN (128 * MIB)
+
+/* Granules and a record that have been set aside for a span. */
+struct span_room {
+    struct heap *heap;
+    struct span *record;
+};
+
+/* Sets aside room for `plan->length` bytes, and fills in `plan->start`.  Memory that is still resident is
+ * preferred, and an empty span is dissolved before the arena grows. */
+bool supply_room(struct arena *arena, struct call *call, enum heap_kind kind, struct span_plan *plan,
+                 struct span_room *room);
+
+/* Makes the span, and shows it to the page map and to readers. */
+struct span *supply_span(const struct span_room *room, const struct span_plan *plan);
+
+/* Gives up room that did not become a span. */
+void supply_cancel(struct arena *arena, const struct span_room *room, const struct span_plan *plan);
+
+/* Verifies an empty span's poison, and frees its granules.  If it is damaged `call` fails, and the span may
+ * stay; either way it is no longer among the empty ones.  `call` must not have failed already. */
+void supply_dissolve(struct arena *arena, struct call *call, struct span *span);
+
+/* The rest change the length of a large span, whose word is busy. */
+
+/* Whether any granules that it would gain are free and resident. */
+bool supply_is_resident(const struct span *span, size_t length);
+
+/* Makes them free and usable, dissolving empty spans.  False if anything else is there. */
+bool supply_clear_the_way(struct arena *arena, struct call *call, const struct span *span, size_t length);
+
+/* After either of those has said yes. */
+void supply_set_length(struct arena *arena, struct span *span, size_t length);

@@ -1,0 +1,343 @@
+#include "libmcheck/arena/mapped.h"
+
+#include "libmcheck/alloc/tick.h"
+#include "libmcheck/arena/damage.h"
+#include "libmcheck/pages/settings.h"
+#include "libmcheck/rt/os/clock.h"
+#include "libmcheck/rt/os/os.h"
+
+#define CACHE_BYTES (64 * MIB)
+#define RESERVED_BYTES (256 * MIB)
+
+/* The page map has all of a mapping up to this length, and only the start of a longer one. */
+#define MOST_INDEXED (256 * MIB)
+
+/* Each guard takes one of the process's mappings, so blocks past this many have open margins instead. */
+enum { MOST_WITH_GUARDS = 4096 };
+enum { MOST_CACHED = 32, MOST_RESERVED = 64, RECORD_SIZE = 3 * CACHE_LINE, RECORDS_PER_MAPPING = 340 };
+
+static struct {
+    struct lock lock;
+    struct span_queue cached, reserved;
+    size_t reserved_count;
+    struct mapped_totals totals;
+    struct span *spare_records; /* linked by `next` */
+} state;
+
+void mapped_lock(void)
+{
+    lock(&state.lock, RANK_MAPPED);
+}
+
+void mapped_unlock(void)
+{
+    unlock(&state.lock, RANK_MAPPED);
+}
+
+static void put_record(struct span *span)
+{
+    span->next = state.spare_records;
+    state.spare_records = span;
+}
+
+static struct span *take_record(void)
+{
+    char *records = state.spare_records ? NULL : os_map_internal((size_t)RECORDS_PER_MAPPING * RECORD_SIZE);
+    for (size_t i = RECORDS_PER_MAPPING; records && i-- > 0;)
+        put_record((struct span *)(records + i * RECORD_SIZE));
+    struct span *span = state.spare_records;
+    if (span)
+        state.spare_records = span->next;
+    return span;
+}
+
+static void index_as(const struct span *span, struct span *entry)
+{
+    /* The margins hold the rest of the first and last granules. */
+    uintptr_t first = align_down((uintptr_t)span->start, GRANULE);
+    page_map_set((char *)first,
+                 align_up((uintptr_t)span->start + min_size(span->length, MOST_INDEXED), GRANULE) - first,
+                 entry);
+}
+
+static void enlist(struct span *span)
+{
+    index_as(span, span);
+    span->previous = NULL;
+    span->next = root.mapped;
+    if (span->next)
+        span->next->previous = span;
+    __atomic_store_n(&root.mapped, span, __ATOMIC_RELEASE); /* for a reader outside the process */
+}
+
+static void delist(struct span *span)
+{
+    *(span->previous ? &span->previous->next : &root.mapped) = span->next;
+    if (span->next)
+        span->next->previous = span->previous;
+    index_as(span, NULL);
+}
+
+static void count_live(size_t blocks, size_t bytes)
+{
+    struct mapped_totals *totals = &state.totals;
+    totals->peak_blocks = max_size(totals->peak_blocks, totals->blocks = blocks);
+    totals->peak_bytes = max_size(totals->peak_bytes, totals->bytes = bytes);
+}
+
+static void unmap(struct span *span)
+{
+    delist(span);
+    os_unmap(span->start - MAPPED_MARGIN, span->length + 2 * MAPPED_MARGIN);
+    put_record(span);
+}
+
+static void unmap_oldest_reserved(void)
+{
+    struct span *span = state.reserved.oldest;
+    span_queue_remove(&state.reserved, span);
+    state.reserved_count--;
+    unmap(span);
+}
+
+/* Gives back a freed block's memory, but keeps its addresses: all of them if they cost the program nothing,
+ * else just enough that no other block can start where it did. */
+static void reserve(struct span *span)
+{
+    span->flags |= SPAN_PROTECTED;
+    size_t head = align_up((size_t)(span->base - span->start) + 1, span_step());
+    if (span->length > head && (span->length > RESERVED_BYTES || TUNABLE(address_limit) != SIZE_MAX)) {
+        index_as(span, NULL);
+        if (os_unmap(span->start + head + MAPPED_MARGIN, span->length - head))
+            span->length = head;
+        index_as(span, span);
+    }
+    if (!os_decommit(span->start - MAPPED_MARGIN, span->length + 2 * MAPPED_MARGIN)) {
+        unmap(span);
+        return;
+    }
+    span_queue_add(&state.reserved, span);
+    state.reserved_count++;
+    while (state.reserved_count > MOST_RESERVED || state.reserved.bytes > RESERVED_BYTES)
+        unmap_oldest_reserved();
+}
+
+/* Takes a block out of the cache, and returns whether its poison held.  `call` has not failed. */
+static bool uncache(struct span *span, struct call *call, enum moment moment)
+{
+    span_queue_remove(&state.cached, span);
+    state.totals.cached_blocks--;
+    return slot_poison_holds(span, 0) || !damage_examine(call, span, 0, span->words[0], moment);
+}
+
+static void evict_oldest(struct call *call)
+{
+    struct span *span = state.cached.oldest;
+    uncache(span, call, MOMENT_PURGE);
+    reserve(span);
+}
+
+static bool wants_guards(void)
+{
+    return state.totals.blocks < MOST_WITH_GUARDS;
+}
+
+/* Changes a mapping's length, which may move it.  Its word is busy. */
+static bool remap(struct span *span, size_t length)
+{
+    char *whole = span->start - MAPPED_MARGIN;
+    size_t lead_in = (size_t)(span->base - span->start), old_total = span->length + 2 * MAPPED_MARGIN;
+    /* The kernel moves only a range that is all alike, so the guards open meanwhile. */
+    if (!page_map_keep_spares() || !os_open_pages(whole, old_total))
+        return false;
+    index_as(span, NULL); /* first: once the addresses are free, another thread may map and index them */
+    whole = os_remap(whole, old_total, length + 2 * MAPPED_MARGIN);
+    if (whole) {
+        span->start = whole + MAPPED_MARGIN;
+        span->length = length;
+        span->base = span->start + lead_in;
+        span->slot_size = length - lead_in;
+        page_map_prepare_from_spares(whole, min_size(length, MOST_INDEXED) + 2 * MAPPED_MARGIN);
+    }
+    index_as(span, span);
+    if (wants_guards()) {
+        os_protect(span->start - MAPPED_MARGIN, MAPPED_MARGIN, PROT_NONE);
+        os_protect(span->start + span->length, MAPPED_MARGIN, PROT_NONE);
+    }
+    return whole;
+}
+
+/* The cached mapping that is nearest in length; never the last one freed, which is in quarantine. */
+static struct span *nearest_cached(size_t length)
+{
+    struct span *best = NULL;
+    size_t best_gap = SIZE_MAX;
+    for (struct span *span = state.cached.oldest; span != state.cached.newest; span = span->newer) {
+        size_t gap = excess_over(span->length, length) + 2 * excess_over(length, span->length);
+        if (gap < best_gap && span->base == span->start + SINGLE_LEAD_IN) {
+            best = span;
+            best_gap = gap;
+        }
+    }
+    return best;
+}
+
+static struct span *reuse_cached(struct call *call, size_t length)
+{
+    struct span *span = nearest_cached(length);
+    if (!span)
+        return NULL;
+    bool fits = span->length >= length && span->length - length <= length / 4;
+    bool sound = uncache(span, call, MOMENT_MALLOC);
+    uint32_t word = span->words[0];
+    word_publish(span->words, word_make(SLOT_BUSY, 0, 0, 0));
+    if (!sound || (!fits && !remap(span, length))) {
+        span->flags |= SPAN_PROTECTED;
+        word_publish(span->words, word);
+        reserve(span);
+        return NULL;
+    }
+    span->flags &= ~(uint32_t)SPAN_ZEROED;
+    return span;
+}
+
+/* The block is at a multiple of `alignment`, with no more before it than the lead-in needs. */
+static bool map_for(struct span_plan *plan, size_t room, size_t alignment)
+{
+    size_t lead_in = clamp_size(alignment, SINGLE_LEAD_IN, root.page_size);
+    size_t before = MAPPED_MARGIN + lead_in,
+           skipped = alignment > lead_in ? align_up(before, alignment) - before : 0;
+    plan->length = align_up(lead_in + room, span_step());
+    size_t total = plan->length + 2 * MAPPED_MARGIN, guard = wants_guards() ? MAPPED_MARGIN : 0;
+    char *whole = os_reserve(skipped + total, max_size(alignment, root.page_size));
+    if (!whole)
+        return false;
+    if (skipped > 0)
+        os_unmap(whole, skipped);
+    whole += skipped;
+    plan->start = whole + MAPPED_MARGIN;
+    plan->base = plan->start + lead_in;
+    plan->slot_size = plan->length - lead_in;
+    if (os_open_pages(whole + guard, total - 2 * guard) &&
+        page_map_prepare(whole, min_size(plan->length, MOST_INDEXED) + 2 * MAPPED_MARGIN))
+        return true;
+    os_unmap(whole, total);
+    return false;
+}
+
+static struct span *map_new(size_t room, size_t alignment)
+{
+    struct span_plan plan = {
+        .kind = SPAN_MAPPED, .flags = span_flags_for(SPAN_MAPPED) | SPAN_ZEROED, .lead = SINGLE_LEAD_IN};
+    ASSERT(span_plan_record_size(&plan) <= RECORD_SIZE);
+    struct span *span = take_record();
+    if (!span)
+        return NULL;
+    if (!map_for(&plan, room, alignment)) {
+        put_record(span);
+        return NULL;
+    }
+    span_format(memset(span, 0, RECORD_SIZE), NULL, &plan);
+    span_take_single(span);
+    enlist(span);
+    return span;
+}
+
+struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool may_reuse)
+{
+    struct span *span = NULL;
+    mapped_lock();
+    if (may_reuse && alignment <= SINGLE_LEAD_IN && !call->failed)
+        span = reuse_cached(call, align_up(SINGLE_LEAD_IN + room, span_step()));
+    if (!span)
+        span = map_new(room, alignment);
+    if (span)
+        count_live(state.totals.blocks + 1, state.totals.bytes + span->length);
+    mapped_unlock();
+    return span;
+}
+
+bool mapped_resize(struct span *span, size_t room)
+{
+    mapped_lock();
+    size_t old_length = span->length;
+    bool resized = remap(span, align_up((size_t)(span->base - span->start) + room, span_step()));
+    count_live(state.totals.blocks, state.totals.bytes - old_length + span->length);
+    mapped_unlock();
+    return resized;
+}
+
+void mapped_release(struct call *call, const struct block *block, struct origin origin)
+{
+    struct span *span = block->span;
+    /* Whoever sets the threshold expects free to unmap, as it does in glibc. */
+    bool cache = !settings.thorough && span->context == 0 && !call->failed &&
+                 span->length <= CACHE_BYTES / 2 && TUNABLE(mmap_threshold) == AUTOMATIC &&
+                 TUNABLE(trim_threshold) >= span->length;
+    if (cache)
+        block_poison(block);
+    mapped_lock();
+    count_live(state.totals.blocks - 1, state.totals.bytes - span->length);
+    span->flags |= cache ? 0 : SPAN_PROTECTED;
+    block_mark_free(block, FREE_RELEASED, origin);
+    if (cache) {
+        span->empty_since = clock_milliseconds();
+        span_queue_add(&state.cached, span);
+        state.totals.cached_blocks++;
+        tick_hasten(call->thread);
+    } else {
+        reserve(span);
+    }
+    while (!call->failed && (state.cached.bytes > CACHE_BYTES || state.totals.cached_blocks > MOST_CACHED))
+        evict_oldest(call);
+    mapped_unlock();
+}
+
+void mapped_purge_older(struct call *call, uint32_t time)
+{
+    mapped_lock();
+    while (!call->failed && state.cached.oldest && (int32_t)(time - state.cached.oldest->empty_since) >= 0)
+        evict_oldest(call);
+    mapped_unlock();
+}
+
+void mapped_purge_for_growth(struct call *call)
+{
+    if (call->failed || !lock_try(&state.lock, RANK_MAPPED))
+        return;
+    if (state.cached.oldest != state.cached.newest)
+        evict_oldest(call);
+    else
+        span_hollow_out(state.cached.newest);
+    mapped_unlock();
+}
+
+bool mapped_purge_all(struct call *call, bool desperate)
+{
+    mapped_lock();
+    bool gave = state.cached.oldest;
+    while (!call->failed && state.cached.oldest)
+        evict_oldest(call);
+    while (desperate && state.reserved.oldest)
+        unmap_oldest_reserved();
+    mapped_unlock();
+    return gave;
+}
+
+struct mapped_totals mapped_totals(void)
+{
+    mapped_lock();
+    struct mapped_totals totals = state.totals;
+    totals.cached_bytes = state.cached.bytes;
+    mapped_unlock();
+    return totals;
+}
+
+struct span *mapped_around(const void *address)
+{
+    struct span *span = root.mapped;
+    while (span &&
+           (uintptr_t)address - (uintptr_t)span->start + MAPPED_MARGIN >= span->length + 2 * MAPPED_MARGIN)
+        span = span->next;
+    return span;
+}

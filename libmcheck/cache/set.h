@@ -1,0 +1,57 @@
+/* A set of magazines, one for each class, with the rest of what one user at a time may touch.  There are
+ * only a few sets for each CPU, so cached memory does not grow with the number of threads. */
+#pragma once
+
+#include "libmcheck/cache/magazine.h"
+#include "libmcheck/cache/quarantine.h"
+#include "libmcheck/cache/site.h"
+
+struct set {
+    struct magazine magazines[CLASSES];
+    struct quarantine_batch batch;
+    struct set *next;     /* among all sets */
+    struct thread *owner; /* or NULL; under the threads' lock */
+    bool challenged;      /* its gate was closed a whole period ago; under the same */
+    bool shared;
+    struct lock lock; /* of a shared set */
+    uint32_t unloads; /* module_unload_count(), when the cache of sites was last emptied */
+    struct site_cache sites __attribute__((aligned(CACHE_LINE)));
+    struct cached_slot slots[];
+};
+
+/* Makes the first shared set, which exists even when no memory can be had. */
+void sets_start(void);
+
+/* Sets are never destroyed, so the list can be read without a lock. */
+struct set *sets_first(void);
+
+/* A set that nobody owns, or NULL if there may be no more.  Under the threads' lock. */
+struct set *sets_find_spare(void);
+
+/* Locks and returns the shared set of this CPU, or another if that one is taken. */
+struct set *sets_lock_shared(void);
+
+static inline void set_unlock(struct set *set)
+{
+    unlock(&set->lock, RANK_SET);
+}
+
+/* For fork. */
+void sets_lock_all(void);
+void sets_unlock_all(void);
+
+/* These are for whoever may touch the set. */
+
+void set_drain(struct set *set, struct call *call);
+
+/* Once a period: drains the magazines that have not been used since the last time. */
+void set_end_period(struct set *set, struct call *call);
+
+/* Forgets the slots, in a forked child, of an owner that was in the middle of using them. */
+void set_abandon(struct set *set);
+
+/* Empties the cache of sites if a module has been unloaded: its return addresses may now be another's. */
+void set_check_unloads(struct set *set);
+
+/* Adds up the slots in it.  Any thread may ask, and gets numbers that were lately true. */
+void set_count(const struct set *set, size_t *slots, size_t *bytes);

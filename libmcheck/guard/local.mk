@@ -1,0 +1,2 @@
+HEAP_SOURCES += \
+	libmcheck/guard/guarded.c libmcheck/guard/guarded.h

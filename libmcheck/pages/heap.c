@@ -1,0 +1,154 @@
+#include "libmcheck/pages/heap.h"
+
+#include "libmcheck/pages/guard_pages.h"
+#include "libmcheck/pages/page_map.h"
+#include "libmcheck/pages/records.h"
+#include "libmcheck/pages/root.h"
+#include "libmcheck/pages/settings.h"
+#include "libmcheck/rt/bitmap.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/probe.h"
+
+#include <sys/mman.h>
+
+#define SMALL_COMMIT (512 * KIB)
+
+/* Where each part lies, as an offset from the heap's start. */
+struct heap_plan {
+    size_t used_map, dirty_map, span_at, record_map, records;
+    size_t record_lines;
+    size_t data, length, alignment;
+};
+
+static struct heap_plan plan_heap(enum heap_kind kind, size_t size)
+{
+    size_t granules = size / GRANULE;
+    struct heap_plan plan = {.alignment = kind == HEAP_DENSE && size > HUGE_PAGE ? HUGE_PAGE : span_step()};
+    /* The smallest slots need a quarter of their size in words; no sparse span needs a record of 3%. */
+    plan.record_lines = (kind == HEAP_DENSE ? size / 16 * 5 : size / 32) / CACHE_LINE;
+    plan.used_map = align_up(sizeof(struct heap) + sizeof(struct heap_books), CACHE_LINE);
+    plan.dirty_map = plan.used_map + map_size(granules);
+    plan.span_at = plan.dirty_map + map_size(granules);
+    plan.record_map = align_up(plan.span_at + granules * sizeof(uint32_t), CACHE_LINE);
+    plan.records = align_up(plan.record_map + map_size(plan.record_lines), CACHE_LINE);
+    size_t metadata = align_up(plan.records + plan.record_lines * CACHE_LINE, root.page_size);
+    /* A page is never committed on each side of the granules, so no overrun reaches any heap's metadata. */
+    plan.data = align_up(metadata + root.page_size, plan.alignment);
+    plan.length = plan.data + size + root.page_size;
+    return plan;
+}
+
+struct heap *heap_create(uint16_t arena, enum heap_kind kind, size_t size)
+{
+    struct heap_plan plan = plan_heap(kind, size);
+    char *start = os_reserve(plan.length, plan.alignment);
+    if (!start)
+        return NULL;
+    os_leave_out_of_cores(start, plan.length);
+    size_t committed = records_commit_size(plan.records + 1, plan.records + plan.record_lines * CACHE_LINE);
+    if (!page_map_prepare(start + plan.data, size) || !os_commit(start, committed)) {
+        os_unmap(start, plan.length);
+        return NULL;
+    }
+
+    struct heap *heap = (struct heap *)start;
+    *heap = (struct heap){
+        .version = FORMAT_VERSION,
+        .arena = arena,
+        .kind = (uint8_t)kind,
+        .self = heap,
+        .root = &root,
+        .patterns = root.patterns,
+        .length = plan.length,
+        .data = start + plan.data,
+        .granules = (uint32_t)(size / GRANULE),
+        .span_at = (uint32_t *)(start + plan.span_at),
+        .used_map = (uint64_t *)(start + plan.used_map),
+        .dirty_map = (uint64_t *)(start + plan.dirty_map),
+        .metadata_committed = (uint32_t)committed,
+    };
+    *heap_books(heap) = (struct heap_books){
+        .no_free_run = SIZE_MAX,
+        .huge_from = SIZE_MAX,
+        .guards_by_advice = kind == HEAP_GUARDED && guard_advice_works(),
+        .records = start + plan.records,
+        .record_map = (uint64_t *)(start + plan.record_map),
+        .record_lines = plan.record_lines,
+    };
+    __atomic_store_n(&heap->magic, HEAP_MAGIC, __ATOMIC_RELEASE); /* last, for a reader outside the process */
+    PROBE(heap_new, heap, size);
+    return heap;
+}
+
+bool heap_destroy(struct heap *heap)
+{
+    __attribute__((unused)) size_t size = (size_t)heap->granules * GRANULE; /* unused without probes */
+    if (!os_unmap(heap, heap->length))
+        return false;
+    PROBE(heap_free, heap, size);
+    return true;
+}
+
+size_t heap_find(struct heap *heap, size_t count, bool dirty)
+{
+    struct heap_books *books = heap_books(heap);
+    size_t *no_run = dirty ? &books->no_dirty_run : &books->no_free_run;
+    if (count >= *no_run || heap_is_corrupt(heap) || books->guards_failed)
+        return NO_GRANULE;
+    size_t limit = dirty ? heap->committed : heap->granules;
+    size_t first = bitmap_find_run(dirty ? heap->dirty_map : heap->used_map, 0, limit, count, dirty);
+    if (first < limit)
+        return first;
+    *no_run = count;
+    return NO_GRANULE;
+}
+
+static void merge_full_pages(struct heap *heap)
+{
+    size_t length = align_down((size_t)heap->committed * GRANULE, HUGE_PAGE);
+    /* The first is left until there are two: many of its spans are a class's first, and barely used. */
+    if (length > HUGE_PAGE && heap->used_granules >= heap->committed - heap->committed / 16 &&
+        settings.may_merge_pages)
+        os_advise(heap->data, length, MADV_COLLAPSE);
+}
+
+bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge)
+{
+    if (limit <= heap->committed)
+        return true;
+    /* Committed memory counts against the limit on locked memory, so a small heap takes small steps. */
+    size_t step = limit * GRANULE < HUGE_PAGE || os_locks_new_memory() ? SMALL_COMMIT : HUGE_PAGE;
+    limit = min_size(align_up(limit, step / GRANULE), heap->granules);
+    char *start = heap_granule(heap, heap->committed);
+    size_t length = (limit - heap->committed) * GRANULE;
+    struct heap_books *books = heap_books(heap);
+    if (huge == HUGE_BEHIND)
+        merge_full_pages(heap);
+    /* Once for all the rest, so that later growth joins the same mapping. */
+    if (huge == HUGE_AHEAD && books->huge_from > heap->committed &&
+        os_advise(start, (size_t)(heap->granules - heap->committed) * GRANULE, MADV_HUGEPAGE))
+        books->huge_from = heap->committed;
+    if (!(heap->kind == HEAP_GUARDED ? guard_prepare(heap, start, length) : os_commit(start, length)))
+        return false;
+    heap->committed = (uint32_t)limit;
+    PROBE(heap_more, heap, limit * GRANULE);
+    return true;
+}
+
+size_t heap_take(struct heap *heap, size_t first, size_t count)
+{
+    size_t dirty = bitmap_assign(heap->dirty_map, first, first + count, false);
+    heap->dirty_granules -= (uint32_t)dirty;
+    heap->used_granules += (uint32_t)bitmap_assign(heap->used_map, first, first + count, true);
+    heap->top = (uint32_t)max_size(heap->top, first + count);
+    return dirty;
+}
+
+void heap_give(struct heap *heap, size_t first, size_t count, bool dirty)
+{
+    heap->used_granules -= (uint32_t)bitmap_assign(heap->used_map, first, first + count, false);
+    heap->dirty_granules += (uint32_t)bitmap_assign(heap->dirty_map, first, first + count, dirty);
+    if (first + count == heap->top)
+        heap->top = (uint32_t)bitmap_end_of_last(heap->used_map, first, true);
+    heap_books(heap)->no_free_run = heap_books(heap)->no_dirty_run = SIZE_MAX;
+}

@@ -1,0 +1,63 @@
+#include "libmcheck/pages/settings.h"
+
+#include "libmcheck/arena/size_class.h"
+#include "libmcheck/cache/site.h"
+#include "libmcheck/rt/os/os.h"
+
+enum { SAMPLE_RATE = 4096, SAMPLE_SPACING = 20 };
+
+struct settings settings;
+
+struct settings settings_of_level(enum level level)
+{
+    bool debugging = level != LEVEL_FAST;
+    size_t address_limit = os_address_space_limit();
+    return (struct settings){
+        .level = level,
+        .thorough = debugging,
+        .whole_stacks = debugging,
+        .check_family = debugging,
+        .check_size = debugging,
+        .huge_pages = true,
+        .may_merge_pages = os_allows_huge_pages(), /* now, before any sandbox forbids opening a file */
+        /* gdb's gcore writes zeros from a guard of the other sort to the end of its mapping. */
+        .guard_by_protection = level != LEVEL_GUARD,
+        .stack_depth = debugging ? WHOLE_STACK_DEPTH : SITE_DEPTH,
+        .cpus = os_cpu_count(),
+        .quarantine_bytes = debugging ? min_size(8 * MIB, address_limit / 32) : 0,
+        .context_cache = 4 * MIB,
+        .guard_alignment = MIN_ALIGNMENT,
+        .guard_budget = GIB,
+        .sample_rate = debugging ? 0 : SAMPLE_RATE,
+        .sample_spacing = SAMPLE_SPACING,
+        .trim_threshold = AUTOMATIC,
+        .top_pad = 128 * KIB,
+        .mmap_threshold = AUTOMATIC,
+        .mmap_max = 65536,
+        .arena_max = AUTOMATIC,
+        .address_limit = address_limit,
+    };
+}
+
+size_t settings_mmap_threshold(void)
+{
+    size_t threshold = TUNABLE(mmap_threshold);
+    return threshold == AUTOMATIC ? 2 * MIB : threshold;
+}
+
+enum hot_path settings_hot_path(void)
+{
+    if (settings.own_poison || TUNABLE(perturb) != 0 || settings_mmap_threshold() < CLASS_TABLE_LIMIT)
+        return HOT_PATH_NONE;
+    if (settings.thorough)
+        return settings.level == LEVEL_FULL && TUNABLE(quarantine_bytes) > 0 ? HOT_PATH_THOROUGH
+                                                                             : HOT_PATH_NONE;
+    bool plain = !settings.whole_stacks && !settings.check_family && !settings.check_size &&
+                 TUNABLE(quarantine_bytes) == 0;
+    return plain ? HOT_PATH_PLAIN : HOT_PATH_NONE;
+}
+
+void settings_refresh_address_limit(void)
+{
+    TUNE(address_limit, os_address_space_limit());
+}
