@@ -106,7 +106,7 @@ static void spoil(uint8_t *start, size_t length)
 /* A guard that the kernel refused to raise catches nothing. */
 static bool is_watched(const struct span *span)
 {
-    return span && !(span->heap && heap_books(span->heap)->guards_failed);
+    return span && !(span->heap && heap_private(span->heap)->guards_failed);
 }
 
 /* The program may pass the block to the allocator at once, which must then notice; or leave it to later. */

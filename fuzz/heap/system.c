@@ -2,7 +2,7 @@
 
 #include "fuzz/heap/space.h"
 #include "fuzz/require.h"
-#include "libmcheck/cache/thread.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"
 #include "libmcheck/rt/os/kernel.h"

@@ -54,7 +54,7 @@ static size_t cost_of(size_t size, bool written)
     enum { OVERHEAD = 128, GUARDED_OVERHEAD = 16 << 10, FEW_PAGES = 16 << 10 };
     if (size >= ABSURD)
         return OVERHEAD;
-    written |= settings.thorough || TUNABLE(perturb);
+    written |= settings.full_checks || TUNABLE(perturb);
     return (written ? size : min_size(size, FEW_PAGES)) +
            (settings.level == LEVEL_GUARD || settings.sample_rate == 1 ? GUARDED_OVERHEAD : OVERHEAD);
 }

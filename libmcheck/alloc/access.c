@@ -5,6 +5,7 @@
 #include "libmcheck/format/diagnose.h"
 #include "libmcheck/guard/guarded.h"
 #include "libmcheck/pages/guard_pages.h"
+#include "libmcheck/pages/heap.h"
 #include "libmcheck/rt/os/os.h"
 
 static bool explain_in(struct call *call, const struct span *span, const void *address)
@@ -85,10 +86,35 @@ bool access_lift(const void *address)
         lifted = offset > 0 && offset + root.page_size < place.span->length + 2 * MAPPED_MARGIN &&
                  os_commit(page, root.page_size);
     } else if (place.in_granules && place.heap->kind == HEAP_GUARDED) {
-        lifted = guard_lift(place.heap, page, root.page_size);
+        lifted = guard_lift(heap_private(place.heap)->guards_by_advice, page, root.page_size);
         /* No span will raise this guard again, or clear what is written there. */
-        heap_books(place.heap)->guards_failed |= !place.span;
+        heap_private(place.heap)->guards_failed |= !place.span;
     }
     place_unlock(&place);
     return lifted;
+}
+
+void access_explain_pointer(struct call *call, const void *pointer)
+{
+    struct place place = {.span = page_map_find(pointer)};
+    struct view view;
+    struct span_view opened;
+    if (call->may_lock)
+        place_lock(pointer, &place);
+    if (place.span && root_open_span(place.span, &view, &opened) == READ_OK) {
+        diagnose_free(&opened, (uintptr_t)pointer, &call->finding);
+    } else {
+        /* In a heap but in no span: the block was freed so long ago that its span is gone. */
+        bool twice = place.heap && place.in_granules && is_aligned((uintptr_t)pointer, MIN_ALIGNMENT);
+        call->finding = (struct finding){
+            .kind = twice ? FINDING_DOUBLE_FREE : FINDING_BAD_FREE,
+            .flags = FINDING_AT_ACCESS,
+            .arena = place.heap ? place.heap->arena : NO_ARENA,
+            .address = (uintptr_t)pointer,
+            .count = 1,
+        };
+    }
+    if (call->may_lock)
+        place_unlock(&place);
+    call_fail(call, call->moment);
 }

@@ -1,4 +1,4 @@
-/* Judging an access that is about to happen, or has just faulted. */
+/* Judging an access that is about to happen or has just faulted, and a pointer that cannot be freed. */
 #pragma once
 
 #include "libmcheck/arena/block.h"
@@ -31,3 +31,6 @@ bool access_explain_fault(struct call *call, const void *address);
 
 /* Opens the page of such a fault, so that the program can go on.  False if that cannot be done. */
 bool access_lift(const void *address);
+
+/* Says why a pointer that block_find refused cannot be freed. */
+void access_explain_pointer(struct call *call, const void *pointer);

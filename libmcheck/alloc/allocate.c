@@ -1,36 +1,29 @@
 #include "libmcheck/alloc/allocate.h"
 
+#include "libmcheck/alloc/bump.h"
+#include "libmcheck/alloc/idle.h"
 #include "libmcheck/alloc/tick.h"
 #include "libmcheck/arena/arenas.h"
 #include "libmcheck/arena/damage.h"
 #include "libmcheck/arena/granules.h"
 #include "libmcheck/arena/large.h"
 #include "libmcheck/arena/mapped.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/guard/guarded.h"
-#include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/probe.h"
-#include "libmcheck/rt/unwind/stack.h"
 
-/* calloc writes a slot this small whatever it holds.  A larger one that is zero already stays untouched. */
+#include <string.h>
+
+/* calloc clears a slot this small whatever it holds.  A larger one that is zero already stays untouched. */
 #define ALWAYS_CLEARED (16 * KIB)
-
-size_t red_zone_for(size_t size)
-{
-    return settings.thorough ? thorough_red_zone(size) : FAST_FENCE;
-}
-
-struct origin origin_with_stack(const struct call *call, const struct span *span)
-{
-    unsigned depth = settings.stack_depth;
-    if (span->kind == SPAN_GUARDED && !settings.whole_stacks)
-        depth = WHOLE_STACK_DEPTH;
-    return (struct origin){.stack = stack_capture(call->caller, depth)};
-}
 
 struct origin origin_of_block(struct call *call, const struct span *span, size_t size)
 {
-    if (span->flags & SPAN_STACKS)
-        return origin_with_stack(call, span);
+    if (span->flags & SPAN_STACKS) {
+        bool deeper = span->kind == SPAN_GUARDED && !settings.whole_stacks;
+        return (struct origin){
+            .stack = stack_capture(call->caller, deeper ? WHOLE_STACK_DEPTH : settings.stack_depth)};
+    }
     if (!call->may_lock)
         return (struct origin){0};
     struct set *set = thread_take_set(call->thread);
@@ -39,12 +32,16 @@ struct origin origin_of_block(struct call *call, const struct span *span, size_t
     return origin;
 }
 
-void *hand_out(struct span *span, size_t index, const struct request *request, struct origin origin)
+static bool is_fresh(const struct span *span, size_t index)
+{
+    return span->kind != SPAN_SLOTS || word_is_free_as(word_load(&span->words[index]), FREE_FRESH);
+}
+
+/* Makes a slot that nobody else can take into the block that was asked for. */
+static void *hand_out(struct span *span, size_t index, const struct request *request, struct origin origin)
 {
     char *block = span_slot(span, index);
-    bool untouched =
-        span->flags & SPAN_ZEROED && request->size > ALWAYS_CLEARED &&
-        (span->kind != SPAN_SLOTS || word_is_free_as(word_load(&span->words[index]), FREE_FRESH));
+    bool untouched = span->flags & SPAN_ZEROED && request->size > ALWAYS_CLEARED && is_fresh(span, index);
     slot_issue(span, index, request->size, request->family, origin);
     size_t perturb = TUNABLE(perturb);
     if (request->zeroed)
@@ -54,108 +51,112 @@ void *hand_out(struct span *span, size_t index, const struct request *request, s
     return block;
 }
 
-/* The span of a slot that may be used, which leaves the magazine; or NULL. */
-static struct span *take_sound_slot(struct call *call, struct magazine *magazine, unsigned size_class,
-                                    struct arena *arena, size_t *index)
+/* For a span of one block, or NULL. */
+static void *hand_out_span(struct call *call, struct span *span, const struct request *request)
 {
-    while (!call->failed) {
-        if (!magazine_can_take(magazine) && !magazine_refill(magazine, size_class, arena, call))
-            break;
-        if (call->failed)
-            break;
-        struct cached_slot slot = magazine_peek(magazine);
-        magazine_drop_top(magazine);
-        struct span *span = page_map_span_of(slot.address);
-        *index = (size_t)(slot.word - span->words);
-        if (likely(!heap_is_corrupt(span->heap))) {
-            if (likely(slot_poison_holds(span, *index)) ||
-                !damage_examine(call, span, *index, word_load(slot.word), MOMENT_MALLOC))
-                return span;
-            if (damage_retire_free_slot(span, *index))
-                break;
-        }
-        arena_give_slots(call, &slot, 1);
+    if (!span)
+        return NULL;
+    if (request->context)
+        context_adopt(request->context, span);
+    return hand_out(span, 0, request, origin_of_block(call, span, request->size));
+}
+
+/* From the request's context, else from the set, else straight from the arena. */
+static bool take_slot(struct call *call, struct set *set, struct arena *arena, unsigned size_class,
+                      const struct request *request, struct cached_slot *slot)
+{
+    if (request->context)
+        return context_take_slot(request->context, arena, call, size_class, slot);
+    if (!set)
+        return arena_take_slots(arena, call, size_class, slot, 1);
+    struct magazine *magazine = &set->magazines[size_class];
+    if (!magazine_can_take(magazine) && !magazine_refill(magazine, size_class, arena, call))
+        return false;
+    *slot = magazine_peek(magazine);
+    magazine_drop_top(magazine);
+    return true;
+}
+
+/* The slot's span, if the slot may be used.  Otherwise it is retired or put back, and the result is NULL. */
+static struct span *check_slot(struct call *call, struct cached_slot slot)
+{
+    struct span *span = page_map_span_of(slot.address);
+    size_t index = (size_t)(slot.word - span->words);
+    if (likely(!call->failed && !heap_is_corrupt(span->heap))) {
+        if (likely(slot_poison_holds(span, index)) ||
+            !damage_examine(call, span, index, word_load(slot.word), MOMENT_MALLOC))
+            return span;
+        if (damage_retire_free_slot(span, index))
+            return NULL;
     }
+    if (span->context == 0) /* a context's slots go back with their span */
+        arena_give_slots(call, &slot, 1);
     return NULL;
 }
 
 static void *allocate_slot(struct call *call, struct arena *arena, unsigned size_class,
                            const struct request *request)
 {
-    size_t index;
+    struct set *set = likely(call->may_lock) ? thread_take_set(call->thread) : NULL;
+    struct cached_slot slot;
+    struct span *span = NULL;
+    while (!span && !call->failed && take_slot(call, set, arena, size_class, request, &slot))
+        span = check_slot(call, slot);
+    size_t index = span ? (size_t)(slot.word - span->words) : 0;
     struct origin origin = {0};
-    struct set *set = thread_take_set(call->thread);
-    struct span *span = take_sound_slot(call, &set->magazines[size_class], size_class, arena, &index);
-    if (span && !(span->flags & SPAN_STACKS))
-        origin.site = site_allocating(&set->sites, &call->caller, request->size,
-                                      word_is_free_as(word_load(&span->words[index]), FREE_FRESH));
-    thread_release_set(set);
+    if (span && set && !(span->flags & SPAN_STACKS))
+        origin.site = site_allocating(&set->sites, &call->caller, request->size, is_fresh(span, index));
+    if (set)
+        thread_release_set(set);
     if (!span)
         return NULL;
-    return hand_out(span, index, request, span->flags & SPAN_STACKS ? origin_with_stack(call, span) : origin);
-}
-
-static void *hand_out_single(struct call *call, struct span *span, const struct request *request)
-{
-    return span ? hand_out(span, 0, request, origin_with_stack(call, span)) : NULL;
+    return hand_out(span, index, request,
+                    span->flags & SPAN_STACKS ? origin_of_block(call, span, request->size) : origin);
 }
 
 static void *allocate_mapped(struct call *call, size_t room, const struct request *request)
 {
     /* For calloc a fresh mapping is better than a cached one: it is zero without being resident. */
-    return hand_out_single(call, mapped_take(call, room, request->alignment, !request->zeroed), request);
+    return hand_out_span(call, mapped_take(call, room, request->alignment, !request->zeroed), request);
 }
 
+static bool wants_a_mapping(size_t size)
+{
+    return size > LONGEST_SPAN / 2 ||
+           (size >= settings_mmap_threshold() && mapped_totals().blocks < TUNABLE(mmap_max));
+}
+
+/* The one router by size: a slot of a class, a span of its own in a heap, or a mapping. */
 static void *allocate_in(struct call *call, struct arena *arena, const struct request *request)
 {
-    size_t wanted = max_size(request->size, request->room);
-    size_t room = wanted + red_zone_for(wanted);
-    bool above_threshold = max_size(wanted, request->alignment) >= settings_mmap_threshold();
-    if (room > LONGEST_SPAN / 2 || request->alignment > LONGEST_SPAN / 2 ||
-        (above_threshold && mapped_totals().blocks < TUNABLE(mmap_max)))
+    size_t wanted = max_size(request->size, request->room), room = with_red_zone(wanted);
+    if (call->may_lock && wants_a_mapping(max_size(wanted, request->alignment)))
         return allocate_mapped(call, room, request);
-
     unsigned size_class = class_of_aligned(room - 1, request->alignment);
-    if (likely(size_class != NO_CLASS))
+    if (likely(size_class < (request->context ? CONTEXT_CLASSES : CLASSES)))
         return allocate_slot(call, arena, size_class, request);
-    if (arena->record.id == FALLBACK_ARENA)
+    if (call->may_lock && arena->record.id == FALLBACK_ARENA)
         return allocate_mapped(call, room, request);
-    return hand_out_single(call, large_take(arena, call, room, request->alignment), request);
-}
-
-/* For a call that may lock only the fallback arena. */
-static COLD void *allocate_from_fallback(struct call *call, const struct request *request)
-{
-    struct arena *arena = arenas_fallback();
-    size_t room = request->size + red_zone_for(request->size);
-    unsigned size_class = class_of_aligned(room - 1, request->alignment);
-    if (size_class == NO_CLASS)
-        return hand_out_single(call, large_take(arena, call, room, request->alignment), request);
-    struct cached_slot slot;
-    if (arena_take_slots(arena, call, size_class, &slot, 1) == 0)
-        return NULL;
-    struct span *span = page_map_span_of(slot.address);
-    return hand_out(span, (size_t)(slot.word - span->words), request,
-                    origin_of_block(call, span, request->size));
+    return hand_out_span(call, large_take(arena, call, room, request->alignment), request);
 }
 
 /* Gives back all that is idle and tries again; then the other healthy arenas; then a mapping. */
-static COLD void *allocate_after_failure(struct call *call, const struct request *request)
+static COLD void *allocate_after_failure(struct call *call, struct arena *own, const struct request *request)
 {
     PROBE(malloc_retry, request->size);
     struct request exact = *request;
     exact.room = 0;
     settings_refresh_address_limit();
-    give_back_everything(call, 0, true);
-    struct arena *own = thread_arena(call->thread);
+    idle_give_back_all(call, 0, true);
+
     void *block = call->failed ? NULL : allocate_in(call, own, &exact);
     for (struct arena *arena = arenas_first(); arena && !block && !call->failed; arena = arenas_next(arena))
-        if (arena != own && arena_serves_malloc(arena))
+        if (arena != own && !request->context && arena_serves_malloc(arena))
             block = allocate_in(call, arena, &exact);
     if (block || call->failed)
         return block;
     PROBE(mmap_fallback, request->size);
-    return allocate_mapped(call, exact.size + red_zone_for(exact.size), &exact);
+    return allocate_mapped(call, with_red_zone(exact.size), &exact);
 }
 
 void *heap_allocate(struct call *call, const struct request *request)
@@ -163,17 +164,17 @@ void *heap_allocate(struct call *call, const struct request *request)
     if (unlikely(request->size > LARGEST_REQUEST || request->alignment > LARGEST_REQUEST))
         return NULL;
     if (unlikely(!call->may_lock))
-        return allocate_from_fallback(call, request);
-    bool sample = tick_count(call) && !request->guarded;
+        return request->context ? NULL : allocate_in(call, arenas_fallback(), request);
+    bool sample = !request->context && tick_count(call) && !request->guarded;
     if (unlikely(call->failed))
         return NULL;
-    struct arena *arena = thread_arena(call->thread);
+    struct arena *arena = request->context ? arenas_for_contexts() : thread_arena(call->thread);
     void *block = NULL;
     if (unlikely(request->guarded || sample)) {
         size_t room = max_size(request->size, request->room);
-        block = hand_out_single(call, guarded_take(arena, call, room, request->alignment, sample), request);
+        block = hand_out_span(call, guarded_take(arena, call, room, request->alignment, sample), request);
     }
     if (!block)
         block = allocate_in(call, arena, request);
-    return likely(block || call->failed) ? block : allocate_after_failure(call, request);
+    return likely(block || call->failed) ? block : allocate_after_failure(call, arena, request);
 }

@@ -1,67 +1,46 @@
-/* Memory contexts: blocks that are freed together.  A context takes whole spans from an arena that serves
- * only contexts, hands their slots out in order, and gives them all back when it is reset.  Its blocks have
- * the same words, canaries and poison as any others.  One thread at a time uses a context. */
+/* How a memory context gets and keeps slots.  It takes whole spans from an arena that serves only contexts,
+ * and hands out their slots in order.  Its blocks have the same words, canaries and poison as any others.
+ * One thread at a time uses a context. */
 #pragma once
 
-#include "libmcheck/alloc/allocate.h"
+#include "libmcheck/alloc/contexts.h"
 #include "libmcheck/alloc/hot.h"
 
-enum { CONTEXT_CLASSES = 64, CONTEXT_QUARANTINE = 16 }; /* the classes up to 8 KiB */
-
-struct context {
-    struct context_record record;
-    struct context *parent, *first_child, *next_sibling, *previous_sibling; /* under the contexts' lock */
-    struct context *next_deleted;
-
-    struct span_queue spans; /* all that it owns */
-    struct context_class {
-        struct span *span;
-        struct cached_slot next; /* the first of its slots that has not been handed out */
-        uint32_t *ready_end;     /* past the words of those that have their poison */
-        size_t slot_size;
-        struct span *with_freed; /* a ring of spans that hold slots which the program freed one by one */
-    } classes[CONTEXT_CLASSES];
-    char *quarantine[CONTEXT_QUARANTINE]; /* those slots wait here first */
-    size_t frees;
-};
-
-/* The same terms as hot_allocate. */
+/* As hot_allocate: the whole job, or NULL. */
 HOT_INLINE void *context_hot_allocate(struct context *context, size_t size, uintptr_t return_address)
 {
     struct thread *thread = current_thread;
     if (size >= CLASS_TABLE_LIMIT || !thread_enter(thread))
         return NULL;
-    struct set *set = thread_gate(thread);
+    struct set *set = thread_gate(thread, LEVEL_FAST);
     struct context_class *class = &context->classes[class_of(size)];
     char *block = NULL;
     if (likely(set) && likely(class->next.word != class->ready_end)) {
-        const struct site_entry *entry = site_allocating_entry(&set->sites, return_address);
+        struct hot_origin origin =
+            hot_origin(LEVEL_FAST, set, (struct caller){.ip = return_address}, size, false);
         struct cached_slot slot = class->next;
         size_t slot_size = class->slot_size;
-        if (likely(entry->key == return_address) &&
-            plain_poison_holds(slot.address, slot_size, hot_pattern())) {
+        if (likely(origin.word) && hot_poison_holds(LEVEL_FAST, slot, slot_size)) {
             class->next = (struct cached_slot){slot.address + slot_size, slot.word + 1};
             __builtin_prefetch(slot.address + 2 * slot_size - 1, 1);
-            block = hot_issue(slot, slot_size, size, entry->word);
+            block = hot_issue(LEVEL_FAST, slot, slot_size, size, origin);
         }
     }
     return thread_finish(thread, block);
 }
 
-/* The same terms as heap_allocate. */
-void *context_allocate(struct context *context, struct call *call, const struct request *request);
+/* For the slow path: the context's next slot, which has not been checked.  False if memory has run out. */
+bool context_take_slot(struct context *context, struct arena *arena, struct call *call, unsigned size_class,
+                       struct cached_slot *slot);
 
-/* Checks and frees every block.  It stops at a finding, and goes on from there when it is called again. */
-void context_free_all(struct context *context, struct call *call);
-
-/* For heap_release: takes over a slot that has been marked free. */
+/* Takes over a slot that has been marked free, to use it again later. */
 void context_keep_slot(const struct block *block);
 
-/* For heap_release: lets go of a span of one block. */
+void context_adopt(struct context *context, struct span *span);
 void context_disown(struct span *span);
 
-struct context_totals {
-    size_t blocks, requested_bytes, held_bytes;
-};
-
-void context_add_totals(const struct context *context, struct context_totals *totals);
+/* The index of the first slot in the class's current span that has not been handed out. */
+static inline size_t context_next_index(const struct context_class *class)
+{
+    return (size_t)(class->next.word - class->span->words);
+}

@@ -1,6 +1,10 @@
 #include "libmcheck/alloc/contexts.h"
 
+#include "libmcheck/rt/os/lock.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/pages/root.h"
+
+#include <string.h>
 
 /* A number is a record's place in the table, from 1, and above that how often the record has been used. */
 enum {

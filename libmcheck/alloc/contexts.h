@@ -1,8 +1,27 @@
-/* The tree of memory contexts, and their numbers.  A deleted context's record stays for a while, so that a
- * late use of one of its blocks can still be given its name. */
+/* Memory contexts, whose blocks are freed together: their records, their tree and their numbers.  A deleted
+ * context's record stays for a while, so that a late use of one of its blocks can still be given its name. */
 #pragma once
 
-#include "libmcheck/alloc/bump.h"
+#include "libmcheck/arena/span.h"
+
+enum { CONTEXT_CLASSES = 64, CONTEXT_QUARANTINE = 16 }; /* the classes up to 8 KiB */
+
+struct context {
+    struct context_record record;
+    struct context *parent, *first_child, *next_sibling, *previous_sibling; /* under the contexts' lock */
+    struct context *next_deleted;
+
+    struct span_queue spans; /* all that it owns */
+    struct context_class {
+        struct span *span;
+        struct cached_slot next; /* the first of its slots that has not been handed out */
+        uint32_t *ready_end;     /* past the words of those that have their poison */
+        size_t slot_size;
+        struct span *with_freed; /* a ring of spans that hold slots which the program freed one by one */
+    } classes[CONTEXT_CLASSES];
+    char *quarantine[CONTEXT_QUARANTINE]; /* those slots wait here first */
+    size_t frees;
+};
 
 /* NULL when there is no memory.  `parent` may be NULL. */
 struct context *contexts_create(const char *name, struct context *parent);

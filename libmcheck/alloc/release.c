@@ -1,10 +1,12 @@
 #include "libmcheck/alloc/release.h"
 
+#include "libmcheck/alloc/access.h"
 #include "libmcheck/alloc/allocate.h"
 #include "libmcheck/alloc/bump.h"
+#include "libmcheck/alloc/idle.h"
 #include "libmcheck/arena/damage.h"
 #include "libmcheck/arena/mapped.h"
-#include "libmcheck/cache/thread.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/guard/guarded.h"
 #include "libmcheck/pages/settings.h"
 
@@ -77,7 +79,7 @@ void heap_release(struct call *call, void *pointer, enum family family, size_t g
 {
     struct block block;
     if (unlikely(!block_find(pointer, false, &block) || !block_claim(&block))) {
-        damage_explain_pointer(call, pointer);
+        access_explain_pointer(call, pointer);
         return;
     }
     struct span *span = block.span;
@@ -89,7 +91,7 @@ void heap_release(struct call *call, void *pointer, enum family family, size_t g
     if (unlikely(span->context != 0) && span->kind != SPAN_SLOTS)
         context_disown(span);
 
-    struct origin origin = span->flags & SPAN_STACKS ? origin_with_stack(call, span) : (struct origin){0};
+    struct origin origin = span->flags & SPAN_STACKS ? origin_of_block(call, span, 0) : (struct origin){0};
     bool retire = damaged && call->may_lock && damage_may_retire(span);
     if (unlikely(span->flags & SPAN_ALTERED) && !retire && !block_renew_pages(&block)) {
         span->flags |= SPAN_EVIDENCE; /* pages that may be inaccessible can never be used again */
@@ -103,7 +105,7 @@ void heap_release(struct call *call, void *pointer, enum family family, size_t g
     else if (likely(span->kind == SPAN_SLOTS || span->kind == SPAN_LARGE) || retire)
         release_slot(call, &block, origin, retire);
     else if (span->kind == SPAN_MAPPED)
-        mapped_release(call, &block, origin);
+        mapped_release(call, &block, origin, idle_may_cache(span) && !call->failed);
     else
         guarded_release(call, &block, origin);
 }

@@ -1,10 +1,8 @@
-/* The general path of free. */
+/* The slow path of free. */
 #pragma once
 
+#include "libmcheck/alloc/sizes.h"
 #include "libmcheck/arena/call.h"
-
-/* The releasing call did not say how large it believes the block to be. */
-#define SIZE_NOT_GIVEN SIZE_MAX
 
 /* Checks the pointer and the block, and frees it.  A block that is damaged or released in the wrong way is
  * freed all the same; a pointer that is not a block's changes nothing. */

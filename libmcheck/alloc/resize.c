@@ -1,5 +1,6 @@
 #include "libmcheck/alloc/resize.h"
 
+#include "libmcheck/alloc/access.h"
 #include "libmcheck/alloc/allocate.h"
 #include "libmcheck/alloc/contexts.h"
 #include "libmcheck/arena/damage.h"
@@ -8,7 +9,7 @@
 #include "libmcheck/arena/mapped.h"
 #include "libmcheck/pages/settings.h"
 
-/* A thorough check moves a block this small every time, so that a stale pointer to it is always an error. */
+/* The full level moves a block this small every time, so that a stale pointer to it is always an error. */
 #define ALWAYS_MOVED (16 * KIB)
 
 /* A slot's detail holds its slack in 32 bits. */
@@ -18,7 +19,7 @@ static bool must_move(const struct block *block, size_t size)
 {
     const struct span *span = block->span;
     return (span->heap && heap_is_corrupt(span->heap)) || span->flags & SPAN_ALTERED ||
-           (span->flags & SPAN_THOROUGH && size <= ALWAYS_MOVED) ||
+           (span->flags & SPAN_FULL_CHECKS && size <= ALWAYS_MOVED) ||
            (settings.check_family && word_variant(block->word) != FAMILY_MALLOC);
 }
 
@@ -27,16 +28,17 @@ static bool change_span(struct call *call, const struct block *block, size_t siz
 {
     struct span *span = block->span;
     if (size < settings_mmap_threshold())
-        return span->kind == SPAN_LARGE && size >= span->slot_size && !settings.thorough &&
-               span->context == 0 && large_extend(call, span, room + red_zone_for(room));
-    return span->kind == SPAN_MAPPED && (!settings.thorough || room > size || block->size > LONGEST_SPAN) &&
-           mapped_resize(span, room + red_zone_for(room));
+        return span->kind == SPAN_LARGE && size >= span->slot_size && !settings.full_checks &&
+               span->context == 0 && large_extend(call, span, with_red_zone(room));
+    return span->kind == SPAN_MAPPED &&
+           (!settings.full_checks || room > size || block->size > LONGEST_SPAN) &&
+           mapped_resize(span, with_red_zone(room));
 }
 
 static void *resize_claimed(struct call *call, const struct block *block, size_t size, size_t room)
 {
     struct span *span = block->span;
-    bool fits = resize_fits(size, span->slot_size, red_zone_for(size)) &&
+    bool fits = resize_fits(size, span->slot_size, red_zone_at(settings.level, size)) &&
                 span->slot_size - size <= 2 * MOST_SPARE_ROOM;
     if (!fits && !change_span(call, block, size, room)) {
         word_publish(&span->words[block->index], block->word);
@@ -54,7 +56,7 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size)
 {
     struct block block;
     if (!block_find(pointer, false, &block) || !block_claim(&block)) {
-        damage_explain_pointer(call, pointer);
+        access_explain_pointer(call, pointer);
         return (struct resizing){0};
     }
     const struct span *span = block.span;
@@ -67,7 +69,7 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size)
     };
     bool damaged =
         !block_canaries_hold(&block) && damage_examine(call, span, block.index, block.word, call->moment);
-    if (size <= LARGEST_REQUEST && !(span->flags & SPAN_THOROUGH && size <= ALWAYS_MOVED))
+    if (size <= LARGEST_REQUEST && !(span->flags & SPAN_FULL_CHECKS && size <= ALWAYS_MOVED))
         outcome.room = min_size(resize_room(block.size, size), size + MOST_SPARE_ROOM);
     if (damaged || size > LARGEST_REQUEST || !call->may_lock || must_move(&block, size))
         word_publish(&block.span->words[block.index], block.word);

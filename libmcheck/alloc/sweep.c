@@ -1,9 +1,10 @@
 #include "libmcheck/alloc/sweep.h"
 
 #include "libmcheck/alloc/contexts.h"
-#include "libmcheck/alloc/tick.h"
+#include "libmcheck/alloc/idle.h"
 #include "libmcheck/arena/arenas.h"
 #include "libmcheck/arena/mapped.h"
+#include "libmcheck/cache/threads.h"
 
 static void verify_arena(struct verifier *verifier, struct view *view, const struct arena *arena)
 {
@@ -75,17 +76,10 @@ void sweep_spans(span_visitor *visit, void *context)
     mapped_unlock();
 }
 
-void sweep_spans_locked(span_visitor *visit, void *context)
-{
-    for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
-        visit_arena(arena, visit, context);
-    visit_mapped(visit, context);
-}
-
 void heap_lock_all(void)
 {
     contexts_lock();
-    ticks_lock();
+    idle_lock();
     threads_lock();
     sets_lock_all();
     quarantine_lock();
@@ -102,6 +96,6 @@ void heap_unlock_all(void)
     quarantine_unlock();
     sets_unlock_all();
     threads_unlock();
-    ticks_unlock();
+    idle_unlock();
     contexts_unlock();
 }

@@ -47,7 +47,7 @@ __attribute__((constructor)) static void start_library(void)
         return;
     int saved_errno = errno;
     process_start();
-    string_functions_start(settings.thorough && !rival_serves());
+    string_functions_start(settings.full_checks && !rival_serves());
     const char *short_stacks = stacks_start();
     fork_handlers_register();
     exit_checks_register();

@@ -1,5 +1,6 @@
 /* The public functions of memory contexts. */
-#include "libmcheck/alloc/contexts.h"
+#include "libmcheck/alloc/bump.h"
+#include "libmcheck/alloc/reset.h"
 #include "libmcheck/api/sized.h"
 #include "libmcheck/include/heapward/mcheck.h"
 #include "libmcheck/process/requests.h"

@@ -2,10 +2,10 @@
 
 #include "libmcheck/api/rival.h"
 
-/* Larger requests take the general path, which knows when memory is zero already. */
-#define QUICK_CALLOC_LIMIT (16 * KIB)
+/* Larger requests take the slow path, which knows when memory is zero already. */
+#define HOT_CALLOC_LIMIT (16 * KIB)
 
-NOINLINE void *allocate_generally(size_t size, size_t alignment, enum family family, struct caller caller)
+NOINLINE void *allocate_slow(size_t size, size_t alignment, enum family family, struct caller caller)
 {
     if (rival_serves())
         return alignment == 0 ? rival.malloc(size) : rival.memalign(alignment, size);
@@ -16,13 +16,13 @@ NOINLINE void *allocate_generally(size_t size, size_t alignment, enum family fam
 void *allocate_from(size_t size, enum family family, struct return_point point)
 {
     struct caller caller = CALLER_AT(point);
-    return allocate_quickly(size, family, caller) ?: allocate_generally(size, 0, family, caller);
+    return allocate_hot(size, family, caller) ?: allocate_slow(size, 0, family, caller);
 }
 
 void *allocate_zeroed_from(size_t size, struct return_point point)
 {
     struct caller caller = CALLER_AT(point);
-    void *block = likely(size <= QUICK_CALLOC_LIMIT) ? allocate_quickly(size, FAMILY_MALLOC, caller) : NULL;
+    void *block = likely(size <= HOT_CALLOC_LIMIT) ? allocate_hot(size, FAMILY_MALLOC, caller) : NULL;
     if (likely(block))
         return memset(block, 0, size);
     if (rival_serves())
@@ -32,13 +32,13 @@ void *allocate_zeroed_from(size_t size, struct return_point point)
 
 void *allocate_aligned(size_t size, size_t alignment, enum family family, struct caller caller)
 {
-    void *block = alignment <= MIN_ALIGNMENT ? allocate_quickly(size, family, caller) : NULL;
-    return block ?: allocate_generally(size, alignment, family, caller);
+    void *block = alignment <= MIN_ALIGNMENT ? allocate_hot(size, family, caller) : NULL;
+    return block ?: allocate_slow(size, alignment, family, caller);
 }
 
 HOT_INLINE void release(void *pointer, enum family family, size_t given_size, const struct caller *caller)
 {
-    if (settings.thorough && thorough_free(pointer, family, given_size, caller))
+    if (settings.full_checks && hot_free_at_full(pointer, family, given_size, caller))
         return;
     if (rival_serves())
         rival.free(pointer);
@@ -56,12 +56,11 @@ void *reallocate_from(void *pointer, size_t size, struct return_point point)
 {
     struct caller caller = CALLER_AT(point);
     if (unlikely(size == 0) && !rival_serves()) {
-        if (!hot_free(pointer, caller.ip))
+        if (!hot_free(LEVEL_FAST, pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN, caller))
             release(pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN, &caller);
         return NULL;
     }
-    void *resized = settings.thorough ? thorough_reallocate(pointer, size, &caller)
-                                      : hot_reallocate(pointer, size, &caller);
+    void *resized = hot_reallocate(pointer, size, &caller);
     if (likely(resized))
         return resized;
     return rival_serves() ? rival.realloc(pointer, size) : request_reallocation(pointer, size, &caller);

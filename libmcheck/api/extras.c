@@ -2,10 +2,11 @@
  * are the slots in magazines and the quarantine, and the other free chunks are those that arenas hold. */
 #include "libmcheck/api/extras.h"
 
+#include "libmcheck/alloc/idle.h"
 #include "libmcheck/alloc/statistics.h"
-#include "libmcheck/alloc/tick.h"
 #include "libmcheck/api/rival.h"
 #include "libmcheck/arena/arenas.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/options/glibc.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"
@@ -38,7 +39,7 @@ int mcheck_trim(size_t pad)
     /* A finding ends the work early, and its slot is out of the way the next time. */
     bool gave = false;
     for (bool again = true; again && call_enter(&call, CALLER(), MOMENT_PURGE);) {
-        gave |= give_back_everything(&call, pad, false);
+        gave |= idle_give_back_all(&call, pad, false);
         again = call.failed;
         call_finish(&call);
     }

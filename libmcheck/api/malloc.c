@@ -26,7 +26,7 @@ void *mcheck_calloc(size_t count, size_t size)
 HOT_INLINE void *reallocate(void *pointer, size_t size, struct return_point point)
 {
     if (!pointer)
-        return hot_allocate(size, FAMILY_MALLOC, point.ip) ?: allocate_from(size, FAMILY_MALLOC, point);
+        return ALLOCATE_AT(size, FAMILY_MALLOC, point);
     return reallocate_from(pointer, size, point);
 }
 

@@ -16,7 +16,7 @@ static NOINLINE void *new_from(size_t size, enum family family, size_t alignment
     for (;;) {
         void *block = NULL;
         if (alignment == 0)
-            block = allocate_quickly(size, family, caller) ?: allocate_generally(size, 0, family, caller);
+            block = allocate_hot(size, family, caller) ?: allocate_slow(size, 0, family, caller);
         else if (is_power_of_two(alignment))
             block = allocate_aligned(size, alignment, family, caller);
         if (likely(block))
@@ -41,13 +41,14 @@ HOT_INLINE bool known_to_be_direct(void)
     return likely(__atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_DIRECT);
 }
 
-#define NEW(name, symbol, parameters, family, alignment, nothrow)                                            \
-    EXPORT void *name parameters __asm__(symbol);                                                            \
-    void *name parameters                                                                                    \
-    {                                                                                                        \
-        void *block =                                                                                        \
-            (alignment) == 0 && known_to_be_direct() ? hot_allocate(size, family, RETURN_POINT().ip) : NULL; \
-        return likely(block) ? block : new_from(size, family, alignment, nothrow, RETURN_POINT());           \
+#define NEW(name, symbol, parameters, family, alignment, nothrow)                                  \
+    EXPORT void *name parameters __asm__(symbol);                                                  \
+    void *name parameters                                                                          \
+    {                                                                                              \
+        void *block = (alignment) == 0 && known_to_be_direct()                                     \
+                          ? allocate_without_frame(size, family, RETURN_POINT().ip)                \
+                          : NULL;                                                                  \
+        return likely(block) ? block : new_from(size, family, alignment, nothrow, RETURN_POINT()); \
     }
 
 #define DELETE(name, symbol, parameters, family, size, alignment, variant)                                \

@@ -1,4 +1,4 @@
-/* An arena: a lock, and the heaps and spans under it.  It gives slots out and takes them back in batches. */
+/* An arena: a lock, and the heaps and spans under it. */
 #pragma once
 
 #include "libmcheck/arena/call.h"
@@ -16,17 +16,17 @@ struct arena {
     struct span *last_large; /* the large block freed last: in quarantine until the next one */
 
     bool serves_contexts;
-    uint32_t generation; /* counts resets; the spans of the last are in quarantine until the next */
+    uint32_t generation; /* counts the resets of contexts; what one frees waits until the next */
 
     size_t span_bytes[HEAP_KINDS]; /* in spans, empty ones included */
     size_t dirty_bytes;            /* in no span, but not given back */
     size_t issued_bytes;           /* in slots that are live, cached or retired */
     size_t least_idle;             /* the lowest that arena_idle_bytes has been in this period */
     size_t peak_bytes;
-    size_t settled_peak; /* the peak, when growth was last paid for */
+    size_t settled_peak; /* `peak_bytes`, when idle memory was last given back to offset new growth */
 
     struct {
-        struct span *partial; /* rings */
+        struct span *partial; /* two rings: spans with some free slots, and with no others */
         struct span *empty;
         bool has_had_a_span;
     } classes[CLASSES];
@@ -70,20 +70,10 @@ static inline size_t arena_idle_bytes(const struct arena *arena)
     return arena->dirty_bytes + arena->empty[HEAP_DENSE].bytes + arena->empty[HEAP_SPARSE].bytes;
 }
 
-/* Takes up to `count` slots of a class, and returns how many: none if memory has run out. */
-size_t arena_take_slots(struct arena *arena, struct call *call, unsigned size_class,
-                        struct cached_slot *slots, size_t count);
-
-/* Returns free slots, and freed large blocks, each to its own arena. */
-void arena_give_slots(struct call *call, const struct cached_slot *slots, size_t count);
-
-/* For memory contexts, which take a span with all its slots and give it back when none is live. */
-struct span *arena_take_whole_span(struct arena *arena, struct call *call, unsigned size_class,
-                                   uint32_t context);
-void arena_give_whole_span(struct call *call, struct span *span);
+/* Called as a memory context is reset. */
 void arena_start_generation(struct arena *arena);
 
-/* Passing over the last large block; NULL if there is none.  Under the lock. */
+/* The span that has been empty longest, but for the large block in quarantine; or NULL.  Under the lock. */
 static inline struct span *arena_oldest_empty(const struct arena *arena, enum heap_kind kind)
 {
     struct span *span = arena->empty[kind].oldest;
@@ -93,6 +83,11 @@ static inline struct span *arena_oldest_empty(const struct arena *arena, enum he
 /* Whether a context's empty span must not be used again yet.  Under the lock. */
 bool arena_quarantines(const struct arena *arena, const struct span *span);
 
-/* These two are under the lock.  The first files a span that has just become empty. */
+/* The rest are called under the lock.  The first files a span that has just become empty. */
 void arena_add_empty(struct arena *arena, struct span *span);
 void arena_remove_empty(struct arena *arena, struct span *span);
+
+/* These tell `call`, and so alloc/idle.c, that the arena has put more memory to use, or has more lying idle.
+ */
+void arena_note_use(struct arena *arena, struct call *call);
+void arena_note_emptied(const struct arena *arena, struct call *call);

@@ -1,6 +1,5 @@
 #include "libmcheck/arena/arenas.h"
 
-#include "libmcheck/arena/locate.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/probe.h"
@@ -138,26 +137,6 @@ struct arena *arenas_for_contexts(void)
     }
     unlock(&table_lock, RANK_ARENAS);
     return arena ? arena : arenas_fallback();
-}
-
-unsigned arenas_mark_corrupt(const void *address)
-{
-    struct place place;
-    place_lock(address, &place);
-    struct arena *arena = place.arena;
-    if (arena == &fallback_arena) {
-        __atomic_store_n(&place.heap->corrupt, true, __ATOMIC_RELAXED);
-    } else if (arena) {
-        __atomic_store_n(&arena->record.corrupt, true, __ATOMIC_RELAXED);
-        for (unsigned kind = 0; kind < HEAP_KINDS; kind++)
-            for (struct heap *heap = arena->record.heaps[kind]; heap; heap = heap->next)
-                __atomic_store_n(&heap->corrupt, true, __ATOMIC_RELAXED);
-    }
-    place_unlock(&place);
-    if (!arena)
-        return NO_ARENA;
-    PROBE(arena_corrupt, arena->record.id, address);
-    return arena->record.id;
 }
 
 void arenas_lock_all(void)

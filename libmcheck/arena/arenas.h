@@ -20,8 +20,8 @@ struct arena *arenas_next(const struct arena *arena);
 /* Not counting the fallback arena. */
 unsigned arenas_count(void);
 
-/* Counts a thread in: to a healthy arena that has none, else a new one, else the least crowded.  When all
- * are corrupt and no more may be made, to the fallback arena. */
+/* Picks an arena for one more thread: a healthy one that has none, else a new one, else the least crowded.
+ * When all are corrupt and no more may be made, it is the fallback arena. */
 struct arena *arenas_attach(void);
 void arenas_detach(struct arena *arena);
 
@@ -33,10 +33,6 @@ struct arena *arenas_any_healthy(void);
 
 /* The one arena that all memory contexts share, or the one that has replaced it. */
 struct arena *arenas_for_contexts(void);
-
-/* Marks corrupt the arena that holds the address; in the fallback arena, only that heap.  Returns the
- * arena's id, or NO_ARENA if the address is in none. */
-unsigned arenas_mark_corrupt(const void *address);
 
 /* Takes the table's lock and every arena's, for fork or to see the whole heap still. */
 void arenas_lock_all(void);

@@ -20,8 +20,8 @@ bool block_canaries_hold(const struct block *block)
     const struct span *span = block->span;
     if (unlikely(span->flags & SPAN_NO_CANARIES))
         return true;
-    if (!(span->flags & SPAN_THOROUGH))
-        return plain_canaries_hold(block, vector_load(root.patterns.canary));
+    if (!(span->flags & SPAN_FULL_CHECKS))
+        return fast_canaries_hold(block, vector_load(root.patterns.canary));
     size_t before = block->index > 0 ? span->fence : span->lead;
     return holds(root.patterns.canary, block->address + block->size,
                  span_canary_end(span, block->size) - block->size) &&
@@ -39,10 +39,10 @@ bool slot_poison_holds(const struct span *span, size_t index)
 
 size_t span_first_unpoisoned(const struct span *span, size_t index)
 {
-    bool plain = span->fence == FAST_FENCE;
+    bool fast = span->fence == FAST_FENCE;
     vector poison = vector_load(root.patterns.poison);
     for (; index < span->used_count; index++)
-        if (!(plain && plain_poison_holds(span_slot(span, index), span->slot_size, poison)) &&
+        if (!(fast && fast_poison_holds(span_slot(span, index), span->slot_size, poison)) &&
             !slot_poison_holds(span, index))
             break;
     return index;
@@ -68,7 +68,7 @@ void block_note_altered(const char *start, size_t length, bool hides_bytes)
     if (!span || (uintptr_t)start - (uintptr_t)span->start >= span->length)
         return;
     /* Relaxed: the program orders this call before it frees the block. */
-    __atomic_store_n(&span->plain_slots, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&span->hot_slots, 0, __ATOMIC_RELAXED);
     size_t offset = (uintptr_t)start - (uintptr_t)span->base,
            size = slot_block_size(span, 0, word_load(span->words));
     bool covers_canary =

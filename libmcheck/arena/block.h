@@ -1,5 +1,5 @@
 /* One block: the one place that turns a pointer into checked metadata, and the steps that change a slot's
- * state.  None of them needs a lock; the word decides who may act. */
+ * state.  None of them needs a lock: whoever swaps a slot's word has the slot to itself. */
 #pragma once
 
 #include "libmcheck/arena/span.h"
@@ -16,7 +16,7 @@ struct block {
     size_t size;
 };
 
-/* Where a call came from, in both the forms that a span may want. */
+/* Where a call came from.  A span keeps either the site, in each word, or the stack, in each detail. */
 struct origin {
     uint32_t site;
     uint32_t stack;
@@ -29,17 +29,17 @@ HOT_INLINE size_t slot_block_size(const struct span *span, size_t index, uint32_
     return span->slot_size - (likely(slack != SLACK_WIDE) ? slack : span->details[index].slack);
 }
 
-/* Whether `pointer` is the start of a live block; if `plain`, of one that the hot path may handle. */
-HOT_INLINE bool block_find(void *pointer, bool plain, struct block *block)
+/* Whether `pointer` is the start of a live block; if `hot`, of one that the hot path may handle. */
+HOT_INLINE bool block_find(void *pointer, bool hot, struct block *block)
 {
-    /* The canaries will be next.  Asked for now, they need not wait for the span and the word. */
+    /* The canaries are checked next, and can be fetched while the span is looked up. */
     __builtin_prefetch((char *)pointer - 1);
     struct span *span = page_map_find(pointer);
     if (unlikely(!span))
         return false;
     size_t index = span_slot_index(span, pointer);
-    if (unlikely(index >= (plain ? span->plain_slots : span->slot_count)) ||
-        unlikely(plain ? !span_slot_starts_at(span, pointer) : span_slot(span, index) != pointer))
+    if (unlikely(index >= (hot ? span->hot_slots : span->slot_count)) ||
+        unlikely(hot ? !span_slot_starts_at(span, pointer) : span_slot(span, index) != pointer))
         return false;
     uint32_t word = word_load(&span->words[index]);
     if (unlikely(word_state(word) != SLOT_LIVE))
@@ -48,23 +48,23 @@ HOT_INLINE bool block_find(void *pointer, bool plain, struct block *block)
     return true;
 }
 
-/* The checks of a span that is not thorough: the canary after the block, and the byte before it. */
-HOT_INLINE bool plain_canaries_hold(const struct block *block, vector canary)
+/* The fast level's checks of a live block: the canary after the block, and the byte before it. */
+HOT_INLINE bool fast_canaries_hold(const struct block *block, vector canary)
 {
     vector after = vector_load(block->address + align_down(block->size, PATTERN_SIZE));
     return likely(vector_equal_from(after, canary, block->size % PATTERN_SIZE)) &&
            likely((uint8_t)block->address[-1] == root.patterns.canary[PATTERN_SIZE - 1]);
 }
 
-HOT_INLINE bool plain_fence_holds(const char *slot, size_t slot_size)
+HOT_INLINE bool fast_fence_holds(const char *slot, size_t slot_size)
 {
     return likely((uint8_t)slot[slot_size - 1] == root.patterns.canary[PATTERN_SIZE - 1]);
 }
 
-/* The checks of a free slot there: the poison at its start, and its last byte. */
-HOT_INLINE bool plain_poison_holds(const char *slot, size_t slot_size, vector poison)
+/* Its checks of a free slot: the poison at its start, and its last byte. */
+HOT_INLINE bool fast_poison_holds(const char *slot, size_t slot_size, vector poison)
 {
-    return likely(vector_equal(vector_load(slot), poison)) && plain_fence_holds(slot, slot_size);
+    return likely(vector_equal(vector_load(slot), poison)) && fast_fence_holds(slot, slot_size);
 }
 
 /* Moves the word on, unless another thread has: so of two racing frees, exactly one succeeds. */

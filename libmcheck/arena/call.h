@@ -1,6 +1,7 @@
-/* One call from the program, on its way down the general path.  The heap never reports: a check that fails
- * leaves its finding here, and process/ deals with it once every lock has been dropped.  A call holds one
- * finding, so work that might raise a second is left for another time. */
+/* One call from the program, on its way down the slow path.  The layers below alloc/ neither report nor
+ * decide when memory goes back.  They note here what they came upon, and call_finish acts on it once every
+ * lock has been dropped.  A call holds one finding, so work that might raise a second is left for a later
+ * call. */
 #pragma once
 
 #include "libmcheck/format/finding.h"
@@ -13,7 +14,11 @@ struct call {
     bool nested;   /* in another call of the same thread, which a signal handler has interrupted */
     bool may_lock; /* false if that other call may hold a lock */
     bool failed;
-    struct finding finding; /* valid only if `failed` */
+    bool cached_a_mapping;
+    /* Spans have become empty in some of the arenas whose ids lie in this range, which may be empty. */
+    uint16_t first_emptied, last_emptied;
+    struct arena *passed_its_peak; /* or NULL */
+    struct finding finding;        /* valid only if `failed` */
 };
 
 /* For after `call->finding` has been filled in. */

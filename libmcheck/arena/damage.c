@@ -1,6 +1,5 @@
 #include "libmcheck/arena/damage.h"
 
-#include "libmcheck/arena/locate.h"
 #include "libmcheck/format/diagnose.h"
 
 #define EVIDENCE_BOUND (16 * MIB)
@@ -53,31 +52,6 @@ bool damage_retire_free_slot(struct span *span, size_t index)
     uint32_t word = word_load(&span->words[index]);
     word_publish(&span->words[index], word_make(SLOT_FREE, FREE_RETIRED, word_slack(word), word_site(word)));
     return true;
-}
-
-void damage_explain_pointer(struct call *call, const void *pointer)
-{
-    struct place place = {.span = page_map_find(pointer)};
-    struct view view;
-    struct span_view opened;
-    if (call->may_lock)
-        place_lock(pointer, &place);
-    if (place.span && root_open_span(place.span, &view, &opened) == READ_OK) {
-        diagnose_free(&opened, (uintptr_t)pointer, &call->finding);
-    } else {
-        /* In a heap but in no span: the block was freed so long ago that its span is gone. */
-        bool twice = place.heap && place.in_granules && is_aligned((uintptr_t)pointer, MIN_ALIGNMENT);
-        call->finding = (struct finding){
-            .kind = twice ? FINDING_DOUBLE_FREE : FINDING_BAD_FREE,
-            .flags = FINDING_AT_ACCESS,
-            .arena = place.heap ? place.heap->arena : NO_ARENA,
-            .address = (uintptr_t)pointer,
-            .count = 1,
-        };
-    }
-    if (call->may_lock)
-        place_unlock(&place);
-    call_fail(call, call->moment);
 }
 
 struct block_record damage_record_of(const struct block *block)

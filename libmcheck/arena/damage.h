@@ -19,8 +19,5 @@ void damage_mend(const struct span *span, size_t index);
 /* For a damaged free slot that nobody else can take: retires it and returns true, or else mends it. */
 bool damage_retire_free_slot(struct span *span, size_t index);
 
-/* Says why a pointer that block_find refused cannot be freed. */
-void damage_explain_pointer(struct call *call, const void *pointer);
-
 /* What format/ knows of a block, for a finding that damages nothing. */
 struct block_record damage_record_of(const struct block *block);

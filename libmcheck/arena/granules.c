@@ -9,10 +9,11 @@
 #define USUAL_HEAP (32 * MIB)
 #define LARGEST_HEAP ((size_t)MAX_HEAP_GRANULES * GRANULE)
 
-/* Below this, a huge page that is mostly unused would be a large part of the process. */
+/* From this size on, small blocks get whole huge pages at once.  Sooner, the unused part would matter. */
 #define HUGE_AHEAD_FROM (16 * MIB)
 
-/* With less idle memory than this, small slots will soon want it themselves. */
+/* Large blocks may use a dense heap that has this much idle.  Less than that is soon needed for small ones.
+ */
 #define WORTH_BORROWING (4 * MIB)
 
 /* Under a limit on address space, no heap reserves more than this part of it. */
@@ -96,15 +97,15 @@ static bool take_resident(struct arena *arena, struct call *call, enum heap_kind
         if (!span || arena_quarantines(arena, span))
             break;
         struct heap *heap = span->heap;
-        supply_dissolve(arena, call, span);
+        granules_dissolve_span(arena, call, span);
         if (take_from(arena, heap, true, plan, room))
             return true;
     }
     return false;
 }
 
-bool supply_room(struct arena *arena, struct call *call, enum heap_kind kind, struct span_plan *plan,
-                 struct span_room *room)
+bool granules_reserve(struct arena *arena, struct call *call, enum heap_kind kind, struct span_plan *plan,
+                      struct span_room *room)
 {
     if (plan->length > LONGEST_SPAN || arena_is_corrupt(arena))
         return false;
@@ -118,7 +119,7 @@ bool supply_room(struct arena *arena, struct call *call, enum heap_kind kind, st
         return true;
     if (take_from_any(arena, kind, false, plan, room))
         return true;
-    /* A heap that has room but could not grow shows that another would fare no better. */
+    /* If an empty heap had room but could not commit it, a new one could not either. */
     for (struct heap *heap = arena->record.heaps[kind]; heap; heap = heap->next)
         if (heap->used_granules == 0 && heap_find(heap, plan->length / GRANULE, false) != NO_GRANULE)
             return false;
@@ -126,7 +127,7 @@ bool supply_room(struct arena *arena, struct call *call, enum heap_kind kind, st
     return heap && take_from(arena, heap, false, plan, room);
 }
 
-struct span *supply_span(const struct span_room *room, const struct span_plan *plan)
+struct span *granules_make_span(const struct span_room *room, const struct span_plan *plan)
 {
     struct heap *heap = room->heap;
     struct span *span = room->record;
@@ -146,7 +147,7 @@ static void give_granules(struct arena *arena, struct heap *heap, const char *st
     arena->span_bytes[heap->kind] -= length;
 }
 
-void supply_cancel(struct arena *arena, const struct span_room *room, const struct span_plan *plan)
+void granules_cancel(struct arena *arena, const struct span_room *room, const struct span_plan *plan)
 {
     records_free(room->heap, room->record, span_plan_record_size(plan));
     give_granules(arena, room->heap, plan->start, plan->length);
@@ -170,7 +171,7 @@ static bool verify_empty(struct arena *arena, struct call *call, struct span *sp
     return false;
 }
 
-void supply_dissolve(struct arena *arena, struct call *call, struct span *span)
+void granules_dissolve_span(struct arena *arena, struct call *call, struct span *span)
 {
     arena_remove_empty(arena, span);
     if (span->kind != SPAN_GUARDED && !verify_empty(arena, call, span)) {
@@ -192,14 +193,14 @@ static size_t granule_after(const struct span *span, size_t length)
     return heap_granule_of(span->heap, span->start) + length / GRANULE;
 }
 
-bool supply_is_resident(const struct span *span, size_t length)
+bool granules_are_resident(const struct span *span, size_t length)
 {
     size_t limit = granule_after(span, length);
     return limit <= span->heap->committed &&
            bitmap_next(span->heap->dirty_map, granule_after(span, span->length), limit, false) == limit;
 }
 
-bool supply_clear_the_way(struct arena *arena, struct call *call, const struct span *span, size_t length)
+bool granules_free_after(struct arena *arena, struct call *call, const struct span *span, size_t length)
 {
     struct heap *heap = span->heap;
     size_t used = granule_after(span, span->length), limit = granule_after(span, length);
@@ -209,12 +210,12 @@ bool supply_clear_the_way(struct arena *arena, struct call *call, const struct s
         struct span *neighbour = page_map_span_of(heap_granule(heap, used));
         if (!span_is_empty(neighbour) || neighbour == arena->last_large || call->failed)
             return false;
-        supply_dissolve(arena, call, neighbour);
+        granules_dissolve_span(arena, call, neighbour);
     }
     return heap_grow(heap, limit, HUGE_NEVER);
 }
 
-void supply_set_length(struct arena *arena, struct span *span, size_t length)
+void granules_resize_span(struct arena *arena, struct span *span, size_t length)
 {
     char *old_end = span->start + span->length, *end = span->start + length;
     /* Release, each time: a reader outside the process must never see the slot reach past the span. */

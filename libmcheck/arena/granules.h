@@ -1,5 +1,5 @@
-/* Where an arena's spans come from and go to: finding granules, making heaps, and dissolving empty spans.
- * Under the arena's lock. */
+/* Where an arena's spans come from and go to: finding granules for a new one, making heaps, and dissolving an
+ * empty one, which frees its granules.  Everything here runs under the arena's lock. */
 #pragma once
 
 #include "libmcheck/arena/arena.h"
@@ -15,26 +15,26 @@ struct span_room {
 
 /* Sets aside room for `plan->length` bytes, and fills in `plan->start`.  Memory that is still resident is
  * preferred, and an empty span is dissolved before the arena grows. */
-bool supply_room(struct arena *arena, struct call *call, enum heap_kind kind, struct span_plan *plan,
-                 struct span_room *room);
+bool granules_reserve(struct arena *arena, struct call *call, enum heap_kind kind, struct span_plan *plan,
+                      struct span_room *room);
 
 /* Makes the span, and shows it to the page map and to readers. */
-struct span *supply_span(const struct span_room *room, const struct span_plan *plan);
+struct span *granules_make_span(const struct span_room *room, const struct span_plan *plan);
 
 /* Gives up room that did not become a span. */
-void supply_cancel(struct arena *arena, const struct span_room *room, const struct span_plan *plan);
+void granules_cancel(struct arena *arena, const struct span_room *room, const struct span_plan *plan);
 
 /* Verifies an empty span's poison, and frees its granules.  If it is damaged `call` fails, and the span may
  * stay; either way it is no longer among the empty ones.  `call` must not have failed already. */
-void supply_dissolve(struct arena *arena, struct call *call, struct span *span);
+void granules_dissolve_span(struct arena *arena, struct call *call, struct span *span);
 
 /* The rest change the length of a large span, whose word is busy. */
 
 /* Whether any granules that it would gain are free and resident. */
-bool supply_is_resident(const struct span *span, size_t length);
+bool granules_are_resident(const struct span *span, size_t length);
 
 /* Makes them free and usable, dissolving empty spans.  False if anything else is there. */
-bool supply_clear_the_way(struct arena *arena, struct call *call, const struct span *span, size_t length);
+bool granules_free_after(struct arena *arena, struct call *call, const struct span *span, size_t length);
 
 /* After either of those has said yes. */
-void supply_set_length(struct arena *arena, struct span *span, size_t length);
+void granules_resize_span(struct arena *arena, struct span *span, size_t length);

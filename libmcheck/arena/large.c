@@ -3,7 +3,6 @@
 #include "libmcheck/arena/arenas.h"
 #include "libmcheck/arena/block.h"
 #include "libmcheck/arena/granules.h"
-#include "libmcheck/arena/purge.h"
 #include "libmcheck/pages/settings.h"
 
 /* Blocks that all began at one offset in a page would compete for the same few sets of each cache. */
@@ -24,13 +23,13 @@ static struct span *make_span(struct arena *arena, struct call *call, size_t roo
         .lead = SINGLE_LEAD_IN,
     };
     struct span_room place;
-    if (!supply_room(arena, call, HEAP_SPARSE, &plan, &place))
+    if (!granules_reserve(arena, call, HEAP_SPARSE, &plan, &place))
         return NULL;
     plan.base = (char *)align_up((uintptr_t)plan.start + SINGLE_LEAD_IN, lead_in);
     if (lead_in == SINGLE_LEAD_IN)
         plan.base += colour_of(&plan, room);
     plan.slot_size = (size_t)(plan.start + plan.length - plan.base);
-    return supply_span(&place, &plan);
+    return granules_make_span(&place, &plan);
 }
 
 static size_t length_for(const struct span *span, size_t room)
@@ -38,16 +37,16 @@ static size_t length_for(const struct span *span, size_t room)
     return align_up((size_t)(span->base - span->start) + room, span_step());
 }
 
-/* A program that uses one buffer after another is spared the search for granules, and most of the books. */
+/* Reshapes the oldest freed block's span, which is quicker than dissolving it and making another. */
 static struct span *reuse_span(struct arena *arena, size_t room)
 {
     struct span *span = arena_oldest_empty(arena, HEAP_SPARSE);
     if (!span || span->kind != SPAN_LARGE || arena->serves_contexts || heap_is_corrupt(span->heap) ||
-        !supply_is_resident(span, length_for(span, room)) || !slot_poison_holds(span, 0))
+        !granules_are_resident(span, length_for(span, room)) || !slot_poison_holds(span, 0))
         return NULL;
     arena_remove_empty(arena, span);
     word_publish(span->words, word_make(SLOT_BUSY, 0, 0, 0));
-    supply_set_length(arena, span, length_for(span, room));
+    granules_resize_span(arena, span, length_for(span, room));
     span->flags = span_flags_for(SPAN_LARGE);
     span->context = 0; /* the fallback arena serves contexts too */
     pattern_fill(root.patterns.canary, span->base - span->lead, span->lead);
@@ -63,7 +62,7 @@ struct span *large_take(struct arena *arena, struct call *call, size_t room, siz
     if (span) {
         span_take_single(span);
         arena->issued_bytes += span->slot_size;
-        purge_after_growth(arena, call);
+        arena_note_use(arena, call);
     }
     arena_unlock(arena);
     return span;
@@ -74,11 +73,11 @@ bool large_extend(struct call *call, struct span *span, size_t room)
     struct arena *arena = arenas_by_id(span->heap->arena);
     size_t length = length_for(span, room);
     arena_lock(arena);
-    bool extended = supply_clear_the_way(arena, call, span, length);
+    bool extended = granules_free_after(arena, call, span, length);
     if (extended) {
         arena->issued_bytes += length - span->length;
-        supply_set_length(arena, span, length);
-        purge_after_growth(arena, call);
+        granules_resize_span(arena, span, length);
+        arena_note_use(arena, call);
     }
     arena_unlock(arena);
     return extended;

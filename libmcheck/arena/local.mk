@@ -10,4 +10,5 @@ HEAP_SOURCES += \
 	libmcheck/arena/mapped.c libmcheck/arena/mapped.h \
 	libmcheck/arena/purge.c libmcheck/arena/purge.h \
 	libmcheck/arena/size_class.c libmcheck/arena/size_class.h \
+	libmcheck/arena/slots.c libmcheck/arena/slots.h \
 	libmcheck/arena/span.c libmcheck/arena/span.h

@@ -4,6 +4,7 @@
 #include "libmcheck/arena/mapped.h"
 #include "libmcheck/pages/page_map.h"
 #include "libmcheck/rt/bitmap.h"
+#include "libmcheck/rt/probe.h"
 
 static struct heap *heap_around(const struct arena *arena, const void *address)
 {
@@ -47,4 +48,24 @@ struct span *place_nearest_span(const struct place *place, const void *address)
     size_t end = bitmap_end_of_last(heap->used_map, granule, true);
     return page_map_find(
         heap_granule(heap, end > 0 ? end - 1 : bitmap_next(heap->used_map, 0, heap->top, true)));
+}
+
+unsigned place_mark_corrupt(const void *address)
+{
+    struct place place;
+    place_lock(address, &place);
+    struct arena *arena = place.arena;
+    if (arena && arena->record.id == FALLBACK_ARENA) {
+        __atomic_store_n(&place.heap->corrupt, true, __ATOMIC_RELAXED);
+    } else if (arena) {
+        __atomic_store_n(&arena->record.corrupt, true, __ATOMIC_RELAXED);
+        for (unsigned kind = 0; kind < HEAP_KINDS; kind++)
+            for (struct heap *heap = arena->record.heaps[kind]; heap; heap = heap->next)
+                __atomic_store_n(&heap->corrupt, true, __ATOMIC_RELAXED);
+    }
+    place_unlock(&place);
+    if (!arena)
+        return NO_ARENA;
+    PROBE(arena_corrupt, arena->record.id, address);
+    return arena->record.id;
 }

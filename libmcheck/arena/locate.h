@@ -16,3 +16,7 @@ void place_unlock(struct place *place);
 
 /* The span whose granules are nearest below the address, or else nearest above; NULL in an empty heap. */
 struct span *place_nearest_span(const struct place *place, const void *address);
+
+/* Marks corrupt the arena that holds the address; in the fallback arena, only that heap.  Returns the
+ * arena's id, or NO_ARENA if the address is in none. */
+unsigned place_mark_corrupt(const void *address);

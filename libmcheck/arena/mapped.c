@@ -1,12 +1,11 @@
 #include "libmcheck/arena/mapped.h"
 
-#include "libmcheck/alloc/tick.h"
 #include "libmcheck/arena/damage.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/clock.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/lock.h"
 
-#define CACHE_BYTES (64 * MIB)
 #define RESERVED_BYTES (256 * MIB)
 
 /* The page map has all of a mapping up to this length, and only the start of a longer one. */
@@ -14,7 +13,7 @@
 
 /* Each guard takes one of the process's mappings, so blocks past this many have open margins instead. */
 enum { MOST_WITH_GUARDS = 4096 };
-enum { MOST_CACHED = 32, MOST_RESERVED = 64, RECORD_SIZE = 3 * CACHE_LINE, RECORDS_PER_MAPPING = 340 };
+enum { MOST_RESERVED = 64, RECORD_SIZE = 3 * CACHE_LINE, RECORDS_PER_MAPPING = 340 };
 
 static struct {
     struct lock lock;
@@ -128,13 +127,6 @@ static bool uncache(struct span *span, struct call *call, enum moment moment)
     span_queue_remove(&state.cached, span);
     state.totals.cached_blocks--;
     return slot_poison_holds(span, 0) || !damage_examine(call, span, 0, span->words[0], moment);
-}
-
-static void evict_oldest(struct call *call)
-{
-    struct span *span = state.cached.oldest;
-    uncache(span, call, MOMENT_PURGE);
-    reserve(span);
 }
 
 static bool wants_guards(void)
@@ -267,13 +259,9 @@ bool mapped_resize(struct span *span, size_t room)
     return resized;
 }
 
-void mapped_release(struct call *call, const struct block *block, struct origin origin)
+void mapped_release(struct call *call, const struct block *block, struct origin origin, bool cache)
 {
     struct span *span = block->span;
-    /* Whoever sets the threshold expects free to unmap, as it does in glibc. */
-    bool cache = !settings.thorough && span->context == 0 && !call->failed &&
-                 span->length <= CACHE_BYTES / 2 && TUNABLE(mmap_threshold) == AUTOMATIC &&
-                 TUNABLE(trim_threshold) >= span->length;
     if (cache)
         block_poison(block);
     mapped_lock();
@@ -284,44 +272,41 @@ void mapped_release(struct call *call, const struct block *block, struct origin 
         span->empty_since = clock_milliseconds();
         span_queue_add(&state.cached, span);
         state.totals.cached_blocks++;
-        tick_hasten(call->thread);
+        call->cached_a_mapping = true;
     } else {
         reserve(span);
     }
-    while (!call->failed && (state.cached.bytes > CACHE_BYTES || state.totals.cached_blocks > MOST_CACHED))
-        evict_oldest(call);
     mapped_unlock();
 }
 
-void mapped_purge_older(struct call *call, uint32_t time)
+bool mapped_evict(struct call *call, size_t blocks_kept, size_t bytes_kept, uint32_t least_age)
 {
+    bool gave = false;
     mapped_lock();
-    while (!call->failed && state.cached.oldest && (int32_t)(time - state.cached.oldest->empty_since) >= 0)
-        evict_oldest(call);
-    mapped_unlock();
-}
-
-void mapped_purge_for_growth(struct call *call)
-{
-    if (call->failed || !lock_try(&state.lock, RANK_MAPPED))
-        return;
-    if (state.cached.oldest != state.cached.newest)
-        evict_oldest(call);
-    else
-        span_hollow_out(state.cached.newest);
-    mapped_unlock();
-}
-
-bool mapped_purge_all(struct call *call, bool desperate)
-{
-    mapped_lock();
-    bool gave = state.cached.oldest;
-    while (!call->failed && state.cached.oldest)
-        evict_oldest(call);
-    while (desperate && state.reserved.oldest)
-        unmap_oldest_reserved();
+    for (struct span *span; !call->failed && (span = state.cached.oldest); gave = true) {
+        if ((state.totals.cached_blocks <= blocks_kept && state.cached.bytes <= bytes_kept) ||
+            (least_age > 0 && clock_milliseconds() - span->empty_since < least_age))
+            break;
+        uncache(span, call, MOMENT_PURGE);
+        reserve(span);
+    }
     mapped_unlock();
     return gave;
+}
+
+void mapped_hollow_out_newest(void)
+{
+    mapped_lock();
+    span_hollow_out(state.cached.newest);
+    mapped_unlock();
+}
+
+void mapped_unreserve_all(void)
+{
+    mapped_lock();
+    while (state.reserved.oldest)
+        unmap_oldest_reserved();
+    mapped_unlock();
 }
 
 struct mapped_totals mapped_totals(void)

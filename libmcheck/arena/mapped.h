@@ -16,16 +16,16 @@ struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool 
 /* Gives a claimed block room for `room` bytes, perhaps at a new address.  False leaves it as it was. */
 bool mapped_resize(struct span *span, size_t room);
 
-/* Frees a claimed block. */
-void mapped_release(struct call *call, const struct block *block, struct origin origin);
+/* Frees a claimed block: into the cache, or else straight to a reservation. */
+void mapped_release(struct call *call, const struct block *block, struct origin origin, bool cache);
 
-/* Takes out of the cache what was freed before `time`, or everything.  If `desperate`, the reserved addresses
- * go too.  Returns whether any memory went back. */
-void mapped_purge_older(struct call *call, uint32_t time);
-bool mapped_purge_all(struct call *call, bool desperate);
-
-/* Takes out the oldest, unless it is the one in quarantine or the lock is taken. */
-void mapped_purge_for_growth(struct call *call);
+/* Takes the oldest blocks out of the cache, until it is within both bounds or the next was freed less than
+ * `least_age` milliseconds ago.  Returns whether it took any. */
+bool mapped_evict(struct call *call, size_t blocks_kept, size_t bytes_kept, uint32_t least_age);
+/* See span_hollow_out. */
+void mapped_hollow_out_newest(void);
+/* Gives up the addresses of all the blocks that have left the cache. */
+void mapped_unreserve_all(void);
 
 struct mapped_totals {
     size_t blocks, bytes; /* live */

@@ -29,7 +29,7 @@ static bool plans_details(const struct span_plan *plan)
 
 uint32_t span_flags_for(enum span_kind kind)
 {
-    return (settings.thorough || kind == SPAN_GUARDED ? SPAN_THOROUGH : 0u) |
+    return (settings.full_checks || kind == SPAN_GUARDED ? SPAN_FULL_CHECKS : 0u) |
            (settings.whole_stacks || kind != SPAN_SLOTS ? SPAN_STACKS : 0u);
 }
 
@@ -49,9 +49,9 @@ static void shape_as_class(struct span *span, unsigned size_class)
     span->base = span->start + shape->lead_in;
     span->slot_size = shape->slot_size;
     span->reciprocal = span_reciprocal_of(shape->slot_size);
-    span->plain_slots = span->flags & (SPAN_STACKS | SPAN_THOROUGH) ? 0 : span->slot_count;
+    span->hot_slots = span->slot_count;
     span->size_class = (uint8_t)size_class;
-    span->lead = span->fence = span->flags & SPAN_THOROUGH ? THOROUGH_FENCE : FAST_FENCE;
+    span->lead = span->fence = span->flags & SPAN_FULL_CHECKS ? FULL_FENCE : FAST_FENCE;
 }
 
 void span_format(struct span *span, struct heap *heap, const struct span_plan *plan)
@@ -97,7 +97,7 @@ static void prepare_slot(struct span *span, size_t index)
 {
     char *slot = span_slot(span, index), *last_chunk = slot + span->slot_size - PATTERN_SIZE;
     vector_store(slot, vector_load(root.patterns.poison));
-    if (span->fence == THOROUGH_FENCE)
+    if (span->fence == FULL_FENCE)
         vector_store(last_chunk, vector_load(root.patterns.canary));
     else
         last_chunk[PATTERN_SIZE - 1] = (char)root.patterns.canary[PATTERN_SIZE - 1];

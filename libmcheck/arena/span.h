@@ -5,7 +5,7 @@
 
 enum {
     FAST_FENCE = 1,
-    THOROUGH_FENCE = PATTERN_SIZE,
+    FULL_FENCE = PATTERN_SIZE,
     SINGLE_LEAD_IN = CACHE_LINE, /* before the one block of a large or mapped span */
 };
 
@@ -51,8 +51,8 @@ static inline void span_give(struct span *span, size_t index)
 
 void span_give_all(struct span *span);
 
-/* Gives back the pages of a freed single block that is in quarantine, but for those that hold poison.  `span`
- * may be NULL. */
+/* Gives back the pages of a freed large or mapped block, but for those that hold poison.  `span` may be NULL.
+ */
 void span_hollow_out(const struct span *span);
 
 /* Takes one particular slot out of those that the span holds. */
@@ -86,7 +86,8 @@ HOT_INLINE size_t span_slot_index(const struct span *span, const void *address)
     return (size_t)(span_quotient(span, address) >> 64);
 }
 
-/* For SPAN_SLOTS and an address whose index is in range: the fraction is less than one byte's worth. */
+/* For SPAN_SLOTS, and an address whose index is in range.  At a slot's start the quotient's fraction is only
+ * rounding error, which is less than one byte would add. */
 HOT_INLINE bool span_slot_starts_at(const struct span *span, const void *address)
 {
     return (uint64_t)span_quotient(span, address) < span->reciprocal;

@@ -1,9 +1,9 @@
 /* A magazine: the free slots of one class that a set keeps at hand.  A freed slot first waits in a ring, the
  * short quarantine, until later frees push it out onto a stack.  malloc takes from the stack, so it gets the
- * warmest slot that has served its time. */
+ * most recently used slot that has left the ring. */
 #pragma once
 
-#include "libmcheck/arena/arena.h"
+#include "libmcheck/arena/slots.h"
 
 /* Enough for one magazine of each class. */
 enum { MAGAZINE_PLACES = 4608 };

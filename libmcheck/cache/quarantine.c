@@ -1,6 +1,6 @@
 #include "libmcheck/cache/quarantine.h"
 
-#include "libmcheck/arena/arena.h"
+#include "libmcheck/arena/slots.h"
 #include "libmcheck/pages/page_map.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/os.h"

@@ -1,5 +1,6 @@
-/* A set of magazines, one for each class, with the rest of what one user at a time may touch.  There are
- * only a few sets for each CPU, so cached memory does not grow with the number of threads. */
+/* A set: a magazine for each size class, with the other caches that one thread at a time may use.  A busy
+ * thread owns a set, and the rest share their CPU's.  There are only a few for each CPU, so cached memory
+ * does not grow with the number of threads. */
 #pragma once
 
 #include "libmcheck/cache/magazine.h"
@@ -11,7 +12,7 @@ struct set {
     struct quarantine_batch batch;
     struct set *next;     /* among all sets */
     struct thread *owner; /* or NULL; under the threads' lock */
-    bool challenged;      /* its gate was closed a whole period ago; under the same */
+    bool challenged;      /* its owner's gate was closed at the end of the last period; under that lock */
     bool shared;
     struct lock lock; /* of a shared set */
     uint32_t unloads; /* module_unload_count(), when the cache of sites was last emptied */
@@ -40,7 +41,7 @@ static inline void set_unlock(struct set *set)
 void sets_lock_all(void);
 void sets_unlock_all(void);
 
-/* These are for whoever may touch the set. */
+/* The rest are for the set's owner, or the holder of its lock.  This returns every slot to its arena. */
 
 void set_drain(struct set *set, struct call *call);
 

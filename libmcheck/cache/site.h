@@ -1,22 +1,23 @@
-/* Sites: the table that gives each (allocating stack, freeing stack) a number small enough for a slot's
- * word, and the cache in front of it that the hot path reads.
+/* Sites.  A slot's word has no room for two stacks, so a table numbers each pair of an allocating and a
+ * freeing stack, and each set has a cache in front of that table for the hot path.
  *
- * One return address names only the wrapper in a program that wraps malloc.  So a return address is first
- * on trial, and its blocks get a few more frames.  It keeps them if it shows both several sizes and several
- * callers, and otherwise drops to one.  So does a wrapper that has had its allowance of walks for this
- * period, which bounds their cost.  Either starts again whenever it makes the heap grow, since those are the
- * blocks that a core will be asked about.
+ * One frame is enough to say where a block came from, unless the caller is a wrapper such as xmalloc.  So
+ * each new caller is on trial for a while, and its blocks get SITE_DEPTH frames.  If it shows both several
+ * sizes and several callers of its own, it is a wrapper and keeps them; otherwise it drops to one.  A caller
+ * goes on trial again whenever it makes the heap grow, since those are the blocks that someone will look for
+ * in a core.
  *
- * A frame that is not in the cache costs far more than one that is, and a compiler has tens of thousands.  So
- * those are rationed too, and a walk ends early at one that cannot be afforded. */
+ * Two limits bound the cost.  A wrapper may walk only so often in a period.  And a walk stops early at a
+ * frame that is not in the cache, once too many of those have been looked up lately. */
 #pragma once
 
 #include "libmcheck/format/slot.h"
+#include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/unwind/stack_step.h"
 
-enum { ALLOCATING_ENTRIES = 1024, FREEING_ENTRIES = 2048, SITE_STEPS = 2048, SITE_DEPTH = 4 };
+enum { ALLOCATING_ENTRIES = 1024, FREEING_ENTRIES = 2048, SITE_STEPS = 2048 };
 
-/* In calls that walk. */
+/* The length of a trial, and a wrapper's limit for each period; both count calls that walk. */
 enum { TRIAL_CALLS = 255, WRAPPER_ALLOWANCE = 20000 };
 
 enum site_evidence { SEEN_ONCE = 1, SEVERAL_SIZES = 2, SEVERAL_CALLERS = 4, IS_A_WRAPPER = 7 };
@@ -24,7 +25,7 @@ enum site_evidence { SEEN_ONCE = 1, SEVERAL_SIZES = 2, SEVERAL_CALLERS = 4, IS_A
 /* A site of one allocating frame, or a freeing site. */
 struct site_entry {
     uint64_t key;
-    uint32_t word; /* that a block gets there, less its family and slack */
+    uint32_t word; /* of a block from there, without its family and slack */
 };
 
 /* One frame of a deeper site, and the rule that leads to the next. */
@@ -46,7 +47,7 @@ struct site_cache {
     struct site_entry allocating[ALLOCATING_ENTRIES];
     struct site_entry freeing[FREEING_ENTRIES];
     struct site_step steps[SITE_STEPS];
-    uint32_t misses; /* among the steps, less those that growth and time have paid off */
+    uint32_t misses; /* frames looked up lately; it falls as time passes and as the heap grows */
 };
 
 /* A key is a return address, with a number in the high bits that it leaves free.  The address's low bits are

@@ -250,7 +250,7 @@ static bool diagnose_freed(const struct slot *slot, enum blame blame, struct fin
     else
         record(slot, FINDING_USE_AFTER_FREE, is_damaged(inside) ? inside : fence, finding);
     if (finding->length > 1 && inside.end == slot->block.address + PATTERN_SIZE &&
-        !(slot->span->record.flags & SPAN_THOROUGH))
+        !(slot->span->record.flags & SPAN_FULL_CHECKS))
         finding->flags |= FINDING_RUNS_ON;
     return true;
 }

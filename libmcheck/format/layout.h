@@ -40,7 +40,7 @@ enum span_kind {
 
 enum span_flag {
     SPAN_STACKS = 1 << 0,      /* stack numbers are in the details, and the words have no sites */
-    SPAN_THOROUGH = 1 << 1,    /* red zones and whole-slot poison, as at the full level */
+    SPAN_FULL_CHECKS = 1 << 1, /* red zones and whole-slot poison, as at the full level */
     SPAN_PROTECTED = 1 << 2,   /* its one block is free and inaccessible */
     SPAN_SAMPLED = 1 << 3,     /* guarded as one of the fast level's sample */
     SPAN_ZEROED = 1 << 4,      /* its memory came straight from the kernel */
@@ -54,8 +54,8 @@ struct span {
     /* What every free reads.  It does not change while the span holds a live block. */
     char *base; /* the first slot */
     uint64_t slot_size;
-    uint64_t reciprocal;  /* of slot_size, scaled by 2^64 and rounded up; 0 unless SPAN_SLOTS */
-    uint16_t plain_slots; /* slot_count if the hot path may free them, else 0 */
+    uint64_t reciprocal; /* of slot_size, scaled by 2^64 and rounded up; 0 unless SPAN_SLOTS */
+    uint16_t hot_slots;  /* slot_count if the hot path may free them, else 0 */
     uint16_t slot_count;
     uint8_t size_class;
     uint8_t kind;  /* enum span_kind */
@@ -169,7 +169,7 @@ _Static_assert(sizeof(struct context_record) == 56, "the format has changed");
 _Static_assert(offsetof(struct root, arenas) == 128, "the format has changed");
 _Static_assert(offsetof(struct root, findings) == 2184, "the format has changed");
 
-/* How far a thorough span's canary reaches past the block, at least, if the slot has the room. */
+/* With SPAN_FULL_CHECKS, how far the canary reaches past a block at least, if the slot has the room. */
 enum { RED_ZONE_REACH = 256 };
 
 /* A live block of `size` bytes is followed by canary up to this offset in its slot.  Ends fall on a multiple
@@ -177,7 +177,7 @@ enum { RED_ZONE_REACH = 256 };
 static inline size_t span_canary_end(const struct span *span, size_t size)
 {
     size_t skew = (uintptr_t)span->base % PATTERN_SIZE;
-    size_t reach = span->flags & SPAN_THOROUGH ? RED_ZONE_REACH : 1;
+    size_t reach = span->flags & SPAN_FULL_CHECKS ? RED_ZONE_REACH : 1;
     return min_size(align_up(skew + size + reach, PATTERN_SIZE) - skew, span->slot_size);
 }
 
@@ -185,7 +185,7 @@ static inline size_t span_canary_end(const struct span *span, size_t size)
 static inline size_t span_poison_end(const struct span *span)
 {
     size_t room = span->slot_size - span->fence;
-    return span->flags & SPAN_THOROUGH ? room : min_size(room, PATTERN_SIZE);
+    return span->flags & SPAN_FULL_CHECKS ? room : min_size(room, PATTERN_SIZE);
 }
 
 static inline bool map_has(const uint64_t *map, size_t index)

@@ -33,7 +33,7 @@ bool verify_reading(struct verifier *verifier, enum reading reading, uint64_t ad
 static bool is_plainly_sound(const struct span_view *span, size_t index, uint32_t word)
 {
     const struct span *record = &span->record;
-    if (!span->slots || record->flags & SPAN_THOROUGH || record->fence != 1 || record->lead == 0 ||
+    if (!span->slots || record->flags & SPAN_FULL_CHECKS || record->fence != 1 || record->lead == 0 ||
         !is_aligned((uintptr_t)record->base | record->slot_size, PATTERN_SIZE))
         return false;
     const struct patterns *patterns = &span->view->patterns;

@@ -87,7 +87,7 @@ static void account(struct span *span, ptrdiff_t sign)
     __atomic_fetch_add(&budget.space, one * span->length, __ATOMIC_RELAXED);
     if (span->flags & SPAN_SAMPLED)
         __atomic_fetch_add(&budget.samples, one, __ATOMIC_RELAXED);
-    if (!heap_books(span->heap)->guards_by_advice)
+    if (!heap_private(span->heap)->guards_by_advice)
         __atomic_fetch_add(&budget.by_protection, one, __ATOMIC_RELAXED);
 }
 
@@ -125,20 +125,28 @@ struct span *guarded_take(struct arena *arena, struct call *call, size_t room, s
     struct span_room place;
     struct span *span = NULL;
     arena_lock(arena);
-    if (supply_room(arena, call, HEAP_GUARDED, &plan, &place)) {
+    if (granules_reserve(arena, call, HEAP_GUARDED, &plan, &place)) {
         place_block(&plan, room, alignment);
         struct pages pages = open_pages(plan.base, plan.slot_size);
-        if (pages.length == 0 || guard_lift(place.heap, pages.start, pages.length)) {
-            span = supply_span(&place, &plan);
+        if (pages.length == 0 ||
+            guard_lift(heap_private(place.heap)->guards_by_advice, pages.start, pages.length)) {
+            span = granules_make_span(&place, &plan);
             span_take_single(span);
             account(span, 1);
             arena->issued_bytes += span->slot_size;
         } else {
-            supply_cancel(arena, &place, &plan);
+            granules_cancel(arena, &place, &plan);
         }
     }
     arena_unlock(arena);
     return span;
+}
+
+/* Pages that stay open keep their bytes, and must not be used again. */
+static void close_span(const struct span *span)
+{
+    struct heap_private *private = heap_private(span->heap);
+    private->guards_failed |= !guard_raise(private->guards_by_advice, span->start, span->length);
 }
 
 static void forget_freed(struct arena *arena, struct call *call, size_t kept)
@@ -146,8 +154,8 @@ static void forget_freed(struct arena *arena, struct call *call, size_t kept)
     while (arena->empty[HEAP_GUARDED].bytes > kept) {
         struct span *span = arena->empty[HEAP_GUARDED].oldest;
         if (span->flags & SPAN_LIFTED)
-            guard_raise(span->heap, span->start, span->length);
-        supply_dissolve(arena, call, span);
+            close_span(span);
+        granules_dissolve_span(arena, call, span);
     }
 }
 
@@ -160,7 +168,7 @@ void guarded_release(struct call *call, const struct block *block, struct origin
     arena->issued_bytes -= span->slot_size;
     span->flags |= SPAN_PROTECTED;
     block_mark_free(block, FREE_RELEASED, origin);
-    guard_raise(span->heap, span->start, span->length);
+    close_span(span);
     span_give(span, 0);
     arena_add_empty(arena, span);
     size_t kept = span->flags & SPAN_SAMPLED ? FREED_SAMPLES_SPACE : FREED_SPACE;

@@ -1,5 +1,5 @@
 /* Wrappers that libmcheck.a needs too: for a new fork handler, dlclose and _exit. */
-#include "libmcheck/cache/thread.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/process/exit.h"
 #include "libmcheck/process/fork.h"
 #include "libmcheck/rt/export.h"

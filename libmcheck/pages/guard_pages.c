@@ -19,25 +19,17 @@ bool guard_advice_works(void)
     return works;
 }
 
-bool guard_prepare(struct heap *heap, char *start, size_t length)
+bool guard_prepare(bool by_advice, char *start, size_t length)
 {
-    return !heap_books(heap)->guards_by_advice ||
-           (guard_raise(heap, start, length) && os_commit(start, length));
+    return !by_advice || (guard_raise(true, start, length) && os_commit(start, length));
 }
 
-bool guard_raise(struct heap *heap, char *start, size_t length)
+bool guard_raise(bool by_advice, char *start, size_t length)
 {
-    struct heap_books *books = heap_books(heap);
-    if (books->guards_by_advice ? os_advise(start, length, MADV_GUARD_INSTALL) : os_decommit(start, length))
-        return true;
-    books->guards_failed =
-        true; /* these pages stay open and keep their bytes, so they must not be used again */
-    return false;
+    return by_advice ? os_advise(start, length, MADV_GUARD_INSTALL) : os_decommit(start, length);
 }
 
-bool guard_lift(struct heap *heap, char *start, size_t length)
+bool guard_lift(bool by_advice, char *start, size_t length)
 {
-    if (heap_books(heap)->guards_by_advice)
-        return os_advise(start, length, MADV_GUARD_REMOVE);
-    return os_commit(start, length);
+    return by_advice ? os_advise(start, length, MADV_GUARD_REMOVE) : os_commit(start, length);
 }

@@ -3,13 +3,13 @@
  * guard discards what the pages held. */
 #pragma once
 
-#include "libmcheck/pages/heap.h"
+#include "libmcheck/rt/base.h"
 
 /* Whether a new guarded heap should use MADV_GUARD_INSTALL. */
 bool guard_advice_works(void);
 
 /* Readies reserved granules of a guarded heap, and leaves them inaccessible. */
-bool guard_prepare(struct heap *heap, char *start, size_t length);
+bool guard_prepare(bool by_advice, char *start, size_t length);
 
-bool guard_raise(struct heap *heap, char *start, size_t length);
-bool guard_lift(struct heap *heap, char *start, size_t length);
+bool guard_raise(bool by_advice, char *start, size_t length);
+bool guard_lift(bool by_advice, char *start, size_t length);

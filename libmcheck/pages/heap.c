@@ -2,7 +2,6 @@
 
 #include "libmcheck/pages/guard_pages.h"
 #include "libmcheck/pages/page_map.h"
-#include "libmcheck/pages/records.h"
 #include "libmcheck/pages/root.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/bitmap.h"
@@ -26,7 +25,7 @@ static struct heap_plan plan_heap(enum heap_kind kind, size_t size)
     struct heap_plan plan = {.alignment = kind == HEAP_DENSE && size > HUGE_PAGE ? HUGE_PAGE : span_step()};
     /* The smallest slots need a quarter of their size in words; no sparse span needs a record of 3%. */
     plan.record_lines = (kind == HEAP_DENSE ? size / 16 * 5 : size / 32) / CACHE_LINE;
-    plan.used_map = align_up(sizeof(struct heap) + sizeof(struct heap_books), CACHE_LINE);
+    plan.used_map = align_up(sizeof(struct heap) + sizeof(struct heap_private), CACHE_LINE);
     plan.dirty_map = plan.used_map + map_size(granules);
     plan.span_at = plan.dirty_map + map_size(granules);
     plan.record_map = align_up(plan.span_at + granules * sizeof(uint32_t), CACHE_LINE);
@@ -38,6 +37,11 @@ static struct heap_plan plan_heap(enum heap_kind kind, size_t size)
     return plan;
 }
 
+static size_t metadata_to_commit(size_t needed, size_t most)
+{
+    return min_size(align_up(needed, METADATA_STEP), align_up(most, root.page_size));
+}
+
 struct heap *heap_create(uint16_t arena, enum heap_kind kind, size_t size)
 {
     struct heap_plan plan = plan_heap(kind, size);
@@ -45,7 +49,7 @@ struct heap *heap_create(uint16_t arena, enum heap_kind kind, size_t size)
     if (!start)
         return NULL;
     os_leave_out_of_cores(start, plan.length);
-    size_t committed = records_commit_size(plan.records + 1, plan.records + plan.record_lines * CACHE_LINE);
+    size_t committed = metadata_to_commit(plan.records + 1, plan.records + plan.record_lines * CACHE_LINE);
     if (!page_map_prepare(start + plan.data, size) || !os_commit(start, committed)) {
         os_unmap(start, plan.length);
         return NULL;
@@ -67,7 +71,7 @@ struct heap *heap_create(uint16_t arena, enum heap_kind kind, size_t size)
         .dirty_map = (uint64_t *)(start + plan.dirty_map),
         .metadata_committed = (uint32_t)committed,
     };
-    *heap_books(heap) = (struct heap_books){
+    *heap_private(heap) = (struct heap_private){
         .no_free_run = SIZE_MAX,
         .huge_from = SIZE_MAX,
         .guards_by_advice = kind == HEAP_GUARDED && guard_advice_works(),
@@ -78,6 +82,19 @@ struct heap *heap_create(uint16_t arena, enum heap_kind kind, size_t size)
     __atomic_store_n(&heap->magic, HEAP_MAGIC, __ATOMIC_RELEASE); /* last, for a reader outside the process */
     PROBE(heap_new, heap, size);
     return heap;
+}
+
+bool heap_commit_records(struct heap *heap, size_t lines)
+{
+    size_t offset = (size_t)(heap_private(heap)->records - (char *)heap),
+           needed = offset + lines * CACHE_LINE;
+    if (needed <= heap->metadata_committed)
+        return true;
+    size_t size = metadata_to_commit(needed, offset + heap_private(heap)->record_lines * CACHE_LINE);
+    if (!os_commit((char *)heap + heap->metadata_committed, size - heap->metadata_committed))
+        return false;
+    heap->metadata_committed = (uint32_t)size;
+    return true;
 }
 
 bool heap_destroy(struct heap *heap)
@@ -91,9 +108,9 @@ bool heap_destroy(struct heap *heap)
 
 size_t heap_find(struct heap *heap, size_t count, bool dirty)
 {
-    struct heap_books *books = heap_books(heap);
-    size_t *no_run = dirty ? &books->no_dirty_run : &books->no_free_run;
-    if (count >= *no_run || heap_is_corrupt(heap) || books->guards_failed)
+    struct heap_private *private = heap_private(heap);
+    size_t *no_run = dirty ? &private->no_dirty_run : &private->no_free_run;
+    if (count >= *no_run || heap_is_corrupt(heap) || private->guards_failed)
         return NO_GRANULE;
     size_t limit = dirty ? heap->committed : heap->granules;
     size_t first = bitmap_find_run(dirty ? heap->dirty_map : heap->used_map, 0, limit, count, dirty);
@@ -121,14 +138,15 @@ bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge)
     limit = min_size(align_up(limit, step / GRANULE), heap->granules);
     char *start = heap_granule(heap, heap->committed);
     size_t length = (limit - heap->committed) * GRANULE;
-    struct heap_books *books = heap_books(heap);
+    struct heap_private *private = heap_private(heap);
     if (huge == HUGE_BEHIND)
         merge_full_pages(heap);
     /* Once for all the rest, so that later growth joins the same mapping. */
-    if (huge == HUGE_AHEAD && books->huge_from > heap->committed &&
+    if (huge == HUGE_AHEAD && private->huge_from > heap->committed &&
         os_advise(start, (size_t)(heap->granules - heap->committed) * GRANULE, MADV_HUGEPAGE))
-        books->huge_from = heap->committed;
-    if (!(heap->kind == HEAP_GUARDED ? guard_prepare(heap, start, length) : os_commit(start, length)))
+    private->huge_from = heap->committed;
+    if (!(heap->kind == HEAP_GUARDED ? guard_prepare(private->guards_by_advice, start, length)
+                                     : os_commit(start, length)))
         return false;
     heap->committed = (uint32_t)limit;
     PROBE(heap_more, heap, limit * GRANULE);
@@ -150,5 +168,5 @@ void heap_give(struct heap *heap, size_t first, size_t count, bool dirty)
     heap->dirty_granules += (uint32_t)bitmap_assign(heap->dirty_map, first, first + count, dirty);
     if (first + count == heap->top)
         heap->top = (uint32_t)bitmap_end_of_last(heap->used_map, first, true);
-    heap_books(heap)->no_free_run = heap_books(heap)->no_dirty_run = SIZE_MAX;
+    heap_private(heap)->no_free_run = heap_private(heap)->no_dirty_run = SIZE_MAX;
 }

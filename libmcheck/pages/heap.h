@@ -1,30 +1,32 @@
-/* A heap: one reserved range, from which spans take granules.  Two bitmaps say which granules are in use
- * and which are free but still resident, so freed neighbours coalesce by themselves.  Everything here runs
- * under the arena's lock. */
+/* A heap: one reserved range of addresses, from which spans take granules.  One bitmap marks the granules in
+ * use, and another the dirty ones, which are free but still resident.  Freed neighbours thus need no merging.
+ * Everything here runs under the arena's lock. */
 #pragma once
 
 #include "libmcheck/format/layout.h"
 
 #define NO_GRANULE SIZE_MAX
 #define HUGE_PAGE (2 * MIB)
+#define METADATA_STEP (256 * KIB) /* in which span records are committed */
 
-/* What the allocator keeps about a heap and readers do not need.  It follows the header. */
-struct heap_books {
-    /* No run this long is free, or dirty; these save searching a full heap again and again. */
+/* The part of a heap's header that is not in the format, since no reader of a core needs it. */
+struct heap_private {
+    /* The shortest runs of free and of dirty granules that a search has failed to find since any were freed.
+     */
     size_t no_free_run, no_dirty_run;
     size_t huge_from;      /* granules from here to `committed` may be in huge pages */
     bool guards_by_advice; /* in a guarded heap: MADV_GUARD_INSTALL, not protection */
-    bool guards_failed;    /* the kernel no longer does that here, so the heap takes no new blocks */
+    bool guards_failed;    /* a guard could not be raised, so the heap takes no new blocks */
 
-    /* The area of span records, in lines: see records.c. */
+    /* The area for span records, measured in cache lines: see records.c. */
     char *records;
     uint64_t *record_map;
     size_t record_lines, record_mark, record_rover, record_lines_freed;
 };
 
-static inline struct heap_books *heap_books(struct heap *heap)
+static inline struct heap_private *heap_private(struct heap *heap)
 {
-    return (struct heap_books *)(heap + 1);
+    return (struct heap_private *)(heap + 1);
 }
 
 static inline char *heap_granule(const struct heap *heap, size_t granule)
@@ -37,7 +39,8 @@ static inline size_t heap_granule_of(const struct heap *heap, const char *addres
     return (size_t)(address - heap->data) / GRANULE;
 }
 
-/* Relaxed: whoever marks it then closes the gates, under the lock that reopening them takes. */
+/* Relaxed: a thread learns of new damage when it next opens its gate, which takes a lock (cache/threads.h).
+ */
 static inline bool heap_is_corrupt(const struct heap *heap)
 {
     return __atomic_load_n(&heap->corrupt, __ATOMIC_RELAXED);
@@ -46,6 +49,8 @@ static inline bool heap_is_corrupt(const struct heap *heap)
 /* `size` is of the granules, and a multiple of span_step(). */
 struct heap *heap_create(uint16_t arena, enum heap_kind kind, size_t size);
 bool heap_destroy(struct heap *heap);
+/* Makes the first `lines` cache lines of the area for span records usable. */
+bool heap_commit_records(struct heap *heap, size_t lines);
 
 /* The lowest run of `count` free granules, or of dirty ones; or NO_GRANULE. */
 size_t heap_find(struct heap *heap, size_t count, bool dirty);

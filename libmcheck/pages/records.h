@@ -9,6 +9,3 @@ void records_free(struct heap *heap, void *record, size_t size);
 
 /* Gives back the pages that hold no record. */
 void records_purge(struct heap *heap);
-
-/* How much metadata to commit when `needed` bytes are, out of `most`. */
-size_t records_commit_size(size_t needed, size_t most);

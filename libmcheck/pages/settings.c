@@ -1,7 +1,5 @@
 #include "libmcheck/pages/settings.h"
 
-#include "libmcheck/arena/size_class.h"
-#include "libmcheck/cache/site.h"
 #include "libmcheck/rt/os/os.h"
 
 enum { SAMPLE_RATE = 4096, SAMPLE_SPACING = 20 };
@@ -14,7 +12,7 @@ struct settings settings_of_level(enum level level)
     size_t address_limit = os_address_space_limit();
     return (struct settings){
         .level = level,
-        .thorough = debugging,
+        .full_checks = debugging,
         .whole_stacks = debugging,
         .check_family = debugging,
         .check_size = debugging,
@@ -43,18 +41,6 @@ size_t settings_mmap_threshold(void)
 {
     size_t threshold = TUNABLE(mmap_threshold);
     return threshold == AUTOMATIC ? 2 * MIB : threshold;
-}
-
-enum hot_path settings_hot_path(void)
-{
-    if (settings.own_poison || TUNABLE(perturb) != 0 || settings_mmap_threshold() < CLASS_TABLE_LIMIT)
-        return HOT_PATH_NONE;
-    if (settings.thorough)
-        return settings.level == LEVEL_FULL && TUNABLE(quarantine_bytes) > 0 ? HOT_PATH_THOROUGH
-                                                                             : HOT_PATH_NONE;
-    bool plain = !settings.whole_stacks && !settings.check_family && !settings.check_size &&
-                 TUNABLE(quarantine_bytes) == 0;
-    return plain ? HOT_PATH_PLAIN : HOT_PATH_NONE;
 }
 
 void settings_refresh_address_limit(void)

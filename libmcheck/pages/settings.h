@@ -6,18 +6,19 @@
 /* In place of a limit: the heap chooses. */
 #define AUTOMATIC (SIZE_MAX - 1)
 
-enum { WHOLE_STACK_DEPTH = 16, MATCHED_STACK_DEPTH = 32 };
+/* Frames kept of a stack: at fast, above it, and where suppressions are matched. */
+enum { SITE_DEPTH = 4, WHOLE_STACK_DEPTH = 16, MATCHED_STACK_DEPTH = 32 };
 
 struct settings {
     /* Fixed at start-up. */
     enum level level;
-    bool thorough;     /* new spans are SPAN_THOROUGH */
+    bool full_checks;  /* those of the full level, which the guard level has too */
     bool whole_stacks; /* new spans of slots are SPAN_STACKS */
-    bool own_poison;   /* the poison is not the canary, which the hot path cannot do, whatever mallopt says */
+    bool own_poison;   /* MALLOC_PERTURB_ made the poison differ from the canary; mallopt cannot undo it */
     bool check_family;
     bool check_size;
     bool huge_pages;
-    bool may_merge_pages; /* into huge ones */
+    bool may_merge_pages; /* whether the system lets small pages be merged into huge ones */
     bool guard_before;
     bool guard_by_protection; /* rather than by MADV_GUARD_INSTALL */
     unsigned stack_depth;
@@ -47,11 +48,6 @@ extern HIDDEN struct settings settings;
 
 /* The settings of a level, before any option. */
 struct settings settings_of_level(enum level level);
-
-enum hot_path { HOT_PATH_NONE, HOT_PATH_PLAIN, HOT_PATH_THOROUGH };
-
-/* The hot path, if any, that would do all that the settings ask. */
-enum hot_path settings_hot_path(void);
 
 /* Requests of this size or more get a mapping of their own. */
 size_t settings_mmap_threshold(void);

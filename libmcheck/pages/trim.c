@@ -54,7 +54,7 @@ bool heap_shrink(struct heap *heap, size_t length)
         if (!os_decommit(start, reach))
             return false;
         heap->committed = (uint32_t)first;
-        heap_books(heap)->huge_from = SIZE_MAX;
+        heap_private(heap)->huge_from = SIZE_MAX;
     }
     mark_clean(heap, first, first + reach / GRANULE);
     PROBE(heap_less, heap, length);
@@ -64,11 +64,11 @@ bool heap_shrink(struct heap *heap, size_t length)
 /* The kernel would in time fill the holes again, to make huge pages. */
 static void stop_huge_pages_below_top(struct heap *heap)
 {
-    struct heap_books *books = heap_books(heap);
+    struct heap_private *private = heap_private(heap);
     size_t limit = min_size(align_up(heap->top, HUGE_PAGE / GRANULE), heap->committed);
-    if (books->huge_from < limit && os_advise(heap_granule(heap, books->huge_from),
-                                              (limit - books->huge_from) * GRANULE, MADV_NOHUGEPAGE))
-        books->huge_from = limit;
+    if (private->huge_from < limit && os_advise(heap_granule(heap, private->huge_from),
+                                                (limit - private->huge_from) * GRANULE, MADV_NOHUGEPAGE))
+    private->huge_from = limit;
 }
 
 /* In several goes if the top has clean holes, which count in its size and give nothing. */

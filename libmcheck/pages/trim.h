@@ -3,7 +3,7 @@
 
 #include "libmcheck/pages/heap.h"
 
-/* The one decision: of `top_size` free bytes, how many to give back.  None below `threshold`; otherwise all
+/* Of `top_size` free bytes, how many to give back.  None below `threshold`; otherwise all
  * but `pad`, in whole steps.  The result never exceeds `top_size`, whatever the other numbers are. */
 size_t trim_length(size_t top_size, size_t threshold, size_t pad, size_t step);
 

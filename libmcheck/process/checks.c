@@ -1,7 +1,9 @@
 #include "libmcheck/process/checks.h"
 
+#include "libmcheck/alloc/access.h"
 #include "libmcheck/alloc/sweep.h"
 #include "libmcheck/arena/damage.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"
 #include "libmcheck/rt/bitmap.h"
@@ -43,7 +45,7 @@ enum finding_kind check_block(void *pointer, struct caller caller)
         return FINDING_NONE;
     struct block block;
     if (!block_find(pointer, false, &block))
-        damage_explain_pointer(&call, pointer);
+        access_explain_pointer(&call, pointer);
     else if (!block_canaries_hold(&block))
         damage_examine(&call, block.span, block.index, block.word, MOMENT_VERIFY);
     enum finding_kind kind = call.failed ? call.finding.kind : FINDING_NONE;

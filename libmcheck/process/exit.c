@@ -70,9 +70,9 @@ struct ending {
 static void check_heap_and_leaks(void *argument)
 {
     const struct ending *ending = argument;
-    if (settings.thorough && interrupted_the_allocator())
+    if (settings.full_checks && interrupted_the_allocator())
         journal_last_check(JOURNAL_HEAP_CHECK, "a signal handler interrupted the allocator");
-    else if (settings.thorough)
+    else if (settings.full_checks)
         check_heap(ending->caller, MOMENT_EXIT);
     if (options->detect_leaks)
         check_leaks(ending->interrupted, ending->is_abrupt);
@@ -82,7 +82,7 @@ static void check_heap_and_leaks(void *argument)
  * of vfork has no heap of its own to check. */
 static void run_last_checks(struct ending ending)
 {
-    if (!(settings.thorough || options->detect_leaks) || !process_owns_its_memory())
+    if (!(settings.full_checks || options->detect_leaks) || !process_owns_its_memory())
         return;
     signal_mask mask = signals_block_all();
     signals_restore(~SIGNALS_OF_LIBC); /* another thread's leak check may stop this one with those */
@@ -156,8 +156,8 @@ void exit_checks_register(void)
 void exit_before_exec(struct caller caller)
 {
     uint32_t process = os_process_id();
-    if (settings.thorough && __atomic_compare_exchange_n(&unchecked_before_exec, &process, 0, false,
-                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    if (settings.full_checks && __atomic_compare_exchange_n(&unchecked_before_exec, &process, 0, false,
+                                                            __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         check_heap(caller, MOMENT_EXIT);
 }
 
@@ -175,7 +175,7 @@ static bool is_inside_exit(struct caller caller)
 void exit_before_closing(int descriptor, struct caller caller)
 {
     process_start();
-    bool has_more_to_say = settings.thorough || options->detect_leaks ||
+    bool has_more_to_say = settings.full_checks || options->detect_leaks ||
                            __atomic_load_n(&root.finding_count, __ATOMIC_RELAXED) > 0;
     if (descriptor == options->log_stream && has_more_to_say && !journal_is_open() &&
         process_owns_its_memory() && is_inside_exit(caller))

@@ -1,6 +1,7 @@
 #include "libmcheck/process/fork.h"
 
 #include "libmcheck/alloc/sweep.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/leaks/check.h"
 #include "libmcheck/process/actions.h"
 #include "libmcheck/process/policy.h"

@@ -1,6 +1,6 @@
 #include "libmcheck/process/policy.h"
 
-#include "libmcheck/cache/thread.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/journal.h"

@@ -1,8 +1,7 @@
 #include "libmcheck/process/requests.h"
 
-#include "libmcheck/alloc/bump.h"
+#include "libmcheck/alloc/access.h"
 #include "libmcheck/alloc/resize.h"
-#include "libmcheck/arena/damage.h"
 #include "libmcheck/guard/guarded.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/process/checks.h"
@@ -44,9 +43,8 @@ static void *allocate(struct request *request, const struct caller *caller, enum
     struct call call;
     void *block;
     do {
-        bool in_context = call_enter(&call, *caller, moment) && request->context;
-        block =
-            in_context ? context_allocate(request->context, &call, request) : heap_allocate(&call, request);
+        call_enter(&call, *caller, moment);
+        block = heap_allocate(&call, request);
         call_finish(&call);
     } while (unlikely(!block && call.failed));
     if (unlikely(request->guarded))
@@ -92,8 +90,10 @@ void *request_reallocation(void *pointer, size_t size, const struct caller *call
     /* A program that is to go on after a bad pointer gets a new block, which is likelier to let it than NULL.
      */
     bool reported = call.failed;
-    struct request request = {
-        .size = size, .room = outcome.room, .context = outcome.context, .guarded = outcome.was_guarded};
+    struct request request = {.size = size,
+                              .room = outcome.room,
+                              .context = call.may_lock ? outcome.context : NULL,
+                              .guarded = outcome.was_guarded};
     void *moved = allocate(&request, caller, MOMENT_REALLOC);
     if (!moved)
         return out_of_memory();
@@ -116,7 +116,7 @@ size_t request_size(void *pointer, const struct caller *caller)
     struct call call;
     prepare(caller);
     call_enter(&call, *caller, MOMENT_USABLE_SIZE);
-    damage_explain_pointer(&call, pointer);
+    access_explain_pointer(&call, pointer);
     /* Asking the size of a freed block frees nothing. */
     if (call.finding.kind == FINDING_DOUBLE_FREE) {
         call.finding.kind = FINDING_USE_AFTER_FREE;

@@ -1,4 +1,4 @@
-/* The program's requests, when the hot path has declined them.  Each goes down the heap's general path, and
+/* The program's requests, when the hot path has declined them.  Each goes down the heap's slow path, and
  * then deals with any finding.  A failure sets errno to ENOMEM; nothing else changes it. */
 #pragma once
 

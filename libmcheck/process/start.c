@@ -1,6 +1,7 @@
 #include "libmcheck/process/start.h"
 
 #include "libmcheck/alloc/start.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/options/glibc.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/faults.h"

@@ -1,7 +1,8 @@
 #include "libmcheck/report/report.h"
 
 #include "libmcheck/alloc/contexts.h"
-#include "libmcheck/arena/arenas.h"
+#include "libmcheck/arena/locate.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/options/glibc.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/report/findings.h"
@@ -10,6 +11,7 @@
 #include "libmcheck/rt/bitmap.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/stack.h"
+#include "libmcheck/pages/root.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -111,7 +113,7 @@ static void contain(struct finding_entry *entry, struct finding *finding)
     if (!damages_the_heap(finding) || !call_enter(&call, (struct caller){0}, finding->moment))
         return;
     uint64_t address = finding->block.state != BLOCK_NONE ? finding->block.address : finding->address;
-    unsigned arena = arenas_mark_corrupt((const void *)address);
+    unsigned arena = place_mark_corrupt((const void *)address);
     if (arena != NO_ARENA) {
         threads_close_gates(true);
         findings_note_arena(entry, arena);

@@ -2,6 +2,7 @@
  * written, and the process halts or goes on.  None of it allocates, and no lock of the heap is held. */
 #pragma once
 
+#include "libmcheck/alloc/idle.h"
 #include "libmcheck/cache/thread.h"
 #include "libmcheck/report/report_text.h"
 #include "libmcheck/rt/os/signals.h"
@@ -9,9 +10,10 @@
 /* Does all that for a finding that `witness` came upon.  Returns unless the process halts. */
 void report_finding(struct finding *finding, const struct witness *witness);
 
-/* Ends a call on the general path. */
+/* Ends a call that may have freed memory or come upon damage, in place of call_leave. */
 static inline void call_finish(struct call *call)
 {
+    idle_review(call);
     call_leave(call);
     if (unlikely(call->failed))
         report_finding(&call->finding, &(struct witness){.caller = call->caller});

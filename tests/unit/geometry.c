@@ -26,7 +26,7 @@ static void slots_fit_their_spans_at_any_page_size(void **state)
         for (const struct class_shape *shape = class_shapes; shape < class_shapes + CLASSES; shape++) {
             size_t length = (size_t)shape->granules * GRANULE;
             assert_in_range(shape->slots, 1, MAX_SPAN_SLOTS);
-            assert_true(shape->lead_in >= THOROUGH_FENCE && shape->slot_size % shape->lead_in == 0);
+            assert_true(shape->lead_in >= FULL_FENCE && shape->slot_size % shape->lead_in == 0);
             assert_true(length % step == 0 &&
                         shape->lead_in + (size_t)shape->slots * shape->slot_size <= length);
 

@@ -1,0 +1,246 @@
+#include "libmcheck/cache/threads.h"
+
+#include "libmcheck/arena/arenas.h"
+#include "libmcheck/pages/settings.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/signals.h"
+
+enum {
+    CALLS_TO_BE_BUSY = 256,
+    RECORDS_PER_MAPPING = 511,
+    FEWEST_TO_REAP = 16,
+};
+
+static struct lock table_lock;
+static bool gates_stay_closed;
+static size_t attached, attached_after_reaping;
+
+/* Records that have never been used.  The first needs no memory from the kernel. */
+static struct thread first_record;
+static struct thread *unused = &first_record;
+static size_t unused_count = 1;
+
+void threads_lock(void)
+{
+    lock(&table_lock, RANK_THREADS);
+}
+
+void threads_unlock(void)
+{
+    unlock(&table_lock, RANK_THREADS);
+}
+
+static struct thread *first_thread(void)
+{
+    return (struct thread *)root.threads;
+}
+
+static struct thread *next_thread(const struct thread *thread)
+{
+    return (struct thread *)thread->record.next;
+}
+
+/* Whether the level's hot path would do all that the settings ask. */
+static bool hot_path_suits(void)
+{
+    if (gates_stay_closed || settings.own_poison || TUNABLE(perturb) != 0 ||
+        settings_mmap_threshold() < CLASS_TABLE_LIMIT)
+        return false;
+    if (settings.level != LEVEL_FAST)
+        return settings.level == LEVEL_FULL && TUNABLE(quarantine_bytes) > 0;
+    return !settings.whole_stacks && !settings.check_family && !settings.check_size &&
+           TUNABLE(quarantine_bytes) == 0;
+}
+
+/* NULL closes the gate.  Relaxed: see the top of threads.h. */
+static void open_gate(struct thread *thread, struct set *set)
+{
+    __atomic_store_n(&thread->usable, set, __ATOMIC_RELAXED);
+    __atomic_store_n(&thread->gates[settings.level != LEVEL_FAST], hot_path_suits() ? set : NULL,
+                     __ATOMIC_RELAXED);
+}
+
+/* Opens the gate to the thread's set, first giving it one if any is to be had. */
+static void claim_set(struct thread *thread)
+{
+    threads_lock();
+    struct set *set = thread->owned ? thread->owned : sets_find_spare();
+    if (set) {
+        set->owner = thread;
+        set_check_unloads(set);
+    }
+    thread->owned = set;
+    thread->calls = set ? CALLS_TO_BE_BUSY : 0; /* an owner reopens a closed gate at its next call */
+    open_gate(thread, set);
+    threads_unlock();
+}
+
+struct set *thread_take_set(struct thread *thread)
+{
+    struct set *set = __atomic_load_n(&thread->usable, __ATOMIC_RELAXED);
+    if (unlikely(!set) && thread_has_record(thread) && ++thread->calls >= CALLS_TO_BE_BUSY) {
+        claim_set(thread);
+        set = __atomic_load_n(&thread->usable, __ATOMIC_RELAXED);
+    }
+    if (unlikely(!set)) {
+        set = sets_lock_shared();
+        set_check_unloads(set);
+    }
+    return set;
+}
+
+static void join_arena(struct thread *thread, struct arena *arena)
+{
+    thread->arena = arena;
+    thread->record.arena = arena->record.id;
+}
+
+struct arena *thread_arena(struct thread *thread)
+{
+    if (unlikely(!thread_has_record(thread)))
+        return arenas_any_healthy();
+    struct arena *arena = thread->arena;
+    if (unlikely(arena_is_corrupt(arena))) {
+        threads_lock();
+        join_arena(thread, arenas_attach());
+        arenas_detach(arena);
+        threads_unlock();
+    }
+    return thread->arena;
+}
+
+/* The rest of the functions down to thread_attach are under the lock. */
+
+static void take_back_set(struct thread *thread, struct call *call)
+{
+    open_gate(thread, NULL);
+    if (thread->owned) {
+        set_drain(thread->owned, call);
+        thread->owned->owner = NULL;
+        thread->owned = NULL;
+    }
+}
+
+static void retire_record(struct thread *thread, struct call *call)
+{
+    take_back_set(thread, call);
+    arenas_detach(thread->arena);
+    thread->record.id = 0;
+    attached--;
+}
+
+/* A thread that first allocates in its last destructor never gets to detach.  A record that was made in
+ * another process (the child of vfork, the parent of a raw clone) has an id that proves nothing. */
+static void reap_dead_threads(struct call *call)
+{
+    uint32_t process = os_process_id();
+    for (struct thread *thread = first_thread(); thread; thread = next_thread(thread))
+        if (thread->record.id != 0 && thread->process == process && !os_thread_exists(thread->record.id))
+            retire_record(thread, call);
+    attached_after_reaping = attached;
+}
+
+static struct thread *spare_record(void)
+{
+    for (struct thread *thread = first_thread(); thread; thread = next_thread(thread))
+        if (thread->record.id == 0)
+            return thread;
+    if (unused_count == 0) {
+        unused = os_map_internal(RECORDS_PER_MAPPING * sizeof *unused);
+        if (!unused)
+            return NULL;
+        unused_count = RECORDS_PER_MAPPING;
+    }
+    struct thread *thread = unused++;
+    unused_count--;
+    thread->record.next = root.threads;
+    __atomic_store_n(&root.threads, &thread->record, __ATOMIC_RELEASE); /* for a reader outside the process */
+    return thread;
+}
+
+bool thread_attach(struct call *call, uint64_t seed)
+{
+    threads_lock();
+    if (attached >= max_size(2 * attached_after_reaping, FEWEST_TO_REAP))
+        reap_dead_threads(call);
+    struct thread *thread = spare_record();
+    if (thread) {
+        /* The first thread gets a set of its own at once: most programs have no other. */
+        *thread = (struct thread){
+            .record = {.next = thread->record.next, .id = os_thread_id()},
+            .inside = true,
+            .process = os_process_id(),
+            .calls = attached++ == 0 ? CALLS_TO_BE_BUSY : 0,
+            .sampler.random = seed,
+        };
+        join_arena(thread, arenas_attach());
+        current_thread = call->thread = thread;
+    }
+    threads_unlock();
+    return thread;
+}
+
+void thread_detach(struct call *call)
+{
+    struct thread *thread = call->thread;
+    current_thread = call->thread = &departed_thread;
+    if (!thread_has_record(thread))
+        return;
+    threads_lock();
+    retire_record(thread, call);
+    attached_after_reaping = min_size(attached_after_reaping, attached);
+    threads_unlock();
+}
+
+void threads_close_gates(bool for_good)
+{
+    struct call call;
+    if (!call_enter(&call, (struct caller){0}, MOMENT_PURGE))
+        return;
+    threads_lock();
+    gates_stay_closed |= for_good;
+    for (struct set *set = sets_first(); set; set = set->next) {
+        if (set->owner) {
+            open_gate(set->owner, NULL);
+            set->challenged = false; /* its owner has not had a whole period to answer */
+        }
+    }
+    threads_unlock();
+    /* No call that starts after this one returns may see an open gate. */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    call_leave(&call);
+}
+
+void threads_reclaim_sets(struct call *call)
+{
+    threads_lock();
+    for (struct set *set = sets_first(); set; set = set->next) {
+        struct thread *owner = set->owner;
+        if (!owner || owner == call->thread)
+            continue;
+        bool idle = set->challenged && !__atomic_load_n(&owner->usable, __ATOMIC_RELAXED) &&
+                    !__atomic_load_n(&owner->inside, __ATOMIC_ACQUIRE);
+        open_gate(owner, NULL);
+        set->challenged = true;
+        if (idle)
+            take_back_set(owner, call);
+    }
+    threads_unlock();
+}
+
+void threads_forget_others(struct call *call)
+{
+    threads_lock();
+    for (struct thread *thread = first_thread(); thread; thread = next_thread(thread)) {
+        if (thread == current_thread) {
+            thread->record.id = os_thread_id();
+            thread->process = os_process_id();
+        } else if (thread->record.id != 0) {
+            if (thread->owned && thread->inside)
+                set_abandon(thread->owned);
+            retire_record(thread, call);
+        }
+    }
+    attached_after_reaping = attached;
+    threads_unlock();
+}
