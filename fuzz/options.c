@@ -40,8 +40,8 @@ static void read_mcheck_options(void)
                 message);
         return;
     }
-    struct settings chosen = options_to_settings(&values, switches_read_level());
-    switches_read(&chosen);
+    struct settings chosen = options_to_settings(&values, glibc_level());
+    glibc_read_environment(&chosen);
     REQUIRE(chosen.level <= LEVEL_GUARD && is_power_of_two(chosen.guard_alignment), "from '%s'", value);
     options = &values;
     text.drain = discard;

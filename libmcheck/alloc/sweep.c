@@ -76,6 +76,13 @@ void sweep_spans(span_visitor *visit, void *context)
     mapped_unlock();
 }
 
+void sweep_spans_locked(span_visitor *visit, void *context)
+{
+    for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
+        visit_arena(arena, visit, context);
+    visit_mapped(visit, context);
+}
+
 void heap_lock_all(void)
 {
     contexts_lock();

@@ -15,3 +15,5 @@ void sweep_spans(span_visitor *visit, void *context);
  * from the sets that they own. */
 void heap_lock_all(void);
 void heap_unlock_all(void);
+/* As sweep_spans, between those two. */
+void sweep_spans_locked(span_visitor *visit, void *context);

@@ -3,8 +3,8 @@
 #include "libmcheck/api/extras.h"
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/operators.h"
+#include "libmcheck/api/other_allocator.h"
 #include "libmcheck/api/private_functions.h"
-#include "libmcheck/api/rival.h"
 #include "libmcheck/interpose/string_table.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/exit.h"
@@ -27,9 +27,9 @@ static bool allocations_reach_us(void)
 {
     if (malloc_is_ours())
         return true;
-    void *block = programs_malloc(1);
+    void *block = bound_malloc(1);
     bool ours = page_map_find(block);
-    programs_free(block);
+    bound_free(block);
     return ours;
 }
 
@@ -47,7 +47,7 @@ __attribute__((constructor)) static void start_library(void)
         return;
     int saved_errno = errno;
     process_start();
-    string_functions_start(settings.full_checks && !rival_serves());
+    string_functions_start(settings.full_checks && !calls_are_forwarded());
     const char *short_stacks = stacks_start();
     fork_handlers_register();
     exit_checks_register();
@@ -59,7 +59,7 @@ __attribute__((constructor)) static void start_library(void)
         operators_redirect_runtime();
     if (options->journal[0] && !program_has_its_own_copy())
         journal_start(options->journal, allocations_reach_us());
-    if (short_stacks && !rival_serves())
+    if (short_stacks && !calls_are_forwarded())
         report_notice(short_stacks);
     errno = saved_errno;
 }

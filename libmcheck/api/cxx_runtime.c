@@ -152,8 +152,7 @@ void *forward_new(size_t size, struct new_form form)
     /* aligned_alloc may insist on a size that is a multiple of the alignment. */
     size_t whole = form.alignment != 0 && size <= LARGEST_REQUEST ? align_up(size, form.alignment) : size;
     for (;;) {
-        void *block =
-            form.alignment != 0 ? programs_aligned_alloc(form.alignment, whole) : programs_malloc(size);
+        void *block = form.alignment != 0 ? bound_aligned_alloc(form.alignment, whole) : bound_malloc(size);
         if (block)
             return block;
         new_handler_or_throw();
@@ -169,7 +168,7 @@ void forward_delete(void *pointer, size_t size, struct delete_form form)
     if (librarys)
         librarys(pointer, form.variant >= VARIANT_SIZED ? size : form.alignment, form.alignment);
     else if (form.family == FAMILY_NEW && simplest)
-        programs_free(pointer);
+        bound_free(pointer);
     else if (form.alignment != 0)
         (as_array ? bound_delete_array_aligned : bound_delete_aligned)(pointer, form.alignment);
     else

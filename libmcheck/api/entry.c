@@ -1,14 +1,14 @@
 #include "libmcheck/api/entry.h"
 
-#include "libmcheck/api/rival.h"
+#include "libmcheck/api/other_allocator.h"
 
 /* Larger requests take the slow path, which knows when memory is zero already. */
 #define HOT_CALLOC_LIMIT (16 * KIB)
 
 NOINLINE void *allocate_slow(size_t size, size_t alignment, enum family family, struct caller caller)
 {
-    if (rival_serves())
-        return alignment == 0 ? rival.malloc(size) : rival.memalign(alignment, size);
+    if (calls_are_forwarded())
+        return alignment == 0 ? other_allocator.malloc(size) : other_allocator.memalign(alignment, size);
     return request_allocation(&(struct request){.size = size, .alignment = alignment, .family = family},
                               &caller);
 }
@@ -25,8 +25,8 @@ void *allocate_zeroed_from(size_t size, struct return_point point)
     void *block = likely(size <= HOT_CALLOC_LIMIT) ? allocate_hot(size, FAMILY_MALLOC, caller) : NULL;
     if (likely(block))
         return memset(block, 0, size);
-    if (rival_serves())
-        return rival.calloc(1, size);
+    if (calls_are_forwarded())
+        return other_allocator.calloc(1, size);
     return request_allocation(&(struct request){.size = size, .zeroed = true}, &caller);
 }
 
@@ -40,8 +40,8 @@ HOT_INLINE void release(void *pointer, enum family family, size_t given_size, co
 {
     if (settings.full_checks && hot_free_at_full(pointer, family, given_size, caller))
         return;
-    if (rival_serves())
-        rival.free(pointer);
+    if (block_is_forwarded(pointer))
+        other_allocator.free(pointer);
     else
         request_release(pointer, family, given_size, caller);
 }
@@ -55,7 +55,7 @@ void release_from(void *pointer, enum family family, size_t given_size, struct r
 void *reallocate_from(void *pointer, size_t size, struct return_point point)
 {
     struct caller caller = CALLER_AT(point);
-    if (unlikely(size == 0) && !rival_serves()) {
+    if (unlikely(size == 0) && !block_is_forwarded(pointer)) {
         if (!hot_free(LEVEL_FAST, pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN, caller))
             release(pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN, &caller);
         return NULL;
@@ -63,5 +63,6 @@ void *reallocate_from(void *pointer, size_t size, struct return_point point)
     void *resized = hot_reallocate(pointer, size, &caller);
     if (likely(resized))
         return resized;
-    return rival_serves() ? rival.realloc(pointer, size) : request_reallocation(pointer, size, &caller);
+    return block_is_forwarded(pointer) ? other_allocator.realloc(pointer, size)
+                                       : request_reallocation(pointer, size, &caller);
 }

@@ -4,7 +4,7 @@
 
 #include "libmcheck/alloc/idle.h"
 #include "libmcheck/alloc/statistics.h"
-#include "libmcheck/api/rival.h"
+#include "libmcheck/api/other_allocator.h"
 #include "libmcheck/arena/arenas.h"
 #include "libmcheck/cache/threads.h"
 #include "libmcheck/options/glibc.h"
@@ -17,23 +17,23 @@
 #include <errno.h>
 #include <pthread.h>
 
-/* The rival's function of that name, or else libc's. */
-#define RIVALS(name, ours) ((__typeof__(&(ours)))symbol_next(name))
+/* The other allocator's function of that name, or else libc's. */
+#define FORWARDED(name, ours) ((__typeof__(&(ours)))symbol_next(name))
 
 int mcheck_mallopt(int parameter, int value)
 {
-    if (rival_serves())
-        return RIVALS("mallopt", mcheck_mallopt)(parameter, value);
+    if (calls_are_forwarded())
+        return FORWARDED("mallopt", mcheck_mallopt)(parameter, value);
     process_start();
-    bool accepted = switches_set(&settings, parameter, value);
+    bool accepted = glibc_set_parameter(&settings, parameter, value);
     threads_close_gates(false); /* each opens again if the settings allow */
     return accepted;
 }
 
 int mcheck_trim(size_t pad)
 {
-    if (rival_serves())
-        return RIVALS("malloc_trim", mcheck_trim)(pad);
+    if (calls_are_forwarded())
+        return FORWARDED("malloc_trim", mcheck_trim)(pad);
     process_start();
     struct call call;
     /* A finding ends the work early, and its slot is out of the way the next time. */
@@ -61,8 +61,8 @@ static size_t bytes_in_use(const struct heap_statistics *heap)
 
 struct heap_information mcheck_mallinfo2(void)
 {
-    if (rival_serves() && symbol_next("mallinfo2"))
-        return RIVALS("mallinfo2", mcheck_mallinfo2)();
+    if (calls_are_forwarded() && symbol_next("mallinfo2"))
+        return FORWARDED("mallinfo2", mcheck_mallinfo2)();
     struct heap_statistics heap;
     process_start();
     statistics_of_heap(&heap);
@@ -82,8 +82,8 @@ struct heap_information mcheck_mallinfo2(void)
 
 struct mallinfo mcheck_mallinfo(void)
 {
-    if (rival_serves())
-        return RIVALS("mallinfo", mcheck_mallinfo)();
+    if (calls_are_forwarded())
+        return FORWARDED("mallinfo", mcheck_mallinfo)();
     /* They wrap, as glibc's do: programs take differences of them. */
     struct heap_information wide = mcheck_mallinfo2();
     return (struct mallinfo){
@@ -113,8 +113,8 @@ static void print_usage(struct text *text, size_t system, size_t in_use)
 
 void mcheck_print_statistics(void)
 {
-    if (rival_serves()) {
-        RIVALS("malloc_stats", mcheck_print_statistics)();
+    if (calls_are_forwarded()) {
+        FORWARDED("malloc_stats", mcheck_print_statistics)();
         return;
     }
     char buffer[512];
@@ -171,8 +171,8 @@ static void write_arena(struct text *text, struct arena *arena)
 
 int mcheck_write_information(int flags, FILE *stream)
 {
-    if (rival_serves())
-        return RIVALS("malloc_info", mcheck_write_information)(flags, stream);
+    if (calls_are_forwarded())
+        return FORWARDED("malloc_info", mcheck_write_information)(flags, stream);
     if (flags != 0) {
         errno = EINVAL;
         return -1;

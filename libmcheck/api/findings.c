@@ -19,7 +19,7 @@ size_t mcheck_verify_heap(void)
 int mcheck_check_leaks(void)
 {
     process_start();
-    return leaks_check(MOMENT_VERIFY);
+    return leaks_check_now();
 }
 
 /* The leak check skips the library's own data, but takes a plain mapping for the program's. */

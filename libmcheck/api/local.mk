@@ -1,16 +1,16 @@
 MCHECK_SOURCES += \
 	libmcheck/api/block_facts.c libmcheck/api/block_facts.h \
+	libmcheck/api/bound.c \
 	libmcheck/api/constructor.c \
 	libmcheck/api/context.c \
 	libmcheck/api/cxx_runtime.c \
 	libmcheck/api/entry.c libmcheck/api/entry.h \
 	libmcheck/api/extras.c libmcheck/api/extras.h \
 	libmcheck/api/findings.c \
+	libmcheck/api/inspect.c \
 	libmcheck/api/malloc.c libmcheck/api/malloc.h \
 	libmcheck/api/mcheck.c \
 	libmcheck/api/operators.c libmcheck/api/operators.h \
+	libmcheck/api/other_allocator.c libmcheck/api/other_allocator.h \
 	libmcheck/api/private_functions.c libmcheck/api/private_functions.h \
-	libmcheck/api/programs.c \
-	libmcheck/api/questions.c \
-	libmcheck/api/rival.c libmcheck/api/rival.h \
 	libmcheck/api/sized.h

@@ -1,7 +1,7 @@
 /* The C allocation functions, under every name that programs use for them. */
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/entry.h"
-#include "libmcheck/api/rival.h"
+#include "libmcheck/api/other_allocator.h"
 #include "libmcheck/rt/export.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/symbol.h"
@@ -41,7 +41,7 @@ bool malloc_is_ours(void)
     static int answer;
     if (unlikely(__atomic_load_n(&answer, __ATOMIC_RELAXED) == UNKNOWN)) {
         void *first = symbol_anywhere("malloc");
-        bool ours = (!first || first == (void *)mcheck_malloc) && !rival_serves();
+        bool ours = (!first || first == (void *)mcheck_malloc) && !calls_are_forwarded();
         __atomic_store_n(&answer, ours ? YES : NO, __ATOMIC_RELAXED);
     }
     return __atomic_load_n(&answer, __ATOMIC_RELAXED) == YES;
@@ -53,14 +53,14 @@ bool malloc_is_ours(void)
 void *mcheck_reallocarray(void *pointer, size_t count, size_t size)
 {
     if (unlikely(!malloc_is_ours()))
-        return programs_realloc(pointer, saturating_product(count, size));
+        return bound_realloc(pointer, saturating_product(count, size));
     return reallocate(pointer, saturating_product(count, size), RETURN_POINT());
 }
 
 void mcheck_free_sized(void *pointer, size_t size)
 {
     if (unlikely(!malloc_is_ours()))
-        programs_free(pointer);
+        bound_free(pointer);
     else
         RELEASE(pointer, FAMILY_MALLOC, size);
 }
@@ -69,7 +69,7 @@ void mcheck_free_aligned_sized(void *pointer, size_t alignment, size_t size)
 {
     (void)alignment;
     if (unlikely(!malloc_is_ours()))
-        programs_free(pointer);
+        bound_free(pointer);
     else
         RELEASE(pointer, FAMILY_MALLOC, size);
 }
@@ -111,8 +111,8 @@ void *mcheck_pvalloc(size_t size)
 /* Exactly what was asked for: the next byte is a canary. */
 size_t mcheck_usable_size(void *pointer)
 {
-    if (rival_serves())
-        return rival.malloc_usable_size(pointer);
+    if (block_is_forwarded(pointer))
+        return other_allocator.malloc_usable_size(pointer);
     struct caller caller = CALLER();
     return pointer ? request_size(pointer, &caller) : 0;
 }

@@ -41,7 +41,7 @@ size_t mcheck_usable_size(void *pointer);
     X(__libc_pvalloc, mcheck_pvalloc)
 
 /* Whichever the program uses: ours, unless it defines its own. */
-void *programs_malloc(size_t size);
-void *programs_aligned_alloc(size_t alignment, size_t size);
-void *programs_realloc(void *pointer, size_t size);
-void programs_free(void *pointer);
+void *bound_malloc(size_t size);
+void *bound_aligned_alloc(size_t alignment, size_t size);
+void *bound_realloc(void *pointer, size_t size);
+void bound_free(void *pointer);

@@ -2,7 +2,7 @@
 
 #include "libmcheck/api/entry.h"
 #include "libmcheck/api/malloc.h"
-#include "libmcheck/api/rival.h"
+#include "libmcheck/api/other_allocator.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
 /* Each takes at most six words and returns at most one, so one type serves for all. */
@@ -50,7 +50,7 @@ static NOINLINE void *dispatch(any_function *function, void **words, enum action
     if (action == RESIZES) {
         /* The function resizes a copy, so that it alone need know what its other arguments mean. */
         size_t size = mcheck_usable_size(pointer);
-        if (!(words[position] = rival.calloc(1, size)))
+        if (!(words[position] = other_allocator.calloc(1, size)))
             return NULL;
         memcpy(words[position], pointer, size);
         if (!(result = call_with(function, words)))
@@ -74,10 +74,10 @@ PRIVATE_FUNCTIONS(WRAPPER)
 void private_functions_wrap(void)
 {
 #define REDIRECTION(name, action, position) {#name, wrapped_##name},
-#define FIND_ORIGINAL(name, action, position) original_##name = symbol_beside(rival.malloc, #name);
+#define FIND_ORIGINAL(name, action, position) original_##name = symbol_beside(other_allocator.malloc, #name);
     static const struct symbol_redirection redirections[] = {PRIVATE_FUNCTIONS(REDIRECTION)};
-    if (rival_serves() || !rival.malloc)
+    if (calls_are_forwarded() || !other_allocator.malloc)
         return;
     PRIVATE_FUNCTIONS(FIND_ORIGINAL)
-    symbol_redirect_exports(rival.malloc, redirections, COUNT_OF(redirections));
+    symbol_redirect_exports(other_allocator.malloc, redirections, COUNT_OF(redirections));
 }

@@ -144,10 +144,10 @@ static size_t check_and_report(struct leak_check *check)
     return reported;
 }
 
-NOINLINE int leaks_check(enum moment moment)
+NOINLINE int leaks_check_now(void)
 {
-    struct leak_check check = {.moment = moment};
-    own_thread_capture(&check.self, moment == MOMENT_EXIT);
+    struct leak_check check = {.moment = MOMENT_VERIFY};
+    own_thread_capture(&check.self, false);
     size_t reported = check_and_report(&check);
     if (!check.obstacle)
         return (int)reported;

@@ -10,9 +10,8 @@
 
 /* Reports the lost blocks of each stack as one finding: the direct leaks first, and then the largest.
  * Returns how many were reported, or -1 if it could not look.  Call it on the program's own stack, with no
- * lock held.
- * `moment` is MOMENT_EXIT, or MOMENT_VERIFY if the program asked. */
-int leaks_check(enum moment moment);
+ * lock held. */
+int leaks_check_now(void);
 
 /* The check at the end of the process.  The end is `abrupt` unless it is through exit: by _exit, or by a
  * fatal signal, whose handler passes its context.  A forked child that ends abruptly, or whose parent had

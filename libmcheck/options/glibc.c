@@ -30,7 +30,7 @@ static const struct environment_switch other_switches[] = {
 
 static int check_action = CHECK_ACTION_UNSET;
 
-int switches_check_action(void)
+int glibc_check_action(void)
 {
     return __atomic_load_n(&check_action, __ATOMIC_RELAXED);
 }
@@ -40,7 +40,7 @@ static void store(size_t *tunable, int64_t value)
     __atomic_store_n(tunable, (size_t)value == AUTOMATIC ? SIZE_MAX : (size_t)value, __ATOMIC_RELAXED);
 }
 
-bool switches_set(struct settings *target, int parameter, int64_t value)
+bool glibc_set_parameter(struct settings *target, int parameter, int64_t value)
 {
     switch (parameter) {
     case M_CHECK_ACTION:
@@ -94,16 +94,16 @@ static const char *find_value(const struct environment_switch *wanted)
     return value;
 }
 
-enum level switches_read_level(void)
+enum level glibc_level(void)
 {
     const char *value = find_value(&check_switch);
     if (!value || value[0] < '0' || value[0] > '9')
         return LEVEL_FAST;
-    switches_set(NULL, M_CHECK_ACTION, value[0] - '0'); /* only the first digit counts */
+    glibc_set_parameter(NULL, M_CHECK_ACTION, value[0] - '0'); /* only the first digit counts */
     return value[0] == '0' ? LEVEL_FAST : LEVEL_FULL;
 }
 
-void switches_read(struct settings *chosen)
+void glibc_read_environment(struct settings *chosen)
 {
     for (size_t i = 0; i < COUNT_OF(other_switches); i++) {
         const char *value = find_value(&other_switches[i]);
@@ -112,6 +112,6 @@ void switches_read(struct settings *chosen)
         bool negative = *value == '-';
         uint64_t number;
         if (parse_number(value + negative, length_to_colon(value + negative), &number))
-            switches_set(chosen, other_switches[i].parameter, (int64_t)(negative ? -number : number));
+            glibc_set_parameter(chosen, other_switches[i].parameter, (int64_t)(negative ? -number : number));
     }
 }

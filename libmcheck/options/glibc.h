@@ -7,13 +7,13 @@
 enum check_action { CHECK_PRINTS = 1, CHECK_HALTS = 2, CHECK_BRIEFLY = 4, CHECK_ACTION_UNSET = -1 };
 
 /* An enum check_action, or several. */
-int switches_check_action(void);
+int glibc_check_action(void);
 
 /* Reads MALLOC_CHECK_, which has a say in the level, and returns the level that it asks for. */
-enum level switches_read_level(void);
+enum level glibc_level(void);
 
 /* Reads the rest into `chosen`.  As in glibc, a value that makes no sense is ignored. */
-void switches_read(struct settings *chosen);
+void glibc_read_environment(struct settings *chosen);
 
 /* mallopt.  False for a value that glibc refuses. */
-bool switches_set(struct settings *target, int parameter, int64_t value);
+bool glibc_set_parameter(struct settings *target, int parameter, int64_t value);

@@ -2,7 +2,7 @@
 
 #include "libmcheck/cache/thread.h"
 #include "libmcheck/process/masks.h"
-#include "libmcheck/process/start.h"
+#include "libmcheck/process/self.h"
 #include "libmcheck/rt/os/os_signal.h"
 #include "libmcheck/rt/unwind/symbol.h"
 

@@ -6,7 +6,6 @@
 #include "libmcheck/cache/threads.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"
-#include "libmcheck/rt/bitmap.h"
 
 bool pedantic;
 

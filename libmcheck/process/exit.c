@@ -5,6 +5,7 @@
 #include "libmcheck/pages/root.h"
 #include "libmcheck/process/actions.h"
 #include "libmcheck/process/checks.h"
+#include "libmcheck/process/self.h"
 #include "libmcheck/process/signal_stack.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/journal.h"

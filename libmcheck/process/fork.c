@@ -4,7 +4,8 @@
 #include "libmcheck/cache/threads.h"
 #include "libmcheck/leaks/check.h"
 #include "libmcheck/process/actions.h"
-#include "libmcheck/process/policy.h"
+#include "libmcheck/process/selection.h"
+#include "libmcheck/process/self.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/findings.h"
 #include "libmcheck/report/journal.h"
@@ -81,7 +82,7 @@ static void in_child(void)
     }
     process_after_fork();
     report_after_fork();
-    policy_after_fork();
+    selection_after_fork();
     journal_after_fork();
     if (holds_locks) {
         threads_forget_others(&fork_call);

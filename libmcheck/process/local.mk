@@ -7,7 +7,8 @@ MCHECK_SOURCES += \
 	libmcheck/process/locking.c libmcheck/process/locking.h \
 	libmcheck/process/masks.c libmcheck/process/masks.h \
 	libmcheck/process/mismatch.c libmcheck/process/mismatch.h \
-	libmcheck/process/policy.c libmcheck/process/policy.h \
 	libmcheck/process/requests.c libmcheck/process/requests.h \
+	libmcheck/process/selection.c libmcheck/process/selection.h \
+	libmcheck/process/self.c libmcheck/process/self.h \
 	libmcheck/process/signal_stack.c libmcheck/process/signal_stack.h \
 	libmcheck/process/start.c libmcheck/process/start.h

@@ -6,7 +6,7 @@
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/process/checks.h"
 #include "libmcheck/process/mismatch.h"
-#include "libmcheck/process/policy.h"
+#include "libmcheck/process/selection.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"
 
@@ -39,7 +39,8 @@ static COLD void mention_guard_budget(void)
 
 static void *allocate(struct request *request, const struct caller *caller, enum moment moment)
 {
-    request->guarded |= settings.level == LEVEL_GUARD || (unlikely(policy_applies) && policy_guards(caller));
+    request->guarded |=
+        settings.level == LEVEL_GUARD || (unlikely(selection_is_active) && selection_guards(caller));
     struct call call;
     void *block;
     do {
@@ -55,8 +56,9 @@ static void *allocate(struct request *request, const struct caller *caller, enum
 void *request_allocation(struct request *request, const struct caller *caller)
 {
     prepare(caller);
-    void *block =
-        unlikely(policy_applies) && policy_fails(caller) ? NULL : allocate(request, caller, MOMENT_MALLOC);
+    void *block = unlikely(selection_is_active) && selection_fails(caller)
+                      ? NULL
+                      : allocate(request, caller, MOMENT_MALLOC);
     return likely(block) ? block : out_of_memory();
 }
 
@@ -79,7 +81,7 @@ void *request_reallocation(void *pointer, size_t size, const struct caller *call
 {
     struct call call;
     prepare(caller);
-    if (unlikely(policy_applies) && policy_fails(caller))
+    if (unlikely(selection_is_active) && selection_fails(caller))
         return out_of_memory();
     call_enter(&call, *caller, MOMENT_REALLOC);
     struct resizing outcome = heap_resize(&call, pointer, size);

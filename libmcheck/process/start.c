@@ -5,11 +5,11 @@
 #include "libmcheck/options/glibc.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/faults.h"
-#include "libmcheck/process/policy.h"
+#include "libmcheck/process/selection.h"
+#include "libmcheck/process/self.h"
 #include "libmcheck/report/report.h"
 #include "libmcheck/report/suppressions.h"
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/random.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -18,28 +18,8 @@
 bool process_started;
 
 static struct lock start_lock;
-static uint64_t seed, numbers_drawn;
-static uint32_t process_id;
 static pthread_key_t exit_key;
 static bool has_exit_key;
-
-bool process_owns_its_memory(void)
-{
-    return process_id == os_process_id();
-}
-
-void process_after_fork(void)
-{
-    process_id = os_process_id();
-}
-
-uint64_t process_random(void)
-{
-    /* The seed is mixed first, or neighbouring seeds would give one sequence, shifted. */
-    uint64_t state = seed;
-    state = random_next(&state) + __atomic_fetch_add(&numbers_drawn, 1, __ATOMIC_RELAXED);
-    return random_next(&state);
-}
 
 static NOINLINE void detach_thread(void *unused)
 {
@@ -84,16 +64,15 @@ static void read_suppressions(void)
 
 static void start(void)
 {
-    process_id = os_process_id();
     options_start();
     read_suppressions();
-    struct settings chosen = options_to_settings(options, switches_read_level());
-    switches_read(&chosen);
+    struct settings chosen = options_to_settings(options, glibc_level());
+    glibc_read_environment(&chosen);
     if (options->help)
         print_help(&chosen);
-    seed = options->seed != OPTION_UNSET ? options->seed : os_random();
+    process_identify(options->seed != OPTION_UNSET ? options->seed : os_random());
     heap_start(&chosen, process_random());
-    policy_start();
+    selection_start();
     faults_start();
     has_exit_key = pthread_key_create(&exit_key, detach_thread) == 0;
 }

@@ -17,10 +17,3 @@ static inline void process_start(void)
 
 /* Gives the calling thread a record, which it gives up when it exits. */
 void process_attach_thread(struct caller caller);
-
-/* False in the child of vfork, which must change nothing that its parent will see. */
-bool process_owns_its_memory(void);
-void process_after_fork(void);
-
-/* The next number of the process's one seeded sequence. */
-uint64_t process_random(void);

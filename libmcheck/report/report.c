@@ -5,13 +5,13 @@
 #include "libmcheck/cache/threads.h"
 #include "libmcheck/options/glibc.h"
 #include "libmcheck/options/options.h"
+#include "libmcheck/pages/root.h"
 #include "libmcheck/report/findings.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/report/suppressions.h"
 #include "libmcheck/rt/bitmap.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/stack.h"
-#include "libmcheck/pages/root.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ void report_release(signal_mask mask)
 /* MCHECK_OPTIONS overrides glibc's switch. */
 static bool action_has(enum check_action bit, bool otherwise)
 {
-    int action = switches_check_action();
+    int action = glibc_check_action();
     return action == CHECK_ACTION_UNSET ? otherwise : action & bit;
 }
 

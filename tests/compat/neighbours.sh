@@ -34,6 +34,20 @@ shares_with() {
     runs_unchecked
 }
 
+# plugin_shares_with LIBRARY MALLOC FREE REALLOC SIZE
+plugin_shares_with() {
+    local flags=(-D_GNU_SOURCE -I"$SOURCE_DIR" -w -fno-builtin "$SOURCE_DIR/tests/loading/private_calls.c")
+    "${compiler[@]}" "${flags[@]}" -DPLUGIN -shared -fPIC -o plugin.so \
+        -DPRIVATE_MALLOC="$2" -DPRIVATE_FREE="$3" -DPRIVATE_REALLOC="$4" -DPRIVATE_SIZE="$5"
+    "${compiler[@]}" "${flags[@]}" -o host -Wl,--no-as-needed "-l:$1" -ldl || lacks "cannot link with $1"
+    expect_status 0 ./host
+    for level in fast full guard; do
+        expect_status 0 checked level=$level ./host
+        expect_status 134 checked level=$level ./host twice
+        expect_match err 'libmcheck: (double-free|heap-use-after-free)'
+    done
+}
+
 leaves_asan_alone() {
     build_mixed -fsanitize=address
     runs_unchecked
@@ -67,6 +81,9 @@ same_as_glibc() {
 check "jemalloc is replaced, unless its own functions are used" shares_with libjemalloc.so.2 mallocx dallocx
 check "so is tcmalloc" shares_with libtcmalloc_minimal.so.4 tc_malloc tc_free
 check "so is mimalloc" shares_with libmimalloc.so.2 mi_malloc mi_free
+check "a plugin may mix jemalloc's functions with ours" plugin_shares_with libjemalloc.so.2 mallocx dallocx rallocx sallocx
+check "or tcmalloc's" plugin_shares_with libtcmalloc_minimal.so.4 tc_malloc tc_free tc_realloc tc_malloc_size
+check "or mimalloc's" plugin_shares_with libmimalloc.so.2 mi_malloc mi_free mi_realloc mi_usable_size
 check "an AddressSanitizer build keeps its own checks" leaves_asan_alone
 for level in fast full guard; do
     check "at $level, a signal handler may allocate and exit" survives_handlers $level

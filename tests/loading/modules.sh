@@ -77,7 +77,13 @@ survives_a_cut_libunwind() {
 needs_only_libc() {
     readelf --dynamic "$LIBMCHECK" "$LIBMTRACE" | grep NEEDED >needed
     expect_match needed 'libc\.so'
-    expect_equal "$(grep -vE '\[(libc|libpthread|ld-linux.*)\.so' needed)" ""
+    expect_equal "$(grep -vE '\[(libc|libpthread|libdl|ld-linux.*)\.so' needed)" ""
+}
+
+needs_no_recent_glibc() {
+    nm --dynamic --undefined-only "$LIBMCHECK" "$LIBMTRACE" >imports
+    expect_match imports @GLIBC_2
+    expect_no_match imports '@GLIBC_2\.(1[89]|[2-9][0-9])'
 }
 
 names_modules_in_a_sandbox() {
@@ -98,6 +104,7 @@ for name in liblzma.so.5 libunwind.so.8 "$UNWINDER" libgcc_s.so.1; do
     check "a plugin gets its own $name" plugin_has_its_own "$name"
 done
 check "the libraries need only libc" needs_only_libc
+check "and no more of it than glibc 2.17 has" needs_no_recent_glibc
 check "without libunwind they work with one frame, and say so once" works_without_libunwind
 check "a libunwind that is cut short is not used" survives_a_cut_libunwind
 for level in fast full; do

@@ -92,15 +92,12 @@ long os_read_file(const char *path, char *buffer, size_t size);
 
 /* The process. */
 
-/* Whether there has never been a second thread; false where glibc is too old to say. */
+extern HIDDEN const char *os_single_threaded;
+
+/* Whether there has never been a second thread; false before constructors, or if glibc is too old to say. */
 static inline bool os_is_single_threaded(void)
 {
-#if __has_include(<sys/single_threaded.h>)
-    extern char __libc_single_threaded;
-    return __libc_single_threaded;
-#else
-    return false;
-#endif
+    return *os_single_threaded;
 }
 
 uint32_t os_process_id(void);

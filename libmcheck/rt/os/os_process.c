@@ -13,6 +13,18 @@
 /* The loader's record of the first stack: argc, then argv, then the environment. */
 extern void *__libc_stack_end;
 
+/* Weak and without a version, so that an older glibc than we were built with can still load us. */
+extern char __libc_single_threaded __attribute__((weak));
+__asm__(".symver __libc_single_threaded, __libc_single_threaded@");
+
+const char *os_single_threaded = "";
+
+__attribute__((constructor)) static void find_libcs_flag(void)
+{
+    if (&__libc_single_threaded)
+        os_single_threaded = &__libc_single_threaded;
+}
+
 uint32_t os_process_id(void)
 {
     return (uint32_t)KERNEL(getpid);

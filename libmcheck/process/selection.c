@@ -1,8 +1,8 @@
-#include "libmcheck/process/policy.h"
+#include "libmcheck/process/selection.h"
 
 #include "libmcheck/cache/threads.h"
 #include "libmcheck/options/options.h"
-#include "libmcheck/process/start.h"
+#include "libmcheck/process/self.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/text/compare.h"
@@ -10,27 +10,27 @@
 
 enum { SMALLEST_PAGE = 4096 };
 
-bool policy_applies;
+bool selection_is_active;
 
 static uint64_t allocations;
 static uint64_t *stacks_seen; /* a bit for each stack number */
 static bool stack_has_failed;
 
-void policy_start(void)
+void selection_start(void)
 {
     if (options->fail_stack || options->list_stacks)
         stacks_seen = os_map_internal(map_size((size_t)1 << STACK_NUMBER_BITS));
-    policy_applies = stacks_seen || options->fail_nth || options->fail_one_in || options->guard_site[0];
-    if (policy_applies)
+    selection_is_active = stacks_seen || options->fail_nth || options->fail_one_in || options->guard_site[0];
+    if (selection_is_active)
         threads_close_gates(true);
 }
 
-void policy_after_fork(void)
+void selection_after_fork(void)
 {
     allocations = 0;
 }
 
-bool policy_guards(const struct caller *caller)
+bool selection_guards(const struct caller *caller)
 {
     /* A module moves by whole pages, so this spares nearly every other caller the look-up. */
     uintptr_t address = caller->ip - 1;
@@ -54,7 +54,7 @@ static bool stack_fails(const struct caller *caller)
            !__atomic_exchange_n(&stack_has_failed, true, __ATOMIC_RELAXED);
 }
 
-bool policy_fails(const struct caller *caller)
+bool selection_fails(const struct caller *caller)
 {
     bool fails = __atomic_add_fetch(&allocations, 1, __ATOMIC_RELAXED) == options->fail_nth;
     if (options->fail_one_in)

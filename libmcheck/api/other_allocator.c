@@ -1,4 +1,4 @@
-#include "libmcheck/api/rival.h"
+#include "libmcheck/api/other_allocator.h"
 
 #include "libmcheck/pages/page_map.h"
 #include "libmcheck/rt/export.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum role library_role;
-struct rival rival;
+struct other_allocator other_allocator;
 
 /* How the names begin of the functions of jemalloc, tcmalloc and mimalloc that take or return a block.
  * Those that only ask or tune, such as mallctl and nallocx, do no harm. */
@@ -38,7 +38,7 @@ static bool names_private_function(const struct link_map *user)
     size_t bytes;
     const char *names = symbol_names(user, &bytes);
     for (size_t at = 0; at < bytes; at += strlen(names + at) + 1)
-        if (is_private(names + at) && symbol_beside(rival.malloc, names + at))
+        if (is_private(names + at) && symbol_beside(other_allocator.malloc, names + at))
             return true;
     return false;
 }
@@ -47,7 +47,8 @@ static bool private_functions_are_used(void)
 {
     static bool used;
     struct image allocator;
-    if (__atomic_load_n(&used, __ATOMIC_RELAXED) || !loader_find((uintptr_t)rival.malloc, &allocator))
+    if (__atomic_load_n(&used, __ATOMIC_RELAXED) ||
+        !loader_find((uintptr_t)other_allocator.malloc, &allocator))
         return used;
     for (const struct link_map *map = loader_hold(); map && !used; map = map->l_next)
         if (map != allocator.map && names_private_function(map))
@@ -61,25 +62,25 @@ static bool must_step_aside(void)
     void *next_malloc = symbol_next("malloc");
     if (!next_malloc || (symbol_is_libcs(next_malloc) && !symbol_libc_comes_first()))
         return false;
-    rival = (struct rival){next_malloc,
-                           symbol_next("free"),
-                           symbol_next("calloc"),
-                           symbol_next("realloc"),
-                           symbol_next("memalign"),
-                           symbol_next("malloc_usable_size")};
+    other_allocator = (struct other_allocator){next_malloc,
+                                               symbol_next("free"),
+                                               symbol_next("calloc"),
+                                               symbol_next("realloc"),
+                                               symbol_next("memalign"),
+                                               symbol_next("malloc_usable_size")};
     return symbol_libc_comes_first() || symbol_beside(next_malloc, "__sanitizer_get_allocated_size") ||
            private_functions_are_used();
 }
 
 /* No second thread can exist before the first allocation, so nothing races with the decision. */
-COLD bool rival_decide(void)
+COLD bool decide_role(void)
 {
     if (library_role == ROLE_UNDECIDED)
-        library_role = must_step_aside() ? ROLE_ASIDE : ROLE_SERVING;
-    return library_role == ROLE_ASIDE;
+        library_role = must_step_aside() ? ROLE_FORWARDING : ROLE_SERVING;
+    return library_role == ROLE_FORWARDING;
 }
 
-bool rival_made(const void *pointer)
+bool other_allocator_made(const void *pointer)
 {
     return pointer && !page_map_find(pointer) && private_functions_are_used();
 }

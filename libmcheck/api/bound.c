@@ -4,22 +4,22 @@
 
 #include <stdlib.h>
 
-void *programs_malloc(size_t size)
+void *bound_malloc(size_t size)
 {
     return malloc(size);
 }
 
-void *programs_aligned_alloc(size_t alignment, size_t size)
+void *bound_aligned_alloc(size_t alignment, size_t size)
 {
     return aligned_alloc(alignment, size);
 }
 
-void *programs_realloc(void *pointer, size_t size)
+void *bound_realloc(void *pointer, size_t size)
 {
     return realloc(pointer, size);
 }
 
-void programs_free(void *pointer)
+void bound_free(void *pointer)
 {
     free(pointer);
 }
