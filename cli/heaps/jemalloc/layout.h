@@ -16,6 +16,8 @@ enum {
     MAX_LARGE_BINS = 37,
     MAX_BIN_BYTES = 1 << 16,
     CLASSES_PER_DOUBLING = 4,
+    FREED_BYTE = 0x5a, /* these two fill blocks, with the option junk */
+    NEW_BYTE = 0xa5,
 };
 
 /* The radix tree's shape depends on the processor that jemalloc was built on.  For 48 bits of address it has

@@ -57,6 +57,28 @@ static void book_metadata(const struct jemalloc *jemalloc)
     heap_add_owned(jemalloc->heap, tree->root, tree->root + page_map_root_size(tree));
 }
 
+/* The option junk cannot be read without symbols, but it shows in the blocks that were freed. */
+static void find_fills(const struct jemalloc *jemalloc)
+{
+    struct heap_fills *fills = &jemalloc->heap->fills;
+    uint8_t poison[FILL_SIZE];
+    memset(poison, FREED_BYTE, sizeof poison);
+    for (guint i = 0; i < jemalloc->slabs.table->len; i++) {
+        const struct slab *slab = slabs_get(&jemalloc->slabs, i);
+        const uint8_t *places = slab_places(&jemalloc->slabs, slab);
+        const uint8_t *cached = memchr(places, PLACE_TCACHE, slab->slot_count);
+        const void *bytes =
+            cached ? target_bytes(jemalloc->target, slab->first + (size_t)(cached - places) * slab->slot_size,
+                                  sizeof poison)
+                   : NULL;
+        if (bytes && memcmp(bytes, poison, sizeof poison) == 0) {
+            memcpy(fills->poison, poison, sizeof poison);
+            memset(fills->junk, NEW_BYTE, sizeof fills->junk);
+            return;
+        }
+    }
+}
+
 static enum outcome refuse(const struct jemalloc *jemalloc, const char *reason, GError **error)
 {
     if (!jemalloc->target->complete) {
@@ -95,8 +117,12 @@ static enum outcome read_heap(struct jemalloc *jemalloc, unsigned parts, GError 
     jemalloc_read_extents(jemalloc);
     jemalloc_read_caches(jemalloc);
     slabs_book(&jemalloc->slabs, heap, parts);
+    slabs_list_in_flight(&jemalloc->slabs, heap, &jemalloc->activity);
+    activity_place_crash(&jemalloc->activity, heap);
     book_metadata(jemalloc);
     list_arenas(jemalloc);
+    if (heap->crash.has_fault)
+        find_fills(jemalloc);
     heap->layout =
         g_strdup_printf("layout of %s, %u small classes", jemalloc->layout->name, instance->class_count);
     return OUTCOME_READ;

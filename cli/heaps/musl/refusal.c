@@ -51,6 +51,8 @@ void musl_explain_refusal(const struct musl *musl)
         !(is_halt(target, thread->pc) || is_halt(target, thread->pc + HALT_AFTER_FAULT)))
         return;
 
+    musl->heap->crash.is_in_allocator = true;
+
     /* The argument's register may have been reused for the group's address. */
     uint64_t pointer = thread->registers[FIRST_ARGUMENT];
     enum finding_kind kind = judge(target, thread, pointer);
@@ -59,9 +61,13 @@ void musl_explain_refusal(const struct musl *musl)
     /* A good pointer looks bad once its header has been overwritten. */
     if (kind == FINDING_NONE || (kind == FINDING_BAD_FREE && musl->heap->findings->len > 0))
         return;
-    struct finding finding = {(uint8_t)kind, .thread = (uint32_t)thread->id, .address = pointer, .count = 1};
-    heap_add_finding(musl->heap, &finding, true,
-                     kind == FINDING_DOUBLE_FREE
-                         ? "musl stopped when it was given this block, which is already free."
-                         : "musl stopped when it was given this address, at which no block starts.");
+    const char *detail = kind == FINDING_DOUBLE_FREE
+                             ? "musl stopped when it was given this block, which is already free."
+                             : "musl stopped when it was given this address, at which no block starts.";
+    struct heap_finding finding = {
+        {(uint8_t)kind, .thread = (uint32_t)thread->id, .address = pointer, .count = 1},
+        .recorded = true,
+        .at_crash = true,
+        .detail = g_strdup(detail)};
+    g_array_prepend_val(musl->heap->findings, finding);
 }

@@ -114,6 +114,11 @@ static uint64_t book_slot(struct walk *walk, const struct group_view *view, unsi
         accounts->live_blocks++;
         accounts->live += block.size;
         check_block(walk, group, index, &reading, block);
+        /* Until malloc has written the header it holds only the record, and zeros read as a block that fills
+         * its slot. */
+        if ((reading.state != SLOT_SOUND || block.size + sizeof(struct block_header) == group->stride) &&
+            activity_touches(&musl->activity, group->record, group->record))
+            g_array_append_val(musl->heap->in_flight, block.address);
         if (group->size_class == MUSL_CLASS_OF_MAPPED)
             accounts->released += untouched_bytes(musl->target, start, block.address) +
                                   untouched_bytes(musl->target, block.address + block.size, end);

@@ -124,3 +124,13 @@ void slabs_book(const struct slabs *slabs, struct heap_model *heap, unsigned par
             progress_update(&progress, i);
     }
 }
+
+void slabs_list_in_flight(const struct slabs *slabs, struct heap_model *heap, struct activity *activity)
+{
+    for (guint i = 0; activity->inside_count > 0 && i < slabs->table->len; i++) {
+        const struct slab *slab = slabs_get(slabs, i);
+        if (slab->use == SLAB_LARGE && *slab_places(slabs, slab) == PLACE_LIVE &&
+            activity_touches(activity, slab->record, slab->record))
+            g_array_append_vals(heap->in_flight, &slab->first, 1);
+    }
+}

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cli/heaps/reader.h"
+#include "cli/heaps/slabs/threads.h"
 
 enum slab_use {
     SLAB_SMALL,      /* slots of one of the allocator's size classes */
@@ -68,3 +69,6 @@ struct block_record slot_block(struct slot slot);
 
 /* Fills in the heap's regions and classes, and its blocks if `parts` asks for them. */
 void slabs_book(const struct slabs *slabs, struct heap_model *heap, unsigned parts);
+
+/* Lists the large blocks that malloc may be about to return: until then it holds only their records. */
+void slabs_list_in_flight(const struct slabs *slabs, struct heap_model *heap, struct activity *activity);

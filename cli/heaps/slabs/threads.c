@@ -138,6 +138,13 @@ bool activity_touches(struct activity *activity, uint64_t start, uint64_t end)
     return range_overlapping(activity->held, sizeof(struct range), start, end + 1) != NULL;
 }
 
+void activity_place_crash(const struct activity *activity, struct heap_model *heap)
+{
+    heap->crash.is_in_allocator =
+        heap->crash.has_fault && !activity->module->is_executable &&
+        target_module_at(heap->target, heap->crash.fault.state.pc) == activity->module;
+}
+
 uint64_t find_thread_local(const struct target *target, word_test *test, void *context)
 {
     uint64_t nearest = TLS_REACH;

@@ -2,6 +2,7 @@
  * are, and which of them were stopped inside it.  The half-made changes of such a thread are not damage. */
 #pragma once
 
+#include "cli/heaps/heap.h"
 #include "cli/heaps/libc.h"
 
 /* A thread-local variable is at the same place in every thread, so this many are enough to find it. */
@@ -39,6 +40,10 @@ bool activity_excuse(struct activity *activity);
 /* Whether a thread that is inside points into [start, end], from a register or its innermost frames.  A
  * thread cannot be changing a record without doing so. */
 bool activity_touches(struct activity *activity, uint64_t start, uint64_t end);
+
+/* Tells the heap if the process died in the allocator's library.  Not for one that has other code, as libc
+ * does. */
+void activity_place_crash(const struct activity *activity, struct heap_model *heap);
 
 /* How far below each thread's pointer a thread-local variable is, or 0.  It is the nearest word, in any of
  * the first threads, that is not 0 and passes the test. */

@@ -43,9 +43,15 @@ static enum outcome read_heap(struct tcmalloc *tcmalloc, unsigned parts, GError 
     tcmalloc_follow_lists(tcmalloc);
     tcmalloc_hide_stand_in(tcmalloc);
     slabs_book(&tcmalloc->slabs, heap, parts);
+    slabs_list_in_flight(&tcmalloc->slabs, heap, &tcmalloc->activity);
+    activity_place_crash(&tcmalloc->activity, heap);
     tcmalloc_book_metadata(tcmalloc);
     if (parts & HEAP_BLOCKS)
         tcmalloc_own_profiler_tables(tcmalloc);
+
+    heap->fills.link_size[PLACE_FREE] = sizeof(uint64_t);
+    heap->fills.link_size[PLACE_TCACHE] = sizeof(uint64_t);
+    heap->fills.link_size[PLACE_CACHED] = sizeof(uint64_t);
 
     /* It has no arenas: all threads share one heap. */
     struct heap_arena arena = {.address = tcmalloc->central_address, .threads = heap->threads->len};
