@@ -62,7 +62,7 @@ enum finding_flag {
     FINDING_SAMPLED = 1 << 3,           /* caught because the block was in the guarded sample */
     FINDING_MARKED_ARENA = 1 << 4,      /* `arena` is corrupt because of this finding */
     FINDING_RUNS_ON = 1 << 5,           /* the damage may reach beyond `length` */
-    FINDING_BYTES_WITHHELD = 1 << 6,    /* a report leaves out `bytes`; set by the CLI only */
+    FINDING_BYTES_WITHHELD = 1 << 6,    /* a report leaves out `bytes`; never stored */
 };
 
 enum { FINDING_BYTES = 16, FINDING_NAME_SIZE = 32, NO_ARENA = 0xffff };

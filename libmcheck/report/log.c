@@ -1,6 +1,7 @@
 #include "libmcheck/report/log.h"
 
 #include "libmcheck/options/options.h"
+#include "libmcheck/rt/os/file_access.h"
 #include "libmcheck/rt/os/os.h"
 
 #include <fcntl.h>
@@ -41,6 +42,11 @@ struct text log_open(void)
 {
     int descriptor = options->log_stream == LOG_TO_FILE ? open_file() : stream();
     return TEXT_TO_DESCRIPTOR(output, descriptor);
+}
+
+bool log_may_hold_heap_bytes(void)
+{
+    return file < 0 || os_file_is_private(file);
 }
 
 void log_close(struct text *text)

@@ -82,7 +82,9 @@ void write_report(const struct finding *finding, const struct witness *witness, 
         .process = os_process_id(),
         .asan_compat = options->asan_compat,
     };
-    (briefly ? describe_briefly : describe_finding)(finding, &describer);
+    struct finding shown = *finding;
+    shown.flags |= log_may_hold_heap_bytes() ? 0 : FINDING_BYTES_WITHHELD;
+    (briefly ? describe_briefly : describe_finding)(&shown, &describer);
     log_close(&text);
 }
 

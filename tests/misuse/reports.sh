@@ -90,6 +90,17 @@ logs_to_a_file() {
     expect_match my\ log.[0-9]* 'ERROR: libmcheck: double-free'
 }
 
+a_log_keeps_heap_bytes_private() {
+    umask 0
+    expect_status $ABORTED with log_path=own:sample_rate=0 overflow-nul 13
+    expect_equal "$(stat -c %a own.*)" 600
+    expect_match own.* 'overwritten \(00\)'
+    # shellcheck disable=SC2016 # for the inner shell
+    expect_status $ABORTED sh -c ': >shared.$$; exec env "$@"' sh LD_PRELOAD="$LIBMCHECK" \
+        MCHECK_OPTIONS=log_path=shared:sample_rate=0 "$ERRORS" overflow-nul 13
+    expect_match shared.* 'overwritten, found later'
+}
+
 refuses() {
     expect_status 1 with "$1" none 13
     expect_equal "$(wc -l <err)" 1
@@ -132,6 +143,7 @@ for row in "0 0 none" "1 0 whole" "2 $ABORTED none" "3 $ABORTED whole" "5 0 one"
 done
 check "MALLOC_CHECK_ selects full, and MCHECK_OPTIONS overrides it" malloc_check_selects_full
 check "log_path" logs_to_a_file
+check "a log that others can read gets no heap bytes" a_log_keeps_heap_bytes_private
 check "a mistyped option" refuses halt_on_eror=0 "unknown option 'halt_on_eror'; did you mean 'halt_on_error'"
 check "a mistyped level" refuses level=ful "did you mean 'full'"
 check "a number out of range" refuses exitcode=256 "from 0 to 255"

@@ -2,6 +2,7 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/call_on_stack.c libmcheck/rt/os/call_on_stack.h \
 	libmcheck/rt/os/clock.c libmcheck/rt/os/clock.h \
 	libmcheck/rt/os/deferral.c libmcheck/rt/os/deferral.h \
+	libmcheck/rt/os/file_access.c libmcheck/rt/os/file_access.h \
 	libmcheck/rt/os/kernel.c libmcheck/rt/os/kernel.h \
 	libmcheck/rt/os/lock.c libmcheck/rt/os/lock.h \
 	libmcheck/rt/os/machine.h \
