@@ -51,7 +51,7 @@ static void absorb(struct resolved_finding *entry, const struct resolved_finding
         return;
     entry->facts.count += repeat->facts.count;
     if (entry->facts.kind == FINDING_LEAK)
-        entry->facts.length += repeat->facts.length;
+        entry->facts.leaked_bytes += repeat->facts.leaked_bytes;
     for (unsigned i = 0; i < repeat->commands->len && entry->commands->len < MOST_COMMANDS; i++)
         if (!g_ptr_array_find_with_equal_func(entry->commands, repeat->commands->pdata[i], g_str_equal, NULL))
             g_ptr_array_add(entry->commands, g_strdup(repeat->commands->pdata[i]));
@@ -78,7 +78,7 @@ static int compare_urgency(const void *left, const void *right)
     if (a->kind != FINDING_LEAK || b->kind != FINDING_LEAK)
         return (a->kind == FINDING_LEAK) - (b->kind == FINDING_LEAK);
     int order = (a->flags & FINDING_INDIRECT) - (b->flags & FINDING_INDIRECT);
-    return order ? order : COMPARE(b->length, a->length);
+    return order ? order : COMPARE(b->leaked_bytes, a->leaked_bytes);
 }
 
 GPtrArray *merger_finish(struct merger *merger)

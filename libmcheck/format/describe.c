@@ -74,16 +74,16 @@ void describe_event(const struct finding *finding, struct text *text)
     case FINDING_SIZE_MISMATCH:
         text_format(text, "A block of %lu byte%s was given to %s as one of %lu", finding->block.size,
                     plural(finding->block.size), NAME_IN(releaser_names, finding->given_family),
-                    finding->length);
+                    finding->given_size);
         break;
     case FINDING_LEAK:
         text_format(text, "%s leak of %lu byte%s in %lu block%s",
-                    finding->flags & FINDING_INDIRECT ? "Indirect" : "Direct", finding->length,
-                    plural(finding->length), finding->count, plural(finding->count));
+                    finding->flags & FINDING_INDIRECT ? "Indirect" : "Direct", finding->leaked_bytes,
+                    plural(finding->leaked_bytes), finding->leaked_blocks, plural(finding->leaked_blocks));
         break;
     case FINDING_CORRUPT_METADATA:
         text_add(text, "The allocator's own ");
-        text_escaped(text, finding->function, sizeof finding->function);
+        text_escaped(text, finding->structure, sizeof finding->structure);
         text_format(text, " is damaged, found later, %s", moment);
         break;
     default:
@@ -130,7 +130,7 @@ static void describe_history(const struct describer *describer, const struct blo
                    block->state == BLOCK_FREE ? "previously allocated here:\n" : "allocated here:\n");
 }
 
-static void describe_subject(const struct finding *finding, const struct describer *describer)
+static void describe_blamed_block(const struct finding *finding, const struct describer *describer)
 {
     struct text *text = describer->text;
     if (finding->block.state == BLOCK_NONE) {
@@ -166,7 +166,7 @@ static void describe_neighbour(const struct finding *finding, const struct descr
     describe_history(describer, &finding->neighbour, STACK_NEIGHBOUR_ALLOCATED, STACK_NEIGHBOUR_FREED);
 }
 
-static bool is_plain_in_a_word(char c)
+static bool needs_no_quotes(char c)
 {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
            c == '_' || c == '-' || c == '+' || c == '/';
@@ -176,7 +176,7 @@ void describe_site(const char *module, uint64_t offset, struct text *text)
 {
     bool plain = true;
     for (const char *c = module; *c; c++)
-        plain &= is_plain_in_a_word(*c);
+        plain &= needs_no_quotes(*c);
     /* The single quotes are for the shell, and the double ones for the option parser. */
     text_add(text, plain ? "" : "'\"");
     while (*module) {
@@ -258,7 +258,7 @@ void describe_finding(const struct finding *finding, const struct describer *des
         } else {
             text_add(text, "\n");
         }
-        describe_subject(finding, describer);
+        describe_blamed_block(finding, describer);
         describe_neighbour(finding, describer);
         describe_advice(finding, describer);
     }

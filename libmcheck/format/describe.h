@@ -1,5 +1,5 @@
 /* The words of a report, for the library and the CLI alike.  The caller prints the stacks, since only it
- * knows whether there are symbols.  Any bytes at all may be in the finding. */
+ * knows whether there are symbols.  The finding may be damaged, and hold any bytes. */
 #pragma once
 
 #include "libmcheck/format/finding.h"
@@ -35,7 +35,7 @@ void describe_position(uint64_t address, const struct block_record *block, struc
 /* MODULE+0xOFFSET, as guard_site takes it, quoted if a shell or the option parser would split it. */
 void describe_site(const char *module, uint64_t offset, struct text *text);
 
-/* How to guard a block so as to catch, at the access, what this finding found later. */
+/* For damage that was found later: how to guard its block so that another run stops at the write. */
 struct hunt {
     bool before; /* guard_side=before */
     bool exact;  /* guard_align=1 */

@@ -33,14 +33,14 @@ static inline const char *finding_kind_name(unsigned kind)
     return finding_kind(kind)->name;
 }
 
-/* What was under way when the misuse came to light. */
+/* What the process was doing when the misuse was noticed. */
 enum moment {
     MOMENT_VERIFY, /* a check of the whole heap, on request or from outside */
     MOMENT_MALLOC,
     MOMENT_FREE,
     MOMENT_REALLOC,
     MOMENT_USABLE_SIZE,
-    MOMENT_PURGE, /* freed memory was about to be given up */
+    MOMENT_PURGE, /* freed memory was about to go back to the system */
     MOMENT_EXIT,
     MOMENT_FAULT,       /* an instruction touched memory that we protected */
     MOMENT_STRING_CALL, /* a mem* or str* function was about to touch it */
@@ -88,13 +88,24 @@ struct finding {
     uint32_t thread;
     uint32_t stack;   /* where it was found; 0 is unknown */
     uint64_t address; /* the first bad byte, or the pointer that was passed */
-    uint64_t length;  /* bytes damaged or accessed; the size given in a mismatch; the bytes of a leak */
-    uint64_t count;   /* times seen; the blocks of a leak */
-    uint8_t bytes[FINDING_BYTES];     /* the first damaged bytes, as found */
-    struct block_record block;        /* the block that is blamed */
-    struct block_record neighbour;    /* the other block concerned: a victim, or a suspect */
-    char function[FINDING_NAME_SIZE]; /* the string function, or the structure that is corrupt */
-    char context[FINDING_NAME_SIZE];  /* the name of the block's memory context */
+    union {
+        uint64_t length;       /* bytes damaged or accessed */
+        uint64_t given_size;   /* FINDING_SIZE_MISMATCH */
+        uint64_t leaked_bytes; /* FINDING_LEAK */
+    };
+    union {
+        uint64_t count;         /* times seen */
+        uint64_t leaked_blocks; /* FINDING_LEAK */
+    };
+    uint8_t bytes[FINDING_BYTES]; /* the first damaged bytes, as found */
+    struct block_record block;    /* the block that is blamed */
+    struct block_record
+        neighbour; /* a victim or a suspect of the damage, or the holder of an indirect leak */
+    union {
+        char function[FINDING_NAME_SIZE];  /* MOMENT_STRING_CALL: the one that was called */
+        char structure[FINDING_NAME_SIZE]; /* FINDING_CORRUPT_METADATA: which of the allocator's it is */
+    };
+    char context[FINDING_NAME_SIZE]; /* the name of the block's memory context */
 };
 
 _Static_assert(sizeof(struct block_record) == 32, "block_record is stored in cores and journals");

@@ -44,7 +44,7 @@ void report_release(signal_mask mask)
     signals_restore(mask);
 }
 
-/* MCHECK_OPTIONS overrides glibc's switch. */
+/* Whether a bit is set in the action that MALLOC_CHECK_ or mallopt chose; `otherwise` if neither did. */
 static bool action_has(enum check_action bit, bool otherwise)
 {
     int action = glibc_check_action();

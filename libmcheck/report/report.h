@@ -7,7 +7,7 @@
 #include "libmcheck/report/report_text.h"
 #include "libmcheck/rt/os/signals.h"
 
-/* Does all that for a finding that `witness` came upon.  Returns unless the process halts. */
+/* Does all that for one finding.  Returns unless the process halts. */
 void report_finding(struct finding *finding, const struct witness *witness);
 
 /* Ends a call that may have freed memory or come upon damage, in place of call_leave. */

@@ -6,14 +6,15 @@
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/machine.h"
 
-/* How many frames a report shows of the stack that came upon a finding. */
+/* How many frames a report shows of the stack that noticed a finding. */
 static inline unsigned report_depth(void)
 {
     enum { REPORT_FRAMES = 32 };
     return (unsigned)max_size(settings.stack_depth, REPORT_FRAMES);
 }
 
-/* Who came upon a finding: the caller of one of our functions, or else an instruction that faulted. */
+/* The code that was running when a finding was noticed: the caller of one of our functions, or else an
+ * instruction that faulted. */
 struct witness {
     struct caller caller;
     const ucontext_t *signal;
