@@ -1,4 +1,4 @@
-/* Makes foreign text harmless to show.  The result is valid UTF-8 on one line, and legal in XML. */
+/* Makes text from a user's program safe to show.  The result is valid UTF-8 on one line, and legal in XML. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/* Source paths as a code host knows them. */
+/* Source paths relative to their repository, as GitHub and GitLab want them in reports. */
 #pragma once
 
 /* `path` from the top of its repository, interned, or NULL if it lies in none.  The repository is the CI

@@ -15,7 +15,8 @@
 enum {
     TRIAL_TIME = G_TIME_SPAN_SECOND,          /* before an earlier trace is given up */
     UPDATE_INTERVAL = G_TIME_SPAN_SECOND / 2, /* how far the trace may fall behind a quiet process */
-    /* The command may become another user, who must still be able to create files, but not to find ours. */
+    /* The command may change its user, so anyone may create files in the inner folder.  Its name is random,
+     * and the outer one cannot be listed, so only the command knows it. */
     OUTER_MODE = S_IRWXU | S_IXGRP | S_IXOTH,
     INNER_MODE = OUTER_MODE | S_IWGRP | S_IWOTH | S_ISVTX,
 };
@@ -29,7 +30,7 @@ struct collector {
     struct collection collection;
 };
 
-/* Raw chunks live for milliseconds, and the command fills pages of memory faster than those of a disk. */
+/* Prefers tmpfs: raw chunks last only milliseconds, and page faults cost the command less there. */
 static const char *raw_files_base(void)
 {
     static const char memory[] = "/dev/shm";

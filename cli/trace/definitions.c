@@ -51,14 +51,14 @@ static const struct defined_frame *find_frame(const struct definitions *definiti
     return frames->len ? bsearch(&key, frames->data, frames->len, sizeof key, by_number) : NULL;
 }
 
-struct definitions *definitions_load(struct chunk_file *file, struct chunk_row row)
+struct definitions *definitions_load(struct chunk_file *file, struct chunk_series series)
 {
     struct definitions *definitions = g_new(struct definitions, 1);
     definitions->frames = g_array_new(FALSE, FALSE, sizeof(struct defined_frame));
     definitions->modules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct chunk_bytes bytes = {0};
-    for (size_t i = 0; i < row.count; i++) {
-        chunk_load(file, &row.places[i], &bytes);
+    for (size_t i = 0; i < series.count; i++) {
+        chunk_load(file, &series.places[i], &bytes);
         for (size_t size; bytes.next < bytes.end && *bytes.next != 0; bytes.next += size) {
             size = definition_size(bytes.next);
             if (size == 0 || size > (size_t)(bytes.end - bytes.next)) {

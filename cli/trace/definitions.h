@@ -6,7 +6,7 @@
 
 struct definitions;
 
-struct definitions *definitions_load(struct chunk_file *file, struct chunk_row row);
+struct definitions *definitions_load(struct chunk_file *file, struct chunk_series series);
 void definitions_free(struct definitions *definitions);
 
 /* Writes the frames, innermost first and with no symbols, and returns how many.  `frames` has room for

@@ -9,18 +9,18 @@
 #include "cli/trace/window.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
-/* Enough to make a call cheap, and few enough to stay in the cache. */
+/* A batch spreads the cost of events_read, and still fits in the cache. */
 enum { EVENTS_AT_ONCE = 128 };
 
 #define END_OF_TRACE UINT64_MAX
 
 struct process {
     const struct process_image *image;
-    unsigned lanes_left; /* at 0 it has ended, and its last lane stays to report the unfreed blocks */
+    unsigned lanes_left; /* at 0 the process has ended; its last lane then reports its unfreed blocks */
     struct live_blocks live;
-    uint32_t swept;     /* those up to this number have been reported */
-    double weight_owed; /* what rounding has withheld so far */
-    GArray *sites;      /* of uint32_t, by the process's own stack numbers */
+    uint32_t last_reported;  /* the number of the last block that was reported as unfreed */
+    double weight_remainder; /* the fraction that rounding has left out of the sampled weights so far */
+    GArray *sites;           /* of uint32_t, by the process's own stack numbers */
     struct definitions *definitions;
 };
 
@@ -34,7 +34,7 @@ struct events {
     struct process *processes; /* one for each of the trace's images */
     GArray *sites;
     struct window_filter *filter; /* NULL for the whole trace */
-    struct event made[EVENTS_AT_ONCE];
+    struct event batch[EVENTS_AT_ONCE];
 };
 
 struct events *events_open(struct trace *trace)
@@ -85,12 +85,13 @@ HOT_INLINE uint32_t site_of(struct events *events, struct process *process, uint
     return likely(site != 0) ? site : add_site(events, process, stack);
 }
 
-/* A sampled block stands for the inverse of its chance to be drawn. */
+/* A block that had one chance in N of being sampled stands for N blocks. */
 static NOINLINE uint32_t sampled_weight(struct process *process, uint64_t size)
 {
     double chance = -expm1(-(double)MAX(size, 1) / (double)process->image->facts.sample_bytes);
-    double exact = MIN(1 / chance + process->weight_owed, (double)UINT32_MAX), whole = MAX(floor(exact), 1);
-    process->weight_owed = exact - whole;
+    double exact = MIN(1 / chance + process->weight_remainder, (double)UINT32_MAX),
+           whole = MAX(floor(exact), 1);
+    process->weight_remainder = exact - whole;
     return (uint32_t)whole;
 }
 
@@ -104,7 +105,7 @@ HOT_INLINE void describe_block(struct event *event, const struct live_blocks *li
     event->site = block->site;
 }
 
-/* One lane's turn at the front of the queue.  It is a local, so that the inner loop keeps it in registers. */
+/* What pair_records needs while one lane is first in the queue, copied so that it stays in registers. */
 struct turn {
     struct events *events;
     struct process *process;
@@ -112,7 +113,8 @@ struct turn {
     uint32_t image, lane, last_block;
 };
 
-/* Makes the event of a record, whose address has `link`.  Returns whether that has used the record up. */
+/* Makes a record's event; `link` is live_find's answer for its address.  False if it allocates an address
+ * that is still live: the event is then the missing free, and the record must be given again. */
 HOT_INLINE bool pair(struct turn *turn, const struct call_record *record, uint32_t *link, struct event *event)
 {
     *event = (struct event){.how = record->how,
@@ -158,7 +160,8 @@ HOT_INLINE void look_ahead(const struct live_blocks *live, const struct call_rec
         live_prefetch_block(live, record[LIVE_LOOK_AHEAD].address);
 }
 
-/* This and sweep() make events of the first lane, from `event` to at most `limit`, and return their end. */
+/* This and report_unfreed() make events of the first lane, from `event` to at most `limit`, and return their
+ * end. */
 static NOINLINE struct event *pair_records(struct events *events, struct lane *lane, struct event *event,
                                            const struct event *limit)
 {
@@ -172,7 +175,8 @@ static NOINLINE struct event *pair_records(struct events *events, struct lane *l
     do {
         look_ahead(&turn.live, record, end);
         uint32_t *link = live_find(&turn.live, record->address);
-        /* Where the clock is coarse, the call that this one depends on may have the same time. */
+        /* A free of an unknown block, or an allocation of a live one: the call that explains it may be in
+         * another lane with the same time, so let those go first, once. */
         if (unlikely((*link != 0) != record->is_release) && !is_deferred) {
             is_deferred = true;
             break;
@@ -193,28 +197,28 @@ static NOINLINE struct event *pair_records(struct events *events, struct lane *l
     return event;
 }
 
-static struct event *sweep(struct events *events, const struct lane *lane, struct event *event,
-                           const struct event *limit)
+static struct event *report_unfreed(struct events *events, const struct lane *lane, struct event *event,
+                                    const struct event *limit)
 {
     struct process *process = &events->processes[lane->image];
-    while (process->swept < process->live.highest) {
+    while (process->last_reported < process->live.highest) {
         if (event == limit)
             return event;
-        if (process->live.blocks[++process->swept].address == 0)
+        if (process->live.blocks[++process->last_reported].address == 0)
             continue;
         *event = (struct event){.kind = CALL_UNFREED,
                                 .image = lane->image,
                                 .lane = lane->number,
                                 .thread = lane->decoded.thread,
                                 .time = lane->time == END_OF_TRACE ? lane->decoded.time : lane->time};
-        describe_block(event++, &process->live, process->swept);
+        describe_block(event++, &process->live, process->last_reported);
     }
     live_blocks_clear(&process->live);
     lanes_drop_first(&events->lanes);
     return event;
 }
 
-/* Takes the first lane on to its next batch, or else to its own end or its process's. */
+/* Reads the first lane's next batch.  A lane that has none is dropped, unless it is its process's last. */
 static void refill(struct events *events, struct lane *lane)
 {
     struct process *process = &events->processes[lane->image];
@@ -235,23 +239,23 @@ static void refill(struct events *events, struct lane *lane)
 
 static size_t make_events(struct events *events)
 {
-    struct event *end = events->made, *limit = events->made + EVENTS_AT_ONCE;
+    struct event *end = events->batch, *limit = events->batch + EVENTS_AT_ONCE;
     for (struct lane *lane; end < limit && (lane = lanes_at(&events->lanes, 0));) {
         if (lane->next != lane->end)
             end = pair_records(events, lane, end, limit);
         else if (events->processes[lane->image].lanes_left > 0)
             refill(events, lane);
         else
-            end = sweep(events, lane, end, limit);
+            end = report_unfreed(events, lane, end, limit);
     }
-    return (size_t)(end - events->made);
+    return (size_t)(end - events->batch);
 }
 
 size_t events_read(struct events *events, const struct event **first)
 {
-    *first = events->made;
+    *first = events->batch;
     for (size_t count; (count = make_events(events)) > 0;) {
-        size_t kept = events->filter ? window_filter_apply(events->filter, events->made, count) : count;
+        size_t kept = events->filter ? window_filter_apply(events->filter, events->batch, count) : count;
         if (kept > 0)
             return kept;
     }

@@ -18,7 +18,7 @@ static void free_image(void *data)
 static struct process_image *add_image(GPtrArray *images)
 {
     struct process_image *image = g_new0(struct process_image, 1);
-    image->streams = g_array_new(FALSE, FALSE, sizeof(struct chunk_row));
+    image->streams = g_array_new(FALSE, FALSE, sizeof(struct chunk_series));
     image->is_selected = true;
     g_ptr_array_add(images, image);
     return image;
@@ -62,7 +62,7 @@ static int compare_places(const void *left, const void *right)
     return order != 0 ? order : COMPARE(a->offset, b->offset);
 }
 
-/* A collector writes a chunk again when it has grown.  The last copy counts, unless it is cut short. */
+/* A collector may write a chunk again when it has changed.  The last copy counts, unless it is cut short. */
 static void sort_places(const struct chunk_file *file, GArray *list)
 {
     g_array_sort(list, compare_places);
@@ -79,20 +79,20 @@ static void sort_places(const struct chunk_file *file, GArray *list)
     g_array_set_size(list, kept);
 }
 
-static void add_row(struct chunk_file *file, struct process_image *image, struct chunk_row row)
+static void add_series(struct chunk_file *file, struct process_image *image, struct chunk_series series)
 {
-    unsigned kind = row.places->header.kind;
+    unsigned kind = series.places->header.kind;
     if (kind == TRACE_CHUNK_PROCESS && !image->name)
-        describe_image(file, image, row.places);
+        describe_image(file, image, series.places);
     else if (kind == TRACE_CHUNK_DEFINITIONS)
-        image->definitions = row;
+        image->definitions = series;
     else if (kind == TRACE_CHUNK_LAST_SEEN)
-        image->end_time = row.places->header.time;
+        image->end_time = series.places->header.time;
     if (kind != TRACE_CHUNK_EVENTS)
         return;
-    g_array_append_val(image->streams, row);
-    for (size_t i = 0; i < row.count; i++)
-        image->event_bytes += row.places[i].header.size;
+    g_array_append_val(image->streams, series);
+    for (size_t i = 0; i < series.count; i++)
+        image->event_bytes += series.places[i].header.size;
 }
 
 /* Takes the chunks of one image, and returns how many they were. */
@@ -101,15 +101,15 @@ static size_t gather_image(struct chunk_file *file, struct process_image *image,
 {
     size_t used = 0, counted = 0;
     while (used < count && places[used].header.image == places->header.image) {
-        struct chunk_row row = {&places[used], 1};
-        while (used + row.count < count &&
-               compare_streams(&row.places->header, &row.places[row.count].header) == 0)
-            row.count++;
-        add_row(file, image, row);
-        image->lacks_chunks |= row.places[row.count - 1].header.sequence != row.count - 1;
-        unsigned kind = row.places->header.kind;
-        counted += kind == TRACE_CHUNK_DEFINITIONS || kind == TRACE_CHUNK_EVENTS ? row.count : 0;
-        used += row.count;
+        struct chunk_series series = {&places[used], 1};
+        while (used + series.count < count &&
+               compare_streams(&series.places->header, &series.places[series.count].header) == 0)
+            series.count++;
+        add_series(file, image, series);
+        image->lacks_chunks |= series.places[series.count - 1].header.sequence != series.count - 1;
+        unsigned kind = series.places->header.kind;
+        counted += kind == TRACE_CHUNK_DEFINITIONS || kind == TRACE_CHUNK_EVENTS ? series.count : 0;
+        used += series.count;
     }
     image->lacks_chunks |= !image->name || counted < image->facts.chunk_count;
     image->end_time = MAX(image->end_time, image->facts.exit_time);
@@ -142,7 +142,7 @@ static void number_images(GPtrArray *images)
     }
 }
 
-/* Removes the chunks that frame a collection, after checking that they account for all the others. */
+/* Drops a collector's BEGIN, END and checkpoints, and counts the chunks that are missing between them. */
 static void check_collections(struct chunk_file *file, GArray *list)
 {
     struct chunk_place *places = (struct chunk_place *)list->data;

@@ -4,7 +4,7 @@
 #include "cli/trace/chunks.h"
 
 /* Chunks in the order of their sequence numbers. */
-struct chunk_row {
+struct chunk_series {
     const struct chunk_place *places;
     size_t count;
 };
@@ -20,8 +20,8 @@ struct process_image {
     uint64_t event_bytes;
     bool is_selected, lacks_chunks;
     bool outlasts_trace; /* it was still running where the trace ends */
-    struct chunk_row definitions;
-    GArray *streams; /* of struct chunk_row */
+    struct chunk_series definitions;
+    GArray *streams; /* of struct chunk_series */
 };
 
 /* Returns an array of struct process_image, oldest first.  They point into `places`, which it reorders. */

@@ -30,13 +30,13 @@ static void free_lane(void *data)
     g_free(lane);
 }
 
-static void add_lane(struct lanes *lanes, uint32_t image, struct chunk_row row)
+static void add_lane(struct lanes *lanes, uint32_t image, struct chunk_series series)
 {
     struct lane *lane = g_new(struct lane, 1);
     *lane = (struct lane){.number = lanes->queue->len,
                           .image = image,
-                          .time = row.count ? row.places->header.time : 0,
-                          .unread = row};
+                          .time = series.count ? series.places->header.time : 0,
+                          .unread = series};
     g_ptr_array_add(lanes->queue, lane);
 }
 
@@ -50,12 +50,12 @@ void lanes_open(struct lanes *lanes, struct trace *trace)
     for (unsigned i = 0; i < trace->images->len; i++) {
         const struct process_image *image = trace->images->pdata[i];
         for (unsigned stream = 0; image->is_selected && stream < image->streams->len; stream++)
-            add_lane(lanes, i, g_array_index(image->streams, struct chunk_row, stream));
+            add_lane(lanes, i, g_array_index(image->streams, struct chunk_series, stream));
         total += image->is_selected ? image->event_bytes : 0;
     }
     if (trace->is_text) {
         lanes->text = text_source_new(&trace->file);
-        add_lane(lanes, 0, (struct chunk_row){0});
+        add_lane(lanes, 0, (struct chunk_series){0});
     }
     for (unsigned at = lanes->queue->len / 2; at-- > 0;)
         sift_down(lanes->queue, at);

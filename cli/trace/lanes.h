@@ -1,5 +1,5 @@
-/* Merges the streams of a trace by time.  A lane reads one stream, a batch of records at once, and the queue
- * keeps the lane with the earliest record first. */
+/* Merges the streams of a trace by time.  A stream is the calls of one thread, and of any that later took its
+ * place.  A lane reads one stream, in batches, and a queue keeps the lane with the earliest record first. */
 #pragma once
 
 #include "cli/base/progress.h"
@@ -9,15 +9,15 @@
 struct lane {
     uint32_t number;                      /* from 0 */
     uint32_t image;                       /* an index into the trace's images */
-    uint64_t time;                        /* its place in the queue */
+    uint64_t time;                        /* by which the queue is ordered */
     bool is_deferred;                     /* behind the other lanes that have the same time */
     const struct call_record *next, *end; /* what is left of the batch */
-    uint32_t last_block;                  /* events.c's note of the latest allocation */
+    uint32_t last_block;                  /* its latest allocation, for telling short-lived blocks */
 
-    struct chunk_row unread;
+    struct chunk_series unread;
     struct chunk_bytes bytes;
-    struct call_record decoded; /* the last, from which the next carries on */
-    struct call_record *batch;  /* NULL until the lane's turn first comes */
+    struct call_record decoded; /* the last record; the next is encoded relative to it */
+    struct call_record *batch;  /* NULL until the lane is first read */
 };
 
 struct lanes {

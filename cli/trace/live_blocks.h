@@ -1,5 +1,5 @@
-/* The blocks of one process that are live, by address.  Neighbours in the heap get neighbouring buckets, so
- * following a trace misses the cache about as often as the program did. */
+/* The blocks of one process that are live, by address.  It is a hash table in which nearby addresses get
+ * nearby buckets, so reading a trace has the program's own locality. */
 #pragma once
 
 #include "libmcheck/rt/base.h"
@@ -8,7 +8,7 @@
 
 enum {
     BUCKETS_PER_BLOCK = 4,
-    LIVE_LOOK_AHEAD = 16, /* events between asking for a line of memory and needing it */
+    LIVE_LOOK_AHEAD = 16, /* how many events ahead to prefetch */
 };
 
 struct live_block {
@@ -39,7 +39,7 @@ HOT_INLINE uint32_t *live_bucket(const struct live_blocks *live, uint64_t addres
     return &live->buckets[(scattered_page + (address >> 4)) & (live->capacity * BUCKETS_PER_BLOCK - 1)];
 }
 
-/* A look-up misses the cache twice, one after the other, so it is prepared in two steps. */
+/* A look-up reads a bucket and then a block, so each is prefetched in a step of its own. */
 HOT_INLINE void live_prefetch_bucket(const struct live_blocks *live, uint64_t address)
 {
     __builtin_prefetch(live_bucket(live, address));
@@ -50,7 +50,8 @@ HOT_INLINE void live_prefetch_block(const struct live_blocks *live, uint64_t add
     __builtin_prefetch(&live->blocks[*live_bucket(live, address)]);
 }
 
-/* The link that holds the block's number, or 0 if it is not live.  It is valid until the next change. */
+/* Points to where its bucket's chain holds the block's number, or to the chain's final 0 if it is not live.
+ * The pointer is valid until the table changes. */
 HOT_INLINE uint32_t *live_find(const struct live_blocks *live, uint64_t address)
 {
     uint32_t *link = live_bucket(live, address);

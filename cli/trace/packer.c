@@ -93,7 +93,7 @@ static void write_mark(struct packer *packer, struct trace_chunk mark)
     write_chunk(packer, &mark);
 }
 
-static void trim(struct trace_chunk *chunk)
+static void trim_zeros(struct trace_chunk *chunk)
 {
     /* The last record may itself end in zeros. */
     const uint32_t margin =
@@ -109,7 +109,7 @@ void packer_write(struct packer *packer, struct trace_chunk *chunk)
 {
     if (packer->chunks == 0)
         write_mark(packer, (struct trace_chunk){.kind = TRACE_CHUNK_BEGIN});
-    trim(chunk);
+    trim_zeros(chunk);
     write_chunk(packer, chunk);
     /* The chunk may have calls from after the time of the next checkpoint. */
     packer->checkpoints_due = 2;

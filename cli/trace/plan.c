@@ -7,7 +7,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Within a round the lanes run freely.  It ends before that could move the peak by more than a small part. */
+/* Within a round the threads run in any order, so live bytes may drift from the trace's.  A round ends before
+ * the drift can exceed both LEAST_DRIFT and the peak over DRIFT_DIVISOR. */
 enum { ROUND_EVENTS = 32 * 1024, LEAST_DRIFT = 1 << 20, DRIFT_DIVISOR = 16 };
 
 struct lane {

@@ -8,7 +8,7 @@ typedef struct plan {
     uint64_t calls, threads, peak_bytes;
 } Plan;
 
-/* One image of the trace is selected. */
+/* Plans the busiest of the selected images. */
 bool plan_make(struct plan *plan, struct trace *trace, GError **error);
 void plan_clear(struct plan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)

@@ -1,9 +1,10 @@
 /* What `heapward replay` tells the replayer, and what it hears back.  The two are built together, and a plan
  * lives only in a scratch file, so this is no stored format.
  *
- * A plan is a header, then pages of steps; each lane's pages form a list.  A live block is in a cell.  The
- * trace's time is cut into rounds, which all lanes finish before any starts the next, and a cell is not
- * reused within a round.  So a thread that must free another's block just waits until the cell is full. */
+ * A plan is a header, then pages of steps; each lane (a thread, as in lanes.h) has a list of pages.  A cell
+ * is an entry in the replayer's array of pointers to live blocks.  The trace's time is cut into rounds, which
+ * all lanes finish before any starts the next, and a cell is not reused within a round.  So a thread that
+ * must free another's block just waits until the cell is full. */
 #pragma once
 
 #include <stdint.h>
@@ -15,11 +16,11 @@ enum step_kind {
     STEP_MALLOC, /* these four put `amount` bytes in `cell` */
     STEP_CALLOC,
     STEP_ALIGNED,
-    STEP_REALLOC, /* of the block in hand, if any */
-    STEP_TAKE,    /* the block in `cell`, of `amount` bytes, into the hand */
+    STEP_REALLOC, /* of the block that STEP_TAKE took, if any */
+    STEP_TAKE,    /* empties `cell`, whose block has `amount` bytes, for the next STEP_REALLOC */
     STEP_FREE,
-    STEP_ENTER,      /* waits until `amount` turns are done */
-    STEP_LEAVE,      /* ends the lane's turn in a round */
+    STEP_ENTER,      /* starts a round: waits until all lanes together have made `amount` STEP_LEAVEs */
+    STEP_LEAVE,      /* the lane has finished this round */
     STEP_NEW_THREAD, /* the lane goes on in another thread */
 };
 

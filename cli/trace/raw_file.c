@@ -140,7 +140,7 @@ static void copy_rest(struct raw_file *file, int descriptor, const struct pendin
     if (!read_raw(descriptor, chunk->offset, chunk->size))
         return;
     file->chunks_read++;
-    /* The writer's checksum has its say, so that damage before this point shows too. */
+    /* A chunk that fails its writer's checksum is passed on as it is, so that readers see the damage. */
     if (raw.chunk.sealed && (chunk->cursor.offset == 0 || raw.chunk.checksum != trace_checksum(&raw.chunk))) {
         write_next(file, chunk, &raw.chunk);
     } else if (piece_cut_rest(&raw.chunk, &chunk->cursor, &piece.chunk)) {

@@ -1,4 +1,4 @@
-/* One call, as a stream has it, before it is paired with any other. */
+/* Decodes the records in a chunk: calls, before frees are paired with allocations, and definitions. */
 #pragma once
 
 #include "cli/trace/chunks.h"
@@ -32,8 +32,8 @@ static inline size_t definition_size(const uint8_t *at)
 
 enum record_outcome { RECORD_FOUND, RECORD_END, RECORD_BAD };
 
-/* Decodes the chunk's next call.  `record` holds the previous one, from which address, time and thread carry
- * on. */
+/* Decodes the chunk's next call.  `record` holds the previous one, since address, time and thread are
+ * stored as changes. */
 HOT_INLINE enum record_outcome record_decode(struct chunk_bytes *bytes, struct call_record *record)
 {
     for (const uint8_t *at = bytes->next; at < bytes->end && *at != 0;) {

@@ -18,12 +18,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BELLS = 4096, SPINS = 2000, STACK_BYTES = 256 * 1024, TOUCH_STRIDE = 4096, DECIMAL = 10 };
+enum { FUTEXES = 4096, SPINS = 2000, STACK_BYTES = 256 * 1024, TOUCH_STRIDE = 4096, DECIMAL = 10 };
 
 struct lane {
     size_t next_step;
-    void *in_hand;
-    size_t size_in_hand;
+    void *resized;
+    size_t resized_size;
     struct plan_page page;
 };
 
@@ -33,9 +33,10 @@ static pthread_attr_t thread_attributes;
 static pthread_barrier_t all_ready, all_started;
 static void **cells;
 
-/* Counts that threads wait for.  Whoever brings one to N rings bell N, so that only its waiters wake. */
+/* Counts that threads wait for.  Whoever brings one to N wakes futex N, where only those who wait for N
+ * sleep. */
 static uint64_t turns_done, lanes_done;
-static uint32_t bells[BELLS];
+static uint32_t futexes[FUTEXES];
 
 static _Noreturn void finish(void)
 {
@@ -52,20 +53,20 @@ static void require(bool condition, int error)
 
 static void count_up(uint64_t *count)
 {
-    uint32_t *bell = &bells[__atomic_add_fetch(count, 1, __ATOMIC_SEQ_CST) % BELLS];
-    __atomic_add_fetch(bell, 1, __ATOMIC_SEQ_CST);
-    syscall(SYS_futex, bell, FUTEX_WAKE_PRIVATE, INT_MAX);
+    uint32_t *futex = &futexes[__atomic_add_fetch(count, 1, __ATOMIC_SEQ_CST) % FUTEXES];
+    __atomic_add_fetch(futex, 1, __ATOMIC_SEQ_CST);
+    syscall(SYS_futex, futex, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 static void wait_for(const uint64_t *count, uint64_t wanted)
 {
-    uint32_t *bell = &bells[wanted % BELLS];
+    uint32_t *futex = &futexes[wanted % FUTEXES];
     for (unsigned spins = 0;; spins++) {
-        uint32_t rung = __atomic_load_n(bell, __ATOMIC_SEQ_CST);
+        uint32_t before = __atomic_load_n(futex, __ATOMIC_SEQ_CST);
         if (__atomic_load_n(count, __ATOMIC_SEQ_CST) >= wanted)
             return;
         if (spins >= SPINS)
-            syscall(SYS_futex, bell, FUTEX_WAIT_PRIVATE, rung, NULL);
+            syscall(SYS_futex, futex, FUTEX_WAIT_PRIVATE, before, NULL);
     }
 }
 
@@ -135,13 +136,13 @@ static void *run_lane(void *argument)
             fill_cell(step, allocate_aligned(step), 0);
             break;
         case STEP_REALLOC:
-            fill_cell(step, realloc(lane->in_hand, step->amount), lane->size_in_hand);
-            lane->in_hand = NULL;
-            lane->size_in_hand = 0;
+            fill_cell(step, realloc(lane->resized, step->amount), lane->resized_size);
+            lane->resized = NULL;
+            lane->resized_size = 0;
             break;
         case STEP_TAKE:
-            lane->in_hand = empty_cell(step->cell);
-            lane->size_in_hand = step->amount;
+            lane->resized = empty_cell(step->cell);
+            lane->resized_size = step->amount;
             break;
         case STEP_FREE:
             free(empty_cell(step->cell));

@@ -21,7 +21,7 @@ static bool starts_as_trace(const uint8_t *bytes, size_t size)
     return chunks_start_with(bytes, size) || text_starts_with(bytes, size);
 }
 
-/* A trace does not say how long it is, so a stream is worth reading while it goes on looking like one. */
+/* A trace does not state its length, so unpack for as long as the latest bytes look like a trace. */
 static uint64_t expected_length(const uint8_t *bytes, uint64_t size)
 {
     enum { LONGEST_GAP = 16 * TRACE_LARGEST_CHUNK };
@@ -53,7 +53,8 @@ static bool is_locked(int descriptor)
     return false;
 }
 
-/* Streams are read side by side, so a pipe, or a file compressed as a whole, goes to a scratch file first. */
+/* The threads' chunks are read out of order, so a pipe, or a file compressed as a whole, goes to a scratch
+ * file first. */
 static bool open_file(struct trace *trace, GError **error)
 {
     struct chunk_file *file = &trace->file;
@@ -134,7 +135,7 @@ bool trace_select(struct trace *trace, const char *choice, GError **error)
                          trace->images->len > IMAGES_NAMED ? " and more" : "");
 }
 
-static uint64_t time_of_last_call(struct chunk_file *file, struct chunk_row stream)
+static uint64_t time_of_last_call(struct chunk_file *file, struct chunk_series stream)
 {
     const struct chunk_place *last = &stream.places[stream.count - 1];
     const struct chunk_faults faults = file->faults; /* reading the events will count any damage */
@@ -158,7 +159,7 @@ static uint64_t end_time(struct trace *trace)
         end = max_size(end, image->end_time);
         for (unsigned j = 0; j < image->streams->len; j++)
             end = max_size(
-                end, time_of_last_call(&trace->file, g_array_index(image->streams, struct chunk_row, j)));
+                end, time_of_last_call(&trace->file, g_array_index(image->streams, struct chunk_series, j)));
     }
     return end;
 }

@@ -20,7 +20,7 @@ typedef struct trace {
     bool is_text;
     bool is_being_recorded;
     struct trace_window window;
-    char *flaw;        /* of the compression around the whole file, or NULL */
+    char *flaw;        /* what was wrong with the compression around the whole file, or NULL */
     GArray *places;    /* of struct chunk_place */
     GPtrArray *images; /* of struct process_image, oldest first */
 } Trace;

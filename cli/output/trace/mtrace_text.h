@@ -5,5 +5,5 @@
 
 #include <stdio.h>
 
-/* One image of the trace is selected. */
+/* The caller must have selected just one image of the trace. */
 void mtrace_text_write(FILE *out, struct trace *trace);

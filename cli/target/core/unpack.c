@@ -92,7 +92,7 @@ static bool decide_how_far(struct unpacker *unpacker, GError **error)
                 unpacker->name);
 }
 
-static bool pump(struct unpacker *unpacker, void *state, GError **error)
+static bool decode_all(struct unpacker *unpacker, void *state, GError **error)
 {
     g_auto(Progress) progress = progress_start("Unpacking", 0);
     struct flow *flow = &unpacker->flow;
@@ -114,7 +114,7 @@ static bool pump(struct unpacker *unpacker, void *state, GError **error)
     return flush(unpacker, error) && set_length(unpacker, error);
 }
 
-static bool judge(const struct unpacker *unpacker, char **flaw, GError **error)
+static bool explain_outcome(const struct unpacker *unpacker, char **flaw, GError **error)
 {
     const char *format = unpacker->decoder->name;
     if (unpacker->outcome == DECODED_TOO_BIG)
@@ -146,9 +146,9 @@ static bool fill_output(struct unpacker *unpacker, char **flaw, GError **error)
     void *state = unpacker->decoder->create();
     if (!state)
         return fail(error, "not enough memory to unpack %s", unpacker->name);
-    bool pumped = pump(unpacker, state, error);
+    bool decoded = decode_all(unpacker, state, error);
     unpacker->decoder->destroy(state);
-    return pumped && judge(unpacker, flaw, error);
+    return decoded && explain_outcome(unpacker, flaw, error);
 }
 
 int unpack(int input, const char *name, unpack_measure *measure, char **flaw, GError **error)

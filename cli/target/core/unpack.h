@@ -1,5 +1,5 @@
-/* Turns a pipe or a compressed file into a sparse temporary file that can be mapped.  It unpacks only as much
- * as the contents account for, so a stream that is endless, or of something else, costs little.
+/* Turns a pipe or a compressed file into a sparse temporary file that can be mapped.  It stops at the length
+ * that the contents themselves give, so a stream that is endless, or of something else, costs little.
  *
  * Limits: 256 MiB of memory for the decoder, 1 TiB of output, and the last 256 MiB of the disk stay free. */
 #pragma once
