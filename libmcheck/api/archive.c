@@ -175,6 +175,6 @@ __attribute__((constructor)) static void start_linked_unwinder(void)
     if (!libunwind_is_linked() || getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
-    unwinder_start();
+    unwinder_start(true);
     setrlimit(RLIMIT_NOFILE, &limit);
 }

@@ -254,8 +254,9 @@ struct stack_rule stack_outer_rule(uint32_t stack)
 const char *stacks_start(void)
 {
     modules_start();
-    return unwinder_start() ? NULL
-                            : "libunwind cannot be loaded, so each stack has one frame; install it for more";
+    return unwinder_start(false)
+               ? NULL
+               : "libunwind cannot be loaded, so each stack has one frame; install it for more";
 }
 
 int stack_dlclose(void *handle)

@@ -186,12 +186,9 @@ void unwinder_unlock(void)
     inside = false;
 }
 
-bool unwinder_start(void)
+bool unwinder_start(bool alone)
 {
     int saved_errno = errno;
-    /* A static program's libunwind calls malloc here, which no lock may be held for; but it has one thread.
-     */
-    bool alone = os_is_single_threaded();
     inside = true;
     if (!alone)
         unwinder_lock();

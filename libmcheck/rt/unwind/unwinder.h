@@ -5,8 +5,10 @@
 #include "libmcheck/rt/os/machine.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
-/* Loads libunwind, unless a walk has already.  False if there is none: every frame is then the last. */
-bool unwinder_start(void);
+/* Loads libunwind, unless a walk has already.  False if there is none: every frame is then the last.  `alone`
+ * promises that there is one thread; no lock is taken then, so a static program's libunwind may call malloc.
+ */
+bool unwinder_start(bool alone);
 
 /* The rule for the frame that `return_address` returns to.  False if this thread is in the unwinder already.
  */
