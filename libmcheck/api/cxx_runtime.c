@@ -1,5 +1,6 @@
 /* What the operators need from the program and its C++ runtime: replacements, the new-handler, exceptions. */
 #include "libmcheck/api/entry.h"
+#include "libmcheck/api/library_pairs.h"
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/operators.h"
 #include "libmcheck/report/report.h"
@@ -44,16 +45,18 @@ static bool is_replacement(const void *function)
 static bool find_replacements(void)
 {
     const struct loaded_module *ours = module_find((uintptr_t)find_replacements);
-    bool any = false;
+    const void *library = NULL;
+    bool by_program = false;
     for (size_t row = 0; row < ROWS; row++)
         for (size_t variant = 0; variant < VARIANTS && operator_names[row][variant]; variant++) {
             void *first = symbol_anywhere(operator_names[row][variant]);
             void *next = symbol_next(operator_names[row][variant]);
+            by_program |= first && module_find((uintptr_t)first) != ours;
             if (is_replacement(next))
-                __atomic_store_n(&library_operators[row][variant], next, __ATOMIC_RELAXED);
-            any |= library_operators[row][variant] || (first && module_find((uintptr_t)first) != ours);
+                library = library_operators[row][variant] = next;
         }
-    return any;
+    replacing_library = !by_program && malloc_is_ours() ? library : NULL;
+    return by_program || library;
 }
 
 bool operators_must_forward(void)

@@ -8,6 +8,7 @@ MCHECK_SOURCES += \
 	libmcheck/api/extras.c libmcheck/api/extras.h \
 	libmcheck/api/findings.c \
 	libmcheck/api/inspect.c \
+	libmcheck/api/library_pairs.c libmcheck/api/library_pairs.h \
 	libmcheck/api/malloc.c libmcheck/api/malloc.h \
 	libmcheck/api/mcheck.c \
 	libmcheck/api/operators.c libmcheck/api/operators.h \

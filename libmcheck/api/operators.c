@@ -3,6 +3,7 @@
 #include "libmcheck/api/operators.h"
 
 #include "libmcheck/api/entry.h"
+#include "libmcheck/api/library_pairs.h"
 
 /* The arguments of these two fit in registers, so that the operators can jump to them. */
 
@@ -12,7 +13,8 @@ static NOINLINE void *new_from(size_t size, enum family family, size_t alignment
     struct caller caller = CALLER_AT(point);
     struct new_form form = {family, alignment, nothrow};
     if (!operators_are_direct())
-        return forward_new(size, form);
+        return replacing_library ? library_pair_begin(forward_new(size, form), size, family)
+                                 : forward_new(size, form);
     for (;;) {
         void *block = NULL;
         if (alignment == 0)
@@ -30,7 +32,8 @@ static NOINLINE void *new_from(size_t size, enum family family, size_t alignment
 static NOINLINE void delete_from(void *pointer, size_t size, struct delete_form form,
                                  struct return_point point)
 {
-    if (!operators_are_direct())
+    if (!operators_are_direct() &&
+        (!replacing_library || library_pair_end(pointer, size, form.family, point.ip)))
         forward_delete(pointer, size, form);
     else if (pointer)
         release_from(pointer, form.family, size, point);

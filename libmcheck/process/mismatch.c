@@ -124,7 +124,10 @@ static unsigned find_own_families(const struct image *image)
     struct dynamic tables;
     dynamic_read(image->map->l_addr, image->map->l_ld, &tables);
     struct imports imports = read_imports(image, &tables);
-    if (imports.bound_elsewhere)
+    /* A compiler may inline a module's replacements, even if the module exports them. */
+    bool replaces = dynamic_find(&tables, stems[RELEASING][FAMILY_NEW]) &&
+                    !dynamic_find(&tables, "_ZSt15get_new_handlerv");
+    if (imports.bound_elsewhere || replaces)
         return BOTH;
     if (!imports.malloc || !imports.free)
         return 0;

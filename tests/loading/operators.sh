@@ -76,6 +76,12 @@ replacement() {
     passes count
 }
 
+plain_replacement() {
+    replacement -DREPLACES=0 "$@"
+    passes trade
+    finds_true_ones
+}
+
 runtime_hidden_in_program() {
     build_library
     build_host "${HIDDEN[@]}" -s
@@ -100,5 +106,7 @@ check "a library that adds forms of new" added_forms
 check "and is not optimised" added_forms -O0
 check "a library's replacements serve the whole program" replacement -DREPLACES=16
 check "also under -Bsymbolic" replacement -DREPLACES=16 -DUNSIZED -Wl,-Bsymbolic
+check "and their pairing is checked, if they add no header" plain_replacement
+check "also under -Bsymbolic, and with no sized delete" plain_replacement -DUNSIZED -Wl,-Bsymbolic
 check "an ordinary library gets no excuse" ordinary_library
 finish
