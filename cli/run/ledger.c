@@ -153,7 +153,7 @@ static bool read_finding(struct ledger *ledger, const struct journal_header *hea
     const struct program *program = census_program(ledger->census, header->image);
     if (facts.kind == FINDING_LEAK && !ledger->keeps_system_leaks &&
         is_system_only(program, &finding->block.allocated_at)) {
-        ledger->system_leaks += facts.count;
+        ledger->system_leaks += facts.leaked_blocks;
         resolved_finding_free(finding);
         return true;
     }

@@ -15,7 +15,7 @@ static void refuse_finding(void *context, const struct finding *finding)
 {
     REQUIRE(!finding, "the verifier found a %s at 0x%lx, in the %lu-byte block at 0x%lx %s",
             finding_kind_name(finding->kind), finding->address, finding->block.size, finding->block.address,
-            finding->function);
+            finding->structure);
 }
 
 void audit_verifier(void)

@@ -23,7 +23,7 @@ static void check_pairing(struct call *call, const struct block *block, enum fam
         .flags = FINDING_AT_ACCESS,
         .arena = record.arena,
         .address = record.address,
-        .length = wrong_family ? 0 : given_size,
+        .given_size = wrong_family ? 0 : given_size,
         .count = 1,
         .block = record,
     };

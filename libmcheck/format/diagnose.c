@@ -317,5 +317,5 @@ void diagnose_metadata(uint64_t address, uint16_t arena, const char *structure, 
 {
     *finding =
         (struct finding){.kind = FINDING_CORRUPT_METADATA, .arena = arena, .address = address, .count = 1};
-    memcpy(finding->function, structure, min_size(strlen(structure), sizeof finding->function - 1));
+    memcpy(finding->structure, structure, min_size(strlen(structure), sizeof finding->structure - 1));
 }

@@ -86,8 +86,8 @@ static struct finding read_leak(const void *context, size_t index)
         .arena = NO_ARENA,
         .thread = os_thread_id(),
         .address = group->sample.address,
-        .length = group->bytes,
-        .count = group->blocks,
+        .leaked_bytes = group->bytes,
+        .leaked_blocks = group->blocks,
         .block = group->sample,
         .neighbour = group->holder,
     };
