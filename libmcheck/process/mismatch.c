@@ -171,7 +171,7 @@ static bool any_module_has_own(enum family family)
 
 static uintptr_t destination(const struct image *image, struct branch branch)
 {
-    if (!branch.indirect)
+    if (!branch.indirect || branch.address == 0)
         return branch.address;
     return image_holds(image, branch.address, sizeof(uintptr_t)) ? *(const uintptr_t *)branch.address : 0;
 }

@@ -10,6 +10,10 @@
 
 #define FILE_NAME "libunwind-" EXPANDED(UNW_TARGET) ".so.8"
 
+#ifndef UNWIND_FOLDER
+#define UNWIND_FOLDER ""
+#endif
+
 /* Where configure found it, and then where distributions keep it. */
 #define FOLDERS \
     UNWIND_FOLDER ":/usr/lib/" EXPANDED(UNW_TARGET) "-linux-gnu:/usr/lib64:/usr/lib:/usr/local/lib"

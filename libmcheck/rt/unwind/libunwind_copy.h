@@ -13,7 +13,7 @@ int unw_search_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_in
 #define LIBUNWIND_FUNCTIONS(X) \
     X(create_addr_space) X(set_caching_policy) X(init_remote) X(step) X(get_reg) X(search_table)
 
-#define LIBUNWIND_FIELD(name) __typeof__(unw_##name) *name;
+#define LIBUNWIND_FIELD(name) __typeof__(unw_##name) *(name);
 struct libunwind {
     LIBUNWIND_FUNCTIONS(LIBUNWIND_FIELD)
 };

@@ -106,7 +106,7 @@ static bool read_image(const struct link_map *map, uintptr_t start, struct image
         return image->segments != NULL;
     }
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
-    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+    if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return false;
     image->segments = (const Elf64_Phdr *)(start + header->e_phoff);
     image->segment_count = header->e_phnum;
