@@ -69,7 +69,7 @@ __attribute__((constructor)) static void start(void)
     if (call_begin())
         call_end();
     const char *short_stacks = trace_options.depth > 1 ? stacks_start() : NULL;
-    if (short_stacks)
+    if (short_stacks && !trace_options.collected) /* or the collector says it, once */
         text_to_stderr("libmtrace: %s\n", short_stacks);
     ensure_own_handlers();
 }

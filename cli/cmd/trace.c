@@ -6,7 +6,7 @@
 #include "cli/base/preload.h"
 #include "cli/cmd/flags.h"
 #include "cli/trace/collector.h"
-#include "libmcheck/rt/unwind/stack_layout.h"
+#include "libmcheck/rt/unwind/stack.h"
 
 #include <unistd.h>
 
@@ -89,6 +89,9 @@ static int record(const struct command *command, const char *output, char **word
     g_autoptr(Collector) collector = collector_new(output, error);
     if (!collector)
         return STATUS_OWN_FAILURE;
+    const char *short_stacks = stacks_start();
+    if (short_stacks)
+        command_warn(command, "%s", short_stacks);
     preload_set_option(environment, "MTRACE_OPTIONS", "output", collector_prefix(collector));
     preload_set_option(environment, "MTRACE_OPTIONS", "collected", "1");
     pid_t child = child_start(&(struct child_setup){.argv = words, .environment = *environment}, error);

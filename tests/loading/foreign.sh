@@ -64,8 +64,20 @@ survives_expansion() {
     expect_json report '.processes == 2 and .unchecked == []'
 }
 
+says_once_that_libunwind_is_missing() {
+    local processor
+    processor=$("${cc[0]}" -dumpmachine)
+    echo broken >"libunwind-${processor%%-*}.so.8"
+    for command in run 'trace -o trace'; do
+        # shellcheck disable=SC2086 # a command and its flag
+        LD_LIBRARY_PATH=$PWD expect_status 0 "$HEAPWARD" $command -- sh -c '/bin/true; /bin/true; exit'
+        expect_equal "$(grep -c 'libunwind cannot be loaded' err)" 1
+    done
+}
+
 check "a musl child is unharmed, and named" musl_child
 check "a musl command's own glibc child is checked and traced" child_of_musl_is_checked
 check "a 32-bit child hears nothing from its loader" child_of_32_bits
 check "LD_PRELOAD survives being expanded by a shell" survives_expansion
+check "a missing libunwind is mentioned once, however many processes run" says_once_that_libunwind_is_missing
 finish
