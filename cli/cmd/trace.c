@@ -103,7 +103,8 @@ static int record(const struct command *command, const char *output, char **word
     g_autoptr(GError) cause = NULL;
     bool is_whole = collector_finish(collector, &collection, &cause);
     if (collection.images == 0) {
-        fail(error, "no process was traced; a static or set-uid program cannot preload libmtrace");
+        fail(error,
+             "no process was traced; a static, set-uid, musl or 32-bit program cannot preload libmtrace");
         return STATUS_OWN_FAILURE;
     }
     warn_of_cuts(command, &collection, collector_base(collector));
