@@ -55,8 +55,8 @@ static void add_rule(const struct suppression_rule *parsed, void *context)
             g_prefix_error(&parsing->error, "%s:%u: ", parsing->name, parsed->line);
     }
     parsing->has_ours |= form != RULE_VALGRIND;
-    struct rule rule = {parsed->pattern, parsed->line, parsing->rules->len, form,
-                        (uint8_t)kind,   .used = false};
+    struct rule rule = {parsed->pattern, parsed->line,  parsing->rules->len,
+                        (uint8_t)form,   (uint8_t)kind, .used = false};
     if (kind != 0 && !parsing->error)
         g_array_append_val(parsing->rules, rule);
 }
@@ -231,7 +231,7 @@ struct sorted_findings suppressions_sort_out(struct suppressions *suppressions, 
         rule_at(suppressions, i)->used = false;
 
     /* Patterns come before merging: of two stacks that merge, a pattern may cover only one. */
-    g_autofree bool *covered = g_new(bool, findings->len);
+    bool *covered = g_new0(bool, findings->len);
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     for (unsigned i = 0; i < findings->len; i++) {
         covered[i] = match_patterns(suppressions, findings->pdata[i]);
@@ -248,6 +248,7 @@ struct sorted_findings suppressions_sort_out(struct suppressions *suppressions, 
     g_autofree void **all = g_ptr_array_steal(findings, &count);
     for (size_t i = 0; i < count; i++)
         merger_add(covered[i] || is_in_baseline(suppressions, all[i]) ? suppressed : reported, all[i]);
+    g_free(covered);
     struct sorted_findings sorted = {merger_finish(reported), merger_finish(suppressed)};
     match_fingerprints(suppressions, sorted.reported);
     move_suppressed(suppressions, sorted, is_in_baseline);

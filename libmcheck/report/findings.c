@@ -90,7 +90,7 @@ static struct finding_entry *store(const struct finding *finding, bool is_suppre
         return NULL;
     if (spares_left == 0 && (spares = os_map_internal(SPARES_AT_A_TIME * sizeof *spares)))
         spares_left = SPARES_AT_A_TIME;
-    if (spares_left == 0)
+    if (!spares)
         return NULL;
     struct spare *spare = &spares[--spares_left];
     *spare = (struct spare){{.finding = &spare->finding, .is_suppressed = is_suppressed}, *finding};

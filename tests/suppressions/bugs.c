@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
+// NOLINTBEGIN(clang-analyzer-unix.Malloc)
 static void *volatile sink;
 static char **arguments;
 
@@ -164,3 +164,4 @@ int main(int count, char **words)
     scrub_stack();
     return wants("fail");
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)

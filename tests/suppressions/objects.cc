@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-namespace app {
+namespace app
+{
 void *volatile sink;
 
 // The container is never destroyed, and its place is used again.

@@ -87,7 +87,7 @@ bad_entries_are_named() {
         'x\nMemcheck:Leak\nmatch-leak-kinds: some\nfun:f\n}'; do
         printf '\n{\n%b\n' "$lines" >bad
         expect_status 125 "$HEAPWARD" run --suppressions bad -- true
-        expect_match err 'bad:2: '
+        expect_match err "bad:2: .*(entry|Valgrind|'}')"
     done
 }
 

@@ -39,7 +39,7 @@ void text_index_finish(GArray *keys)
     struct text_key *all = (struct text_key *)keys->data;
     /* Texts that share a bucket are counted together, which at worst picks a key that is less rare. */
     size_t buckets = keys->len | 1;
-    g_autofree uint32_t *uses = g_new0(uint32_t, buckets);
+    uint32_t *uses = g_new0(uint32_t, buckets);
     for (unsigned i = 0; i < keys->len; i++)
         uses[bucket_of(&all[i], buckets)]++;
     unsigned kept = 0;
@@ -53,6 +53,7 @@ void text_index_finish(GArray *keys)
             fewest = count;
         }
     }
+    g_free(uses);
     g_array_set_size(keys, kept);
     g_array_sort(keys, compare_keys);
 }
