@@ -81,6 +81,11 @@ void describe_event(const struct finding *finding, struct text *text)
                     finding->flags & FINDING_INDIRECT ? "Indirect" : "Direct", finding->leaked_bytes,
                     plural(finding->leaked_bytes), finding->leaked_blocks, plural(finding->leaked_blocks));
         break;
+    case FINDING_OVERLAP:
+        text_format(text, "The source and the destination share %lu byte%s, found at the call, in ",
+                    finding->length, plural(finding->length));
+        text_escaped(text, finding->function, sizeof finding->function);
+        break;
     case FINDING_CORRUPT_METADATA:
         text_add(text, "The allocator's own ");
         text_escaped(text, finding->structure, sizeof finding->structure);

@@ -89,7 +89,7 @@ struct finding {
     uint32_t stack;   /* where it was found; 0 is unknown */
     uint64_t address; /* the first bad byte, or the pointer that was passed */
     union {
-        uint64_t length;       /* bytes damaged or accessed */
+        uint64_t length;       /* bytes damaged, accessed, or in both ranges of a copy */
         uint64_t given_size;   /* FINDING_SIZE_MISMATCH */
         uint64_t leaked_bytes; /* FINDING_LEAK */
     };
