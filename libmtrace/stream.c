@@ -126,6 +126,7 @@ void stream_stamp(struct stream *stream, uint64_t moment)
     uint64_t elapsed = excess_over(now, stream->time);
     stream->untimed_left = 0;
     if (os_is_single_threaded()) {
+        stream->tick = clock_milliseconds();
         stream->busy_readings = elapsed < PAUSE_NANOSECONDS ? stream->busy_readings + 1 : 0;
         stream->untimed_left = (int32_t)min_size(stream->busy_readings / READINGS_PER_STEP, MOST_UNTIMED);
         if (elapsed < RESOLUTION_NANOSECONDS)

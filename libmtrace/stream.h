@@ -5,6 +5,7 @@
  * allocator has made it, so the events of one address are in order whichever threads they come from. */
 #pragma once
 
+#include "libmcheck/rt/os/clock.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmtrace/format.h"
 
@@ -17,6 +18,7 @@ struct stream {
     uint64_t address, time;
     int32_t untimed_left; /* events until the clock is read again */
     uint32_t busy_readings;
+    uint32_t tick; /* the coarse clock at the last reading; a pause changes it */
     struct trace_chunk *chunk;
     struct stream *next;
     uint32_t number, sequence, thread;
@@ -51,7 +53,8 @@ HOT_INLINE struct stream *stream_ready(uint64_t moment, bool wants_time)
         if (!stream)
             return NULL;
     }
-    if (unlikely(--stream->untimed_left < 0 || wants_time || !os_is_single_threaded()))
+    if (unlikely(--stream->untimed_left < 0 || wants_time || !os_is_single_threaded() ||
+                 clock_milliseconds() != stream->tick))
         stream_stamp(stream, moment);
     return stream;
 }

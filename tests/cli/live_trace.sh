@@ -192,6 +192,7 @@ check "a process that waits counts to the end of a running trace" waiting_proces
 check "a process that is killed counts until then" killed_process_counts_until_it_dies
 check "--from and --to select a stretch of time" selects_a_stretch_of_time
 check "--from shows what grew" shows_what_grew threads
+check "also in a program with one thread" shows_what_grew
 check "wrong times are refused" refuses_bad_times
 for tool in cat zstd gzip xz lz4; do
     check "diff and html read traces through $tool" packed $tool
