@@ -1,6 +1,6 @@
 #include "libmcheck/process/mismatch.h"
 
-#include "libmcheck/rt/os/machine_branch.h"
+#include "libmcheck/rt/os/machine_code.h"
 #include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/dynamic.h"
 #include "libmcheck/rt/unwind/loader.h"

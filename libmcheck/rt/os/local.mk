@@ -6,10 +6,9 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/kernel.c libmcheck/rt/os/kernel.h \
 	libmcheck/rt/os/lock.c libmcheck/rt/os/lock.h \
 	libmcheck/rt/os/machine.h \
-	libmcheck/rt/os/machine_branch.h \
 	libmcheck/rt/os/machine_call.h \
+	libmcheck/rt/os/machine_code.h \
 	libmcheck/rt/os/machine_context.h \
-	libmcheck/rt/os/machine_elf.h \
 	libmcheck/rt/os/machine_fault.h \
 	libmcheck/rt/os/machine_thread.h \
 	libmcheck/rt/os/machine_vector.h \

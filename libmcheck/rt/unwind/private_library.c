@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "libmcheck/rt/os/machine.h"
-#include "libmcheck/rt/os/machine_elf.h"
+#include "libmcheck/rt/os/machine_code.h"
 #include "libmcheck/rt/os/os_loading.h"
 
 enum { MOST_SEGMENTS = 32 };

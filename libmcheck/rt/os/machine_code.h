@@ -1,7 +1,8 @@
-/* Reads call instructions, to learn which function a frame called.  A stack does not show that when the
- * function ended with a jump to another. */
+/* The processor's code: its numbers in ELF files, and how to read a call instruction.  That tells which
+ * function a frame called, as a stack does not when the function ended with a jump to another. */
 #pragma once
 
+#include <elf.h>
 #include <string.h>
 
 #include "libmcheck/rt/base.h"
@@ -24,6 +25,8 @@ static inline intptr_t machine_int32_at(uintptr_t address)
 
 #if defined(__x86_64__)
 
+enum { MACHINE_ELF = EM_X86_64, MACHINE_ABSOLUTE = R_X86_64_64, MACHINE_RELATIVE = R_X86_64_RELATIVE };
+
 static inline struct branch machine_call_before(uintptr_t return_address)
 {
     const uint8_t *end = (const uint8_t *)return_address;
@@ -44,6 +47,8 @@ static inline struct branch machine_plt_jump(uintptr_t entry)
 }
 
 #elif defined(__aarch64__)
+
+enum { MACHINE_ELF = EM_AARCH64, MACHINE_ABSOLUTE = R_AARCH64_ABS64, MACHINE_RELATIVE = R_AARCH64_RELATIVE };
 
 /* bl target */
 static inline struct branch machine_call_before(uintptr_t return_address)
