@@ -44,7 +44,8 @@ lists_switches_and_probes() {
 
 explains_every_kind() {
     expect_same "$(sed -n 's/^\.SS //p' "$MAN/libmcheck-findings.7" | sort)" \
-        "$(sed -nE 's/^ *\[FINDING_[A-Z_]+\] = "([a-z-]+)",$/\1/p' "$SOURCE_DIR/libmcheck/format/describe.c" | sort)"
+        "$(sed -nE '/^#define LIBRARY_KINDS/,/^$/s/^ *KIND\([A-Z_]+, "([a-z-]+)".*/\1/p' \
+            "$SOURCE_DIR/libmcheck/format/findings.def" | sort)"
 }
 
 covers_every_function() {
