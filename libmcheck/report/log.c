@@ -1,7 +1,7 @@
 #include "libmcheck/report/log.h"
 
 #include "libmcheck/options/options.h"
-#include "libmcheck/rt/os/file_access.h"
+#include "libmcheck/rt/os/report_files.h"
 #include "libmcheck/rt/os/os.h"
 
 #include <fcntl.h>
@@ -27,9 +27,9 @@ static int open_file(void)
 
 void log_keep_stream(void)
 {
-    long copy = KERNEL(fcntl, options->log_stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (!kernel_failed(copy))
-        __atomic_store_n(&kept_stream, (int)copy, __ATOMIC_RELAXED);
+    int copy = os_duplicate(options->log_stream);
+    if (copy >= 0)
+        __atomic_store_n(&kept_stream, copy, __ATOMIC_RELAXED);
 }
 
 static int stream(void)

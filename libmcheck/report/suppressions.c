@@ -2,12 +2,11 @@
 
 #include "libmcheck/format/suppression.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/report_files.h"
 #include "libmcheck/rt/unwind/stack.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { FRAMES_MATCHED = 64, MODULES = MODULE_CHUNKS * MODULE_CHUNK_ENTRIES };
 
@@ -39,22 +38,9 @@ static void add_rule(const struct suppression_rule *rule, void *context)
         continue;
 }
 
-/* Or a negated errno value. */
-static long size_of_file(const char *path)
-{
-    int descriptor = os_open(path, O_RDONLY | O_NONBLOCK, 0);
-    if (descriptor < 0)
-        return descriptor;
-    char first;
-    long readable = os_read(descriptor, &first, sizeof first);
-    long size = readable < 0 ? readable : KERNEL(lseek, descriptor, 0, SEEK_END);
-    os_close(descriptor);
-    return size;
-}
-
 static bool load(const char *path, struct text *error)
 {
-    long size = size_of_file(path);
+    long size = os_file_size(path);
     if (size > SUPPRESSIONS_MAX_SIZE) {
         text_add(error, " too large for a list of suppressions");
         return false;

@@ -2,7 +2,6 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/call_on_stack.c libmcheck/rt/os/call_on_stack.h \
 	libmcheck/rt/os/clock.c libmcheck/rt/os/clock.h \
 	libmcheck/rt/os/deferral.c libmcheck/rt/os/deferral.h \
-	libmcheck/rt/os/file_access.c libmcheck/rt/os/file_access.h \
 	libmcheck/rt/os/kernel.c libmcheck/rt/os/kernel.h \
 	libmcheck/rt/os/lock.c libmcheck/rt/os/lock.h \
 	libmcheck/rt/os/machine.h \
@@ -21,5 +20,6 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/os_shared_file.c libmcheck/rt/os/os_shared_file.h \
 	libmcheck/rt/os/os_signal.c libmcheck/rt/os/os_signal.h \
 	libmcheck/rt/os/own_pages.c libmcheck/rt/os/own_pages.h \
+	libmcheck/rt/os/report_files.c libmcheck/rt/os/report_files.h \
 	libmcheck/rt/os/signals.h \
 	libmcheck/rt/os/tasks.c libmcheck/rt/os/tasks.h
