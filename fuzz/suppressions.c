@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     g_autoptr(GPtrArray) findings = finding_list_new();
-    for (uint8_t kind = FINDING_NONE + 1; kind < FINDING_KINDS; kind++) {
+    for (unsigned kind = FINDING_NONE + 1; kind < FINDING_KINDS; kind++) {
         struct resolved_finding *finding = resolved_finding_new(&(struct finding){.kind = kind}, NULL, NULL);
         finding->block.allocated_at =
             call_stack_copy(&(struct call_stack){(struct frame *)frames, G_N_ELEMENTS(frames)});

@@ -1,8 +1,8 @@
 #include "libmcheck/report/log.h"
 
 #include "libmcheck/options/options.h"
-#include "libmcheck/rt/os/report_files.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/os/report_files.h"
 
 #include <fcntl.h>
 #include <unistd.h>
