@@ -11,7 +11,7 @@ here=$SOURCE_DIR/tests/allocators
 # scene ALLOCATOR [MISUSE]: makes the files `core` and `truth`.  $SETTING is put into the environment.
 scene() {
     [ "$(uname -m)" = x86_64 ] || skip "these readers are for x86-64"
-    on_allocator "$1" "$here/scenes.c" "$SCRATCH" || skip "$1 is not installed"
+    on_allocator "$1" "$here/scenes.c" "$SCRATCH" || lacks "$1 is not installed"
     make_core core ${SETTING:+"$SETTING"} "${command[@]}" "${@:2}" >truth
 }
 
@@ -122,7 +122,7 @@ check "jemalloc: a block in a cache of the program's own is free" knows_explicit
 # shows_the_larger ALLOCATOR OTHER GLIBC-BLOCKS JEMALLOC-BLOCKS
 shows_the_larger() {
     [ "$(uname -m)" = x86_64 ] || skip "these readers are for x86-64"
-    on_allocator jemalloc "$here/two_heaps.c" "$SCRATCH" || skip "jemalloc is not installed"
+    on_allocator jemalloc "$here/two_heaps.c" "$SCRATCH" || lacks "jemalloc is not installed"
     make_core core GLIBC_TUNABLES=glibc.rtld.optional_static_tls=16384 "${command[1]}" "${command[0]#*=}" "$3" "$4"
     expect_status 0 "$HEAPWARD" dump core --format json
     expect_json out ".allocator == \"$1\" and (.live.blocks | . >= 9000 and . < 9100) and any(.warnings[]; test(\"$2\"))"

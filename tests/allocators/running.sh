@@ -12,7 +12,7 @@ needs_snapshots() {
 
 stays_sound() {
     needs_snapshots
-    on_allocator "$1" "$SOURCE_DIR/tests/cores/busy_heap.c" "$SCRATCH" || skip "$1 is not installed"
+    on_allocator "$1" "$SOURCE_DIR/tests/cores/busy_heap.c" "$SCRATCH" || lacks "$1 is not installed"
     BUSY_HEAP=${command[-1]} "$SOURCE_DIR/tests/bench/busy-snapshots" "$BUILD_DIR" 5 3 "${command[@]:0:${#command[@]}-1}"
 }
 for allocator in jemalloc tcmalloc musl; do
@@ -21,7 +21,7 @@ done
 
 counts_as_redis_does() {
     needs_snapshots
-    command -v redis-check-rdb >/dev/null || skip "redis-tools is not installed"
+    need redis-check-rdb
     "$SOURCE_DIR/tests/allocators/redis-count" "$BUILD_DIR" 30
 }
 check "Redis's live bytes are those that jemalloc counts" counts_as_redis_does

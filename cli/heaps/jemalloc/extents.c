@@ -220,7 +220,7 @@ static void mark_free_slots(struct jemalloc *jemalloc, const struct slab *slab)
         return;
     }
     struct finding finding = {FINDING_CORRUPT_METADATA, .arena = slab->arena, .address = slab->start,
-                              .function = "slab"};
+                              .structure = "slab"};
     report_damage(jemalloc->heap, finding,
                   "This slab of %" PRIu64 "-byte blocks counts %u free slots, but its map has %u.%s",
                   slab->slot_size, counted, marked,

@@ -12,6 +12,7 @@ enum {
     MAX_INSTANCES = 8,
 };
 
+/* The two fields that describe the unused rest are changed one after the other, so they need not add up. */
 static bool is_base_header(const struct base_header *header, uint64_t address)
 {
     return header && header->size != 0 && header->size % BASE_ALIGNMENT == 0 &&
@@ -19,8 +20,7 @@ static bool is_base_header(const struct base_header *header, uint64_t address)
            header->unused - address <= header->size && header->unused_size <= header->size;
 }
 
-/* The two fields that describe the unused rest are changed one after the other, so they need not agree; but
- * an ordinary mapping does not come this close. */
+/* Returns how far on the next mapping could start.  The header's extent belongs to no arena. */
 static uint64_t try_base(struct jemalloc *jemalloc, uint64_t address)
 {
     const struct base_header *header = RECORD_AT(jemalloc->target, struct base_header, address);

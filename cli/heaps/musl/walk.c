@@ -47,7 +47,7 @@ static void report_header(struct walk *walk, uint64_t address, size_t size, stru
         report_damage(heap, finding, "The %s after this block was overwritten with zeros.", name);
     } else if (victim.state == BLOCK_NONE) {
         finding.kind = FINDING_CORRUPT_METADATA;
-        g_strlcpy(finding.function, name, sizeof finding.function);
+        g_strlcpy(finding.structure, name, sizeof finding.structure);
         report_damage(heap, finding, "It does not point to the group's record.");
     } else {
         finding.neighbour = follows_block ? walk->last : (struct block_record){0};

@@ -19,7 +19,7 @@ void report_bad_record(struct heap_model *heap, uint64_t address, uint16_t arena
 {
     struct finding record = {
         .kind = FINDING_CORRUPT_METADATA, .arena = arena, .address = address, .length = sizeof(uint64_t)};
-    g_strlcpy(record.function, structure, sizeof record.function);
+    g_strlcpy(record.structure, structure, sizeof record.structure);
     report_damage(heap, record, "%s", problem);
 }
 
