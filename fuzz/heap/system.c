@@ -3,6 +3,7 @@
 #include "fuzz/heap/space.h"
 #include "fuzz/require.h"
 #include "libmcheck/cache/threads.h"
+#include "libmcheck/guard/pool.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"
 #include "libmcheck/rt/os/kernel.h"
@@ -68,7 +69,8 @@ static void choose_environment(struct choices *choices)
         {NULL, "quarantine_size_mb=0", "quarantine_size_mb=1"},
         {NULL, "malloc_context_size=3", "alloc_dealloc_mismatch=1,new_delete_type_mismatch=1"},
         {NULL, "guard_side=before", "guard_align=1", "guard_align=4096"},
-        {NULL, "guard_method=mprotect", "guard_budget_mb=1", "guard_budget_mb=0"},
+        {NULL, "guard_method=mprotect", "guard_budget_mb=1", "guard_budget_mb=0", "guard_effort=100",
+         "guard_effort=0"},
         {NULL, "context_cache_mb=0", "context_cache_mb=1"},
         {NULL, "huge_pages=0", "asan_compat=1", "fail_one_in=9"},
     };
@@ -76,7 +78,8 @@ static void choose_environment(struct choices *choices)
                                      "MALLOC_TRIM_THRESHOLD_=0", "MALLOC_MMAP_MAX_=0", "MALLOC_CHECK_=5"};
     static char options[512];
     static char *variables[COUNT_OF(switches) + 2];
-    char *end = options + sprintf(options, "MCHECK_OPTIONS=level=%s", CHOOSE_FROM(choices, levels));
+    char *end =
+        options + sprintf(options, "MCHECK_OPTIONS=guard_effort=1,level=%s", CHOOSE_FROM(choices, levels));
     end += sprintf(end, ",seed=%u", choose_byte(choices));
     for (size_t i = 0; i < COUNT_OF(alternatives); i++) {
         const char *option = CHOOSE_FROM(choices, alternatives[i]);
@@ -134,6 +137,9 @@ static void become_forked_child(void)
         machine.threads[i].id = i == machine.running ? ++machine.last_id : 0;
     struct call call;
     call_enter(&call, (struct caller){0}, MOMENT_PURGE);
+    if (machine.last_id % 2 == 0)
+        pool_disarm(); /* as a parent that forks often does */
+    choice_in_forked_child();
     threads_forget_others(&call);
     call_finish(&call);
 }

@@ -3,8 +3,7 @@
 #include "libmcheck/arena/locate.h"
 #include "libmcheck/arena/mapped.h"
 #include "libmcheck/format/diagnose.h"
-#include "libmcheck/guard/guarded.h"
-#include "libmcheck/pages/guard_pages.h"
+#include "libmcheck/guard/pool.h"
 #include "libmcheck/pages/heap.h"
 #include "libmcheck/rt/os/os.h"
 
@@ -34,7 +33,7 @@ static bool is_ours(const struct place *place, const void *address)
     if (place->span && (uintptr_t)address - (uintptr_t)place->span->start >= place->span->length)
         return true; /* a mapped block's margin */
     if (place->span)
-        return place->span->kind == SPAN_GUARDED ? !guarded_is_open(place->span, address)
+        return place->span->kind == SPAN_GUARDED ? !pool_is_open(place->span, address)
                                                  : place->span->flags & SPAN_PROTECTED;
     return place->heap && (place->heap->kind == HEAP_GUARDED || !place->in_granules) &&
            (const char *)address >= (char *)place->heap + place->heap->metadata_committed;
@@ -78,17 +77,13 @@ bool access_lift(const void *address)
     struct place place;
     bool lifted = false;
     place_lock(address, &place);
-    if (place.span)
-        place.span->flags |= SPAN_LIFTED;
     if (place.span && !place.heap) {
         /* An overrun that goes on is stopped at the margin's last page, short of whatever lies beyond. */
         size_t offset = (size_t)(page - place.span->start) + MAPPED_MARGIN;
         lifted = offset > 0 && offset + root.page_size < place.span->length + 2 * MAPPED_MARGIN &&
                  os_commit(page, root.page_size);
     } else if (place.in_granules && place.heap->kind == HEAP_GUARDED) {
-        lifted = guard_lift(heap_private(place.heap)->guards_by_advice, page, root.page_size);
-        /* No span will raise this guard again, or clear what is written there. */
-        heap_private(place.heap)->guards_failed |= !place.span;
+        lifted = pool_lift(place.heap, place.span, page);
     }
     place_unlock(&place);
     return lifted;

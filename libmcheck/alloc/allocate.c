@@ -9,20 +9,28 @@
 #include "libmcheck/arena/large.h"
 #include "libmcheck/arena/mapped.h"
 #include "libmcheck/cache/threads.h"
-#include "libmcheck/guard/guarded.h"
+#include "libmcheck/guard/pool.h"
 #include "libmcheck/rt/probe.h"
 
 #include <string.h>
 
 /* calloc clears a slot this small whatever it holds.  A larger one that is zero already stays untouched. */
 #define ALWAYS_CLEARED (16 * KIB)
+/* Junk stops here in pages that are not yet resident, since a program may never touch most of a huge block.
+ */
+#define JUNK_IN_UNTOUCHED (64 * KIB)
+
+static uint32_t callers_stack(struct call *call, unsigned depth)
+{
+    return call->stack ?: (call->stack = stack_capture(call->caller, depth));
+}
 
 struct origin origin_of_block(struct call *call, const struct span *span, size_t size)
 {
     if (span->flags & SPAN_STACKS) {
         bool deeper = span->kind == SPAN_GUARDED && !settings.whole_stacks;
-        return (struct origin){
-            .stack = stack_capture(call->caller, deeper ? WHOLE_STACK_DEPTH : settings.stack_depth)};
+        return (struct origin){.stack =
+                                   callers_stack(call, deeper ? WHOLE_STACK_DEPTH : settings.stack_depth)};
     }
     if (!call->may_lock)
         return (struct origin){0};
@@ -30,6 +38,15 @@ struct origin origin_of_block(struct call *call, const struct span *span, size_t
     struct origin origin = {.site = site_allocating(&set->sites, &call->caller, size, false)};
     thread_release_set(set);
     return origin;
+}
+
+void fill_new_bytes(char *start, size_t size, bool untouched)
+{
+    size_t perturb = TUNABLE(perturb);
+    if (perturb)
+        memset(start, (uint8_t)~perturb, size);
+    else if (settings.full_checks)
+        pattern_fill(junk_pattern, start, untouched ? min_size(size, JUNK_IN_UNTOUCHED) : size);
 }
 
 static bool is_fresh(const struct span *span, size_t index)
@@ -43,11 +60,10 @@ static void *hand_out(struct span *span, size_t index, const struct request *req
     char *block = span_slot(span, index);
     bool untouched = span->flags & SPAN_ZEROED && request->size > ALWAYS_CLEARED && is_fresh(span, index);
     slot_issue(span, index, request->size, request->family, origin);
-    size_t perturb = TUNABLE(perturb);
     if (request->zeroed)
         memset(block, 0, untouched ? PATTERN_SIZE : request->size);
-    else if (perturb)
-        memset(block, (uint8_t)~perturb, request->size);
+    else
+        fill_new_bytes(block, request->size, untouched);
     return block;
 }
 
@@ -159,21 +175,40 @@ static COLD void *allocate_after_failure(struct call *call, struct arena *own, c
     return allocate_mapped(call, with_red_zone(exact.size), &exact);
 }
 
+/* This also counts the allocation, which may bring a tick. */
+static enum guard_reason reason_to_guard(struct call *call, const struct request *request)
+{
+    struct thread *thread = call->thread;
+    bool counts = !request->context && thread_has_record(thread), sampled = counts && tick_count(call);
+    if (request->guarded)
+        return GUARD_REQUESTED;
+    /* A block that keeps growing would have to be copied every time. */
+    if (!counts || request->room > request->size)
+        return GUARD_NONE;
+    if (sampled || settings.level != LEVEL_FULL)
+        return sampled ? GUARD_SAMPLED : GUARD_NONE;
+    uint32_t stack = callers_stack(call, settings.stack_depth);
+    uint64_t allocation = thread_allocations(thread);
+    return choice_wants(stack, allocation) &&
+                   choice_affords(&thread->chooser, stack, allocation, request->size)
+               ? GUARD_CHOSEN
+               : GUARD_NONE;
+}
+
 void *heap_allocate(struct call *call, const struct request *request)
 {
     if (unlikely(request->size > LARGEST_REQUEST || request->alignment > LARGEST_REQUEST))
         return NULL;
     if (unlikely(!call->may_lock))
         return request->context ? NULL : allocate_in(call, arenas_fallback(), request);
-    bool sample = !request->context && tick_count(call) && !request->guarded;
+    enum guard_reason reason = reason_to_guard(call, request);
     if (unlikely(call->failed))
         return NULL;
+    void *block =
+        unlikely(reason != GUARD_NONE)
+            ? hand_out_span(call, pool_take(call, request->size, request->alignment, reason), request)
+            : NULL;
     struct arena *arena = request->context ? arenas_for_contexts() : thread_arena(call->thread);
-    void *block = NULL;
-    if (unlikely(request->guarded || sample)) {
-        size_t room = max_size(request->size, request->room);
-        block = hand_out_span(call, guarded_take(arena, call, room, request->alignment, sample), request);
-    }
     if (!block)
         block = allocate_in(call, arena, request);
     return likely(block || call->failed) ? block : allocate_after_failure(call, arena, request);

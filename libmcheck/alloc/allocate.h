@@ -21,3 +21,7 @@ void *heap_allocate(struct call *call, const struct request *request);
 
 /* Where a call came from, in the form that this span keeps.  The thread holds no set. */
 struct origin origin_of_block(struct call *call, const struct span *span, size_t size);
+
+/* Writes what the program finds in bytes that it has not yet written.  They may be `untouched`: not resident.
+ */
+void fill_new_bytes(char *start, size_t size, bool untouched);

@@ -27,9 +27,9 @@ HOT_INLINE bool hot_chunks_hold(const char *start, const char *end)
     return vector_equal(differences, (vector){0});
 }
 
-HOT_INLINE void hot_fill_chunks(char *start, const char *end)
+HOT_INLINE void hot_fill_chunks(char *start, const char *end, vector pattern)
 {
-    for (vector pattern = hot_pattern(); start < end; start += PATTERN_SIZE)
+    for (; start < end; start += PATTERN_SIZE)
         vector_store(start, pattern);
 }
 
@@ -98,7 +98,12 @@ HOT_INLINE void *hot_issue(enum level level, struct cached_slot slot, size_t slo
     } else {
         /* The poison of a slot that has been freed serves as the canary. */
         if (word_is_free_as(word_load(slot.word), FREE_FRESH))
-            hot_fill_chunks(canary, slot.address + slot_size - FULL_FENCE);
+            hot_fill_chunks(canary, slot.address + slot_size - FULL_FENCE, hot_pattern());
+        __atomic_store_n(slot.word, word_make(SLOT_BUSY, 0, 0, 0), __ATOMIC_RELAXED);
+        __atomic_thread_fence(__ATOMIC_RELEASE); /* as in slot_issue */
+        vector junk = vector_load(junk_pattern);
+        hot_fill_chunks(slot.address, canary, junk);
+        vector_store(canary, vector_splice(junk, hot_pattern(), size % PATTERN_SIZE));
         const struct span *span = page_map_span_of(slot.address);
         struct slot_detail *detail = &span->details[slot.word - span->words];
         __builtin_prefetch(detail + CACHE_LINE / sizeof *detail, 1);
@@ -115,6 +120,8 @@ HOT_INLINE void *hot_take(enum level level, struct thread *thread, struct magazi
 {
     struct cached_slot slot = magazine_peek(magazine);
     size_t slot_size = magazine->slot_size;
+    if (level == LEVEL_FULL && choice_wants(origin.stack, thread_allocations(thread) + 1))
+        return NULL;
     if (unlikely(!hot_poison_holds(level, slot, slot_size)) || unlikely(--thread->countdown < 0))
         return NULL;
     magazine_drop_top(magazine);
@@ -180,7 +187,7 @@ HOT_INLINE bool hot_give(enum level level, struct set *set, const struct block *
     if (level == LEVEL_FAST) {
         vector_store(slot.address, hot_pattern());
     } else {
-        hot_fill_chunks(slot.address, slot.address + span->slot_size - FULL_FENCE);
+        hot_fill_chunks(slot.address, slot.address + span->slot_size - FULL_FENCE, hot_pattern());
         __atomic_store_n(&span->details[block->index].freed_at, origin.stack,
                          __ATOMIC_RELAXED); /* the word publishes it */
     }

@@ -4,7 +4,7 @@
 #include "libmcheck/arena/mapped.h"
 #include "libmcheck/arena/purge.h"
 #include "libmcheck/cache/threads.h"
-#include "libmcheck/guard/guarded.h"
+#include "libmcheck/guard/pool.h"
 #include "libmcheck/pages/trim.h"
 #include "libmcheck/rt/os/clock.h"
 
@@ -188,11 +188,11 @@ bool idle_give_back_all(struct call *call, size_t pad, bool desperate)
     if (desperate)
         quarantine_empty(call);
     bool gave = mapped_evict(call, 0, 0, 0);
-    if (desperate)
+    if (desperate) {
         mapped_unreserve_all();
+        pool_forget_freed(call);
+    }
     for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena)) {
-        if (desperate)
-            guarded_forget_freed(arena, call);
         arena_lock(arena);
         gave |= give_back(arena, call, 0, pad, true);
         if (pad == 0)

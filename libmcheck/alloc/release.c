@@ -7,7 +7,7 @@
 #include "libmcheck/arena/damage.h"
 #include "libmcheck/arena/mapped.h"
 #include "libmcheck/cache/threads.h"
-#include "libmcheck/guard/guarded.h"
+#include "libmcheck/guard/pool.h"
 #include "libmcheck/pages/settings.h"
 
 static void check_pairing(struct call *call, const struct block *block, enum family family, size_t given_size)
@@ -107,5 +107,5 @@ void heap_release(struct call *call, void *pointer, enum family family, size_t g
     else if (span->kind == SPAN_MAPPED)
         mapped_release(call, &block, origin, idle_may_cache(span) && !call->failed);
     else
-        guarded_release(call, &block, origin);
+        pool_release(call, &block, origin);
 }

@@ -15,11 +15,22 @@
 /* A slot's detail holds its slack in 32 bits. */
 #define MOST_SPARE_ROOM GIB
 
+/* A guarded block moves every time, so growing one by small steps takes quadratic time.  Once a process has
+ * copied this much that way, such blocks go without a guard. */
+#define COPIED_FOR_GUARDS (256 * MIB)
+
+static bool may_copy_again(size_t size)
+{
+    static size_t copied; /* relaxed: it need not be exact */
+    return __atomic_load_n(&copied, __ATOMIC_RELAXED) < COPIED_FOR_GUARDS &&
+           __atomic_add_fetch(&copied, size, __ATOMIC_RELAXED);
+}
+
 static bool must_move(const struct block *block, size_t size)
 {
     const struct span *span = block->span;
     return (span->heap && heap_is_corrupt(span->heap)) || span->flags & SPAN_ALTERED ||
-           (span->flags & SPAN_FULL_CHECKS && size <= ALWAYS_MOVED) ||
+           span->kind == SPAN_GUARDED || (span->flags & SPAN_FULL_CHECKS && size <= ALWAYS_MOVED) ||
            (settings.check_family && word_variant(block->word) != FAMILY_MALLOC);
 }
 
@@ -45,14 +56,12 @@ static void *resize_claimed(struct call *call, const struct block *block, size_t
         return NULL;
     }
     char *address = span_slot(span, block->index);
-    size_t perturb = TUNABLE(perturb);
-    if (perturb && size > block->size)
-        memset(address + block->size, (uint8_t)~perturb, size - block->size);
+    fill_new_bytes(address + block->size, excess_over(size, block->size), !span->heap);
     slot_issue(span, block->index, size, FAMILY_MALLOC, origin_of_block(call, span, size));
     return address;
 }
 
-struct resizing heap_resize(struct call *call, void *pointer, size_t size)
+struct resizing heap_resize(struct call *call, void *pointer, size_t size, bool guarded)
 {
     struct block block;
     if (!block_find(pointer, false, &block) || !block_claim(&block)) {
@@ -62,7 +71,6 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size)
     const struct span *span = block.span;
     struct resizing outcome = {
         .is_a_block = true,
-        .was_guarded = span->kind == SPAN_GUARDED && !(span->flags & SPAN_SAMPLED),
         .context = span->context != 0 ? contexts_by_number(span->context) : NULL,
         .old_size = block.size,
         .room = size,
@@ -71,7 +79,9 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size)
         !block_canaries_hold(&block) && damage_examine(call, span, block.index, block.word, call->moment);
     if (size <= LARGEST_REQUEST && !(span->flags & SPAN_FULL_CHECKS && size <= ALWAYS_MOVED))
         outcome.room = min_size(resize_room(block.size, size), size + MOST_SPARE_ROOM);
-    if (damaged || size > LARGEST_REQUEST || !call->may_lock || must_move(&block, size))
+    outcome.guarded =
+        (guarded || span->flags & SPAN_REQUESTED) && (outcome.room == size || may_copy_again(size));
+    if (damaged || outcome.guarded || size > LARGEST_REQUEST || !call->may_lock || must_move(&block, size))
         word_publish(&block.span->words[block.index], block.word);
     else
         outcome.resized = resize_claimed(call, &block, size, outcome.room);

@@ -2,6 +2,7 @@
 
 #include "libmcheck/arena/arenas.h"
 #include "libmcheck/cache/set.h"
+#include "libmcheck/guard/choice.h"
 
 void heap_start(const struct settings *chosen, uint64_t random)
 {
@@ -11,4 +12,5 @@ void heap_start(const struct settings *chosen, uint64_t random)
     size_classes_start(span_step());
     arenas_start();
     sets_start();
+    choice_start(random);
 }

@@ -1,4 +1,4 @@
-/* Brings the heap up.  It asks the kernel for no memory, and so cannot fail. */
+/* Brings the heap up.  It needs no memory from the kernel, and so cannot fail. */
 #pragma once
 
 #include "libmcheck/pages/settings.h"

@@ -24,11 +24,8 @@ static void add_heap(const struct heap *heap, struct arena_statistics *totals)
         at = bitmap_next(heap->dirty_map, at, limit, false);
 }
 
-void statistics_add_arena(struct arena *arena, struct arena_statistics *totals)
+static void add_arena(struct arena *arena, struct arena_statistics *totals)
 {
-    struct call call;
-    if (!call_enter(&call, (struct caller){0}, MOMENT_VERIFY))
-        return;
     arena_lock(arena);
     size_t held = arena->dirty_bytes - arena->empty[HEAP_GUARDED].bytes;
     for (unsigned kind = 0; kind < HEAP_KINDS; kind++) {
@@ -52,6 +49,16 @@ void statistics_add_arena(struct arena *arena, struct arena_statistics *totals)
     totals->threads += __atomic_load_n(&arena->record.threads, __ATOMIC_RELAXED);
     totals->corrupt |= arena_is_corrupt(arena);
     arena_unlock(arena);
+}
+
+void statistics_add_arena(struct arena *arena, struct arena_statistics *totals)
+{
+    struct call call;
+    if (arena->record.id == POOL_ARENA || !call_enter(&call, (struct caller){0}, MOMENT_VERIFY))
+        return;
+    add_arena(arena, totals);
+    if (arena == arenas_first() && arenas_by_id(POOL_ARENA))
+        add_arena(arenas_pool(), totals);
     call_leave(&call);
 }
 

@@ -22,7 +22,7 @@ struct heap_statistics {
     struct mapped_totals mapped;
 };
 
-/* Adds an arena's accounts to `totals`. */
+/* Adds an arena's accounts to `totals`.  The pool of guarded blocks counts as part of the first arena. */
 void statistics_add_arena(struct arena *arena, struct arena_statistics *totals);
 
 void statistics_of_heap(struct heap_statistics *statistics);

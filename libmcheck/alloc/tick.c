@@ -11,14 +11,14 @@ static NOINLINE bool tick(struct call *call)
     struct thread *thread = call->thread;
     uint32_t now = clock_milliseconds();
     uint64_t allocation = thread->ticks_at + 1, since_last = allocation - thread->ticked_at;
-    bool sample = sampler_picks(&thread->sampler, allocation);
+    bool sample = choice_samples(&thread->chooser, allocation);
 
     /* The more often a thread allocates, the less often it needs to look at the clock. */
     bool busy = now - thread->last_tick < PERIOD_MILLISECONDS / 16;
     thread->interval =
         (uint32_t)clamp_size(busy ? 2 * thread->interval : 0, SHORTEST_INTERVAL, LONGEST_INTERVAL);
     thread->last_tick = now;
-    thread->countdown = (int32_t)min_size(thread->interval, thread->sampler.next - allocation - 1);
+    thread->countdown = (int32_t)min_size(thread->interval, thread->chooser.next_sample - allocation - 1);
     thread->ticked_at = allocation;
     thread->ticks_at = allocation + (uint64_t)thread->countdown;
     idle_at_tick(call, now, since_last);
@@ -27,5 +27,5 @@ static NOINLINE bool tick(struct call *call)
 
 bool tick_count(struct call *call)
 {
-    return thread_has_record(call->thread) && --call->thread->countdown < 0 && tick(call);
+    return --call->thread->countdown < 0 && tick(call);
 }

@@ -4,5 +4,6 @@
 
 #include "libmcheck/arena/call.h"
 
-/* Counts one allocation on the slow path.  Returns whether it is to be a sample. */
+/* Counts one allocation on the slow path, by a thread that has a record.  Returns whether it is to be a
+ * sample. */
 bool tick_count(struct call *call);

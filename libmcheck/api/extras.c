@@ -106,6 +106,12 @@ static void drain_to_stream(void *stream, const char *bytes, size_t size)
     ((struct text){                   \
         .buffer = (array), .capacity = sizeof(array), .drain = drain_to_stream, .context = (stream)})
 
+static struct arena *next_listed(const struct arena *arena)
+{
+    struct arena *next = arenas_next(arena);
+    return next && next->record.id == POOL_ARENA ? arenas_next(next) : next;
+}
+
 static void print_usage(struct text *text, size_t system, size_t in_use)
 {
     text_format(text, "system bytes     = %10zu\nin use bytes     = %10zu\n", system, in_use);
@@ -122,7 +128,7 @@ void mcheck_print_statistics(void)
     struct heap_statistics heap;
     process_start();
     statistics_of_heap(&heap);
-    for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena)) {
+    for (struct arena *arena = arenas_first(); arena; arena = next_listed(arena)) {
         struct arena_statistics own = {0};
         statistics_add_arena(arena, &own);
         text_format(&text, "Arena %u:\n", arena->record.id);
@@ -183,7 +189,7 @@ int mcheck_write_information(int flags, FILE *stream)
     process_start();
     statistics_of_heap(&heap);
     text_add(&text, "<malloc version=\"1\">\n");
-    for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
+    for (struct arena *arena = arenas_first(); arena; arena = next_listed(arena))
         write_arena(&text, arena);
     heap.arenas.held += heap.mapped.cached_bytes;
     heap.arenas.peak = max_size(heap.arenas.peak, heap.arenas.held);

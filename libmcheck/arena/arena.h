@@ -61,7 +61,7 @@ static inline bool arena_is_corrupt(const struct arena *arena)
 
 static inline bool arena_serves_malloc(const struct arena *arena)
 {
-    return !arena->serves_contexts && !arena_is_corrupt(arena);
+    return !arena->serves_contexts && arena->record.id != POOL_ARENA && !arena_is_corrupt(arena);
 }
 
 /* Free memory that could go back to the kernel.  Under the lock. */

@@ -13,12 +13,12 @@ static struct lock table_lock;
 static unsigned count, context_arenas;
 static struct arena *context_arena;
 
-/* These two exist even when no memory can be had. */
-static struct arena first_arena, fallback_arena;
+/* These exist even when no memory can be had. */
+static struct arena first_arena, pool_arena = {.record.id = POOL_ARENA},
+                                 fallback_arena = {.record.id = FALLBACK_ARENA};
 
 static void publish(struct arena *arena, unsigned id)
 {
-    arena->record.id = id;
     __atomic_store_n(&root.arenas[id], &arena->record, __ATOMIC_RELEASE);
 }
 
@@ -28,6 +28,7 @@ static struct arena *add_arena(bool serves_contexts)
     if (!arena)
         return NULL;
     arena->serves_contexts = serves_contexts;
+    arena->record.id = count;
     publish(arena, count);
     __atomic_store_n(&count, count + 1, __ATOMIC_RELAXED);
     PROBE(arena_new, arena->record.id);
@@ -48,8 +49,7 @@ struct arena *arenas_next(const struct arena *arena)
 {
     if (arena == &fallback_arena)
         return NULL;
-    struct arena *next = arenas_by_id(arena->record.id + 1);
-    return next ? next : arenas_by_id(FALLBACK_ARENA);
+    return arenas_by_id(arena->record.id + 1) ?: (arena != &pool_arena ? arenas_by_id(POOL_ARENA) : NULL) ?: arenas_by_id(FALLBACK_ARENA);
 }
 
 unsigned arenas_count(void)
@@ -61,8 +61,8 @@ static bool may_add_arena(size_t healthy)
 {
     size_t limit = TUNABLE(arena_max);
     if (limit != AUTOMATIC)
-        return count - context_arenas < limit && count < MAX_ARENAS;
-    limit = min_size((size_t)settings.cpus * ARENAS_PER_CPU, MAX_ARENAS - REPLACEMENTS);
+        return count - context_arenas < limit && count < POOL_ARENA;
+    limit = min_size((size_t)settings.cpus * ARENAS_PER_CPU, POOL_ARENA - REPLACEMENTS);
     return healthy < limit && count < limit + REPLACEMENTS;
 }
 
@@ -72,6 +72,13 @@ struct arena *arenas_fallback(void)
         publish(&fallback_arena, FALLBACK_ARENA);
     PROBE(mmap_fallback, 0);
     return &fallback_arena;
+}
+
+struct arena *arenas_pool(void)
+{
+    if (unlikely(!arenas_by_id(POOL_ARENA)))
+        publish(&pool_arena, POOL_ARENA);
+    return &pool_arena;
 }
 
 static struct arena *choose(void)
@@ -131,7 +138,7 @@ struct arena *arenas_for_contexts(void)
     lock(&table_lock, RANK_ARENAS);
     arena = context_arena;
     if (!arena || arena_is_corrupt(arena)) {
-        arena = context_arenas < REPLACEMENTS / 2 && count < MAX_ARENAS ? add_arena(true) : NULL;
+        arena = context_arenas < REPLACEMENTS / 2 && count < POOL_ARENA ? add_arena(true) : NULL;
         context_arenas += arena != NULL;
         __atomic_store_n(&context_arena, arena, __ATOMIC_RELEASE);
     }
@@ -144,12 +151,14 @@ void arenas_lock_all(void)
     lock(&table_lock, RANK_ARENAS);
     for (unsigned id = 0; id < count; id++)
         lock_another(&arenas_by_id(id)->lock, RANK_ARENA);
+    lock_another(&pool_arena.lock, RANK_ARENA);
     arena_lock_fallback(&fallback_arena);
 }
 
 void arenas_unlock_all(void)
 {
     arena_unlock_fallback(&fallback_arena);
+    arena_unlock(&pool_arena);
     for (unsigned id = 0; id < count; id++)
         arena_unlock(arenas_by_id(id));
     unlock(&table_lock, RANK_ARENAS);

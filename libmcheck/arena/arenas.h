@@ -13,11 +13,11 @@ static inline struct arena *arenas_by_id(unsigned id)
     return (struct arena *)__atomic_load_n(&root.arenas[id], __ATOMIC_ACQUIRE);
 }
 
-/* In order of id; the fallback arena comes last. */
+/* In order of id; the pool's arena and the fallback arena come last, once they are in use. */
 struct arena *arenas_first(void);
 struct arena *arenas_next(const struct arena *arena);
 
-/* Not counting the fallback arena. */
+/* Not counting those two. */
 unsigned arenas_count(void);
 
 /* Picks an arena for one more thread: a healthy one that has none, else a new one, else the least crowded.
@@ -27,6 +27,9 @@ void arenas_detach(struct arena *arena);
 
 /* The arena whose heaps are small mappings, each of which can be marked corrupt alone.  It takes no lock. */
 struct arena *arenas_fallback(void);
+
+/* The arena that holds the guarded blocks of every thread.  They share no page, so it is never corrupt. */
+struct arena *arenas_pool(void);
 
 /* Some arena that is not corrupt, for a thread that cannot attach. */
 struct arena *arenas_any_healthy(void);

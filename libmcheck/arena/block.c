@@ -81,8 +81,8 @@ COLD bool block_renew_pages(const struct block *block)
 {
     struct span *span = block->span;
     bool shares_pages = span->kind == SPAN_SLOTS;
-    uintptr_t start =
-        shares_pages ? align_up((uintptr_t)block->address, root.page_size) : (uintptr_t)span->start;
+    uintptr_t start = shares_pages ? align_up((uintptr_t)block->address, root.page_size)
+                                   : align_down((uintptr_t)span->base - span->lead, root.page_size);
     uintptr_t end = align_down((uintptr_t)block->address + span->slot_size, root.page_size);
     if (start < end && !os_renew((void *)start, end - start))
         return false;

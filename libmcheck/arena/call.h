@@ -11,8 +11,9 @@ struct call {
     struct caller caller;
     struct thread *thread;
     enum moment moment;
-    bool nested;   /* in another call of the same thread, which a signal handler has interrupted */
-    bool may_lock; /* false if that other call may hold a lock */
+    uint32_t stack; /* the caller's, once it has been captured; else 0 */
+    bool nested;    /* in another call of the same thread, which a signal handler has interrupted */
+    bool may_lock;  /* false if that other call may hold a lock */
     bool failed;
     bool cached_a_mapping;
     /* Spans have become empty in some of the arenas whose ids lie in this range, which may be empty. */

@@ -147,12 +147,6 @@ static void give_granules(struct arena *arena, struct heap *heap, const char *st
     arena->span_bytes[heap->kind] -= length;
 }
 
-void granules_cancel(struct arena *arena, const struct span_room *room, const struct span_plan *plan)
-{
-    records_free(room->heap, room->record, span_plan_record_size(plan));
-    give_granules(arena, room->heap, plan->start, plan->length);
-}
-
 /* Returns false if a damaged slot has been retired, so that the span must stay. */
 static bool verify_empty(struct arena *arena, struct call *call, struct span *span)
 {
@@ -174,7 +168,7 @@ static bool verify_empty(struct arena *arena, struct call *call, struct span *sp
 void granules_dissolve_span(struct arena *arena, struct call *call, struct span *span)
 {
     arena_remove_empty(arena, span);
-    if (span->kind != SPAN_GUARDED && !verify_empty(arena, call, span)) {
+    if (!(span->flags & SPAN_PROTECTED) && !verify_empty(arena, call, span)) {
         span->context = 0; /* its other slots may now serve malloc, and must not be freed into a context */
         if (span->free_count > 0 && !heap_is_corrupt(span->heap))
             span_ring_append(&arena->classes[span->size_class].partial, span);

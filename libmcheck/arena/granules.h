@@ -21,9 +21,6 @@ bool granules_reserve(struct arena *arena, struct call *call, enum heap_kind kin
 /* Makes the span, and shows it to the page map and to readers. */
 struct span *granules_make_span(const struct span_room *room, const struct span_plan *plan);
 
-/* Gives up room that did not become a span. */
-void granules_cancel(struct arena *arena, const struct span_room *room, const struct span_plan *plan);
-
 /* Verifies an empty span's poison, and frees its granules.  If it is damaged `call` fails, and the span may
  * stay; either way it is no longer among the empty ones.  `call` must not have failed already. */
 void granules_dissolve_span(struct arena *arena, struct call *call, struct span *span);

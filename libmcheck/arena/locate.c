@@ -54,7 +54,7 @@ unsigned place_mark_corrupt(const void *address)
 {
     struct place place;
     place_lock(address, &place);
-    struct arena *arena = place.arena;
+    struct arena *arena = place.arena && place.arena->record.id != POOL_ARENA ? place.arena : NULL;
     if (arena && arena->record.id == FALLBACK_ARENA) {
         __atomic_store_n(&place.heap->corrupt, true, __ATOMIC_RELAXED);
     } else if (arena) {

@@ -18,5 +18,5 @@ void place_unlock(struct place *place);
 struct span *place_nearest_span(const struct place *place, const void *address);
 
 /* Marks corrupt the arena that holds the address; in the fallback arena, only that heap.  Returns the
- * arena's id, or NO_ARENA if the address is in none. */
+ * arena's id, or NO_ARENA if the address is in none or in the pool. */
 unsigned place_mark_corrupt(const void *address);

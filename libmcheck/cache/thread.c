@@ -19,6 +19,7 @@ bool call_enter(struct call *call, struct caller caller, enum moment moment)
     /* Field by field: an initialiser would clear the finding on every call. */
     call->caller = caller;
     call->moment = moment;
+    call->stack = 0;
     call->failed = call->cached_a_mapping = false;
     call->first_emptied = NO_ARENA;
     call->last_emptied = 0;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "libmcheck/cache/set.h"
-#include "libmcheck/guard/sample.h"
+#include "libmcheck/guard/choice.h"
 #include "libmcheck/rt/os/deferral.h"
 
 struct thread {
@@ -23,7 +23,7 @@ struct thread {
     uint64_t ticked_at, ticks_at;
     uint32_t interval;               /* between ticks, in allocations */
     uint32_t last_tick, last_period; /* in milliseconds */
-    struct sampler sampler;
+    struct chooser chooser;
 } __attribute__((aligned(CACHE_LINE)));
 
 /* These two are shared by all the threads that have no record: before their first call, and after their exit
@@ -35,6 +35,12 @@ extern HIDDEN _Thread_local struct thread *current_thread;
 static inline bool thread_has_record(const struct thread *thread)
 {
     return thread != &new_thread && thread != &departed_thread;
+}
+
+/* How many allocations the thread has made. */
+HOT_INLINE uint64_t thread_allocations(const struct thread *thread)
+{
+    return thread->ticks_at - (uint64_t)(int64_t)thread->countdown;
 }
 
 /* False if the thread is inside already: a signal handler has interrupted it there. */

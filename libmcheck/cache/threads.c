@@ -171,7 +171,7 @@ bool thread_attach(struct call *call, uint64_t seed)
             .inside = true,
             .process = os_process_id(),
             .calls = attached++ == 0 ? CALLS_TO_BE_BUSY : 0,
-            .sampler.random = seed,
+            .chooser.random = seed,
         };
         join_arena(thread, arenas_attach());
         current_thread = call->thread = thread;

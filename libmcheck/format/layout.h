@@ -19,6 +19,7 @@ enum {
     MAX_SPAN_SLOTS = 1 << 12,
     MAX_ARENAS = 256,
     FALLBACK_ARENA = MAX_ARENAS, /* its heaps are the mappings that serve when no arena can */
+    POOL_ARENA = MAX_ARENAS - 1, /* its heaps are the pool of guarded blocks */
     MAX_FINDINGS = 1024,
 };
 
@@ -48,6 +49,7 @@ enum span_flag {
     SPAN_EVIDENCE = 1 << 6,    /* it has a retired slot */
     SPAN_ALTERED = 1 << 7,     /* the program has protected or advised some of its pages */
     SPAN_NO_CANARIES = 1 << 8, /* and so has hidden or wiped those of its one block */
+    SPAN_REQUESTED = 1 << 9,   /* guarded because an option said so */
 };
 
 struct span {

@@ -44,3 +44,14 @@ static inline void pattern_fill(const uint8_t *pattern, char *start, size_t size
     for (; start < end; start++)
         *start = (char)pattern[(uintptr_t)start % PATTERN_SIZE];
 }
+
+/* Never 0, 0xff or ASCII, which are what programs most often write.  Read as a pointer, eight of these are
+ * not a valid address. */
+enum { LOWEST_PATTERN_BYTE = 0x80, PATTERN_BYTES = 0xff - LOWEST_PATTERN_BYTE };
+
+/* What new blocks hold above the fast level.  It differs from the canary in every byte. */
+static inline void pattern_junk(const uint8_t *canary, uint8_t junk[PATTERN_SIZE])
+{
+    for (size_t i = 0; i < PATTERN_SIZE; i++)
+        junk[i] = (uint8_t)(LOWEST_PATTERN_BYTE + (canary[i] + PATTERN_BYTES / 2) % PATTERN_BYTES);
+}

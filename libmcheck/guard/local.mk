@@ -1,3 +1,3 @@
 HEAP_SOURCES += \
-	libmcheck/guard/guarded.c libmcheck/guard/guarded.h \
-	libmcheck/guard/sample.c libmcheck/guard/sample.h
+	libmcheck/guard/choice.c libmcheck/guard/choice.h \
+	libmcheck/guard/pool.c libmcheck/guard/pool.h

@@ -14,6 +14,7 @@
 enum { LARGEST_PAGE = 64 << 10, BAD_OPTIONS_STATUS = 1 };
 
 static const char *const level_names[] = {"fast", "full", "guard", NULL};
+static const char *const format_names[] = {"text", "json", NULL};
 static const char *const side_names[] = {"after", "before", NULL};
 static const char *const method_names[] = {"auto", "mprotect", NULL};
 
@@ -107,6 +108,7 @@ struct settings options_to_settings(const struct options *values, enum level lev
     chosen.guard_before = values->guard_side;
     chosen.guard_by_protection |= values->guard_method;
     chosen.context_cache = values->context_cache_mb * MIB;
+    chosen.guard_effort = values->guard_effort;
     chosen.guard_alignment = values->guard_align;
     chosen.guard_budget = values->guard_budget_mb * MIB;
     /* Suppressions name frames as far up as LeakSanitizer's stacks go. */

@@ -21,15 +21,16 @@ bool guard_advice_works(void)
 
 bool guard_prepare(bool by_advice, char *start, size_t length)
 {
-    return !by_advice || (guard_raise(true, start, length) && os_commit(start, length));
+    return by_advice ? guard_raise(true, start, length) && os_commit(start, length)
+                     : os_prepare_to_split(start, length);
 }
 
 bool guard_raise(bool by_advice, char *start, size_t length)
 {
-    return by_advice ? os_advise(start, length, MADV_GUARD_INSTALL) : os_decommit(start, length);
+    return by_advice ? os_advise(start, length, MADV_GUARD_INSTALL) : os_close_pages(start, length);
 }
 
 bool guard_lift(bool by_advice, char *start, size_t length)
 {
-    return by_advice ? os_advise(start, length, MADV_GUARD_REMOVE) : os_commit(start, length);
+    return by_advice ? os_advise(start, length, MADV_GUARD_REMOVE) : os_open_pages(start, length);
 }

@@ -16,7 +16,8 @@ struct heap_private {
     size_t no_free_run, no_dirty_run;
     size_t huge_from;      /* granules from here to `committed` may be in huge pages */
     bool guards_by_advice; /* in a guarded heap: MADV_GUARD_INSTALL, not protection */
-    bool guards_failed;    /* a guard could not be raised, so the heap takes no new blocks */
+    bool guards_failed;    /* the heap takes no new blocks, since its guards can no longer be relied on */
+    bool is_disarmed;      /* they have all been lifted */
 
     /* The area for span records, measured in cache lines: see records.c. */
     char *records;

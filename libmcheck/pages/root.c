@@ -1,25 +1,24 @@
 #include "libmcheck/pages/root.h"
 
+#include "libmcheck/format/pattern.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/random.h"
 #include "libmcheck/rt/unwind/stack.h"
 
-/* Never 0, 0xff or ASCII, which are what programs most often write.  Read as a pointer, eight of these are
- * not a valid address. */
-enum { LOWEST_CANARY = 0x80, HIGHEST_CANARY = 0xfe };
-
 struct root root __attribute__((aligned(CACHE_LINE)));
 
+uint8_t junk_pattern[PATTERN_SIZE];
 static struct site sites[SITES];
 
 void root_start(uint64_t random)
 {
     for (size_t i = 0; i < PATTERN_SIZE; i++) {
-        uint8_t byte = (uint8_t)(LOWEST_CANARY + random_below(&random, HIGHEST_CANARY - LOWEST_CANARY + 1));
+        uint8_t byte = (uint8_t)(LOWEST_PATTERN_BYTE + random_below(&random, PATTERN_BYTES));
         root.patterns.canary[i] = byte;
         root.patterns.poison[i] = settings.perturb ? (uint8_t)settings.perturb : byte;
     }
+    pattern_junk(root.patterns.canary, junk_pattern);
     root.version = FORMAT_VERSION;
     root.level = settings.level;
     root.self = &root;

@@ -4,6 +4,7 @@
 #include "libmcheck/format/view.h"
 
 extern HIDDEN struct root root;
+extern HIDDEN uint8_t junk_pattern[PATTERN_SIZE]; /* see pattern_junk */
 
 /* Chooses the patterns.  The root is what a reader looks for, so this comes last in start-up. */
 void root_start(uint64_t random);

@@ -25,6 +25,7 @@ struct settings settings_of_level(enum level level)
         .quarantine_bytes = debugging ? min_size(8 * MIB, address_limit / 32) : 0,
         .context_cache = 4 * MIB,
         .guard_alignment = MIN_ALIGNMENT,
+        .guard_effort = 100,
         .guard_budget = GIB,
         .sample_rate = debugging ? 0 : SAMPLE_RATE,
         .sample_spacing = SAMPLE_SPACING,

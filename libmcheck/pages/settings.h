@@ -25,6 +25,7 @@ struct settings {
     unsigned cpus;
     size_t context_cache; /* idle bytes that memory contexts may keep */
     size_t guard_alignment;
+    size_t guard_effort;     /* of the full level, in percent */
     size_t sample_rate;      /* one block in this many is guarded; 0 for none */
     uint32_t sample_spacing; /* but none within this many milliseconds of the last */
 

@@ -40,6 +40,7 @@ static NOINLINE void prepare(void)
         signals_restore(mask);
         return;
     }
+    choice_before_fork();
     /* libc takes this lock after us.  Its holder may be waiting for a stream whose user is in malloc. */
     _IO_list_lock();
     leaks_before_fork();
@@ -81,6 +82,7 @@ static void in_child(void)
         _IO_list_resetlock();
     }
     process_after_fork();
+    choice_in_forked_child();
     report_after_fork();
     selection_after_fork();
     journal_after_fork();

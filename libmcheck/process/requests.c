@@ -2,7 +2,7 @@
 
 #include "libmcheck/alloc/access.h"
 #include "libmcheck/alloc/resize.h"
-#include "libmcheck/guard/guarded.h"
+#include "libmcheck/guard/pool.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/process/checks.h"
 #include "libmcheck/process/mismatch.h"
@@ -31,16 +31,19 @@ static void prepare(const struct caller *caller)
 static COLD void mention_guard_budget(void)
 {
     static bool mentioned;
-    if (guarded_budget_was_reached() && !__atomic_exchange_n(&mentioned, true, __ATOMIC_RELAXED))
+    if (pool_has_refused() && !__atomic_exchange_n(&mentioned, true, __ATOMIC_RELAXED))
         report_notice(
             "guard pages have reached their budget of memory (guard_budget_mb), mappings or address "
             "space; while that lasts, new blocks get the other checks only");
 }
 
+static bool guard_is_requested(const struct caller *caller)
+{
+    return settings.level == LEVEL_GUARD || (unlikely(selection_is_active) && selection_guards(caller));
+}
+
 static void *allocate(struct request *request, const struct caller *caller, enum moment moment)
 {
-    request->guarded |=
-        settings.level == LEVEL_GUARD || (unlikely(selection_is_active) && selection_guards(caller));
     struct call call;
     void *block;
     do {
@@ -56,6 +59,7 @@ static void *allocate(struct request *request, const struct caller *caller, enum
 void *request_allocation(struct request *request, const struct caller *caller)
 {
     prepare(caller);
+    request->guarded = guard_is_requested(caller);
     void *block = unlikely(selection_is_active) && selection_fails(caller)
                       ? NULL
                       : allocate(request, caller, MOMENT_MALLOC);
@@ -84,7 +88,7 @@ void *request_reallocation(void *pointer, size_t size, const struct caller *call
     if (unlikely(selection_is_active) && selection_fails(caller))
         return out_of_memory();
     call_enter(&call, *caller, MOMENT_REALLOC);
-    struct resizing outcome = heap_resize(&call, pointer, size);
+    struct resizing outcome = heap_resize(&call, pointer, size, guard_is_requested(caller));
     call_finish(&call);
     if (outcome.resized)
         return outcome.resized;
@@ -95,7 +99,7 @@ void *request_reallocation(void *pointer, size_t size, const struct caller *call
     struct request request = {.size = size,
                               .room = outcome.room,
                               .context = call.may_lock ? outcome.context : NULL,
-                              .guarded = outcome.was_guarded};
+                              .guarded = outcome.guarded};
     void *moved = allocate(&request, caller, MOMENT_REALLOC);
     if (!moved)
         return out_of_memory();

@@ -1,5 +1,5 @@
 /* What ThreadSanitizer must be told about the heap, in the build of races.c that it watches. */
-#include "libmcheck/api/rival.h"
+#include "libmcheck/api/other_allocator.h"
 #include "libmcheck/rt/os/kernel.h"
 
 #include <errno.h>

@@ -44,6 +44,10 @@ bool os_commit(void *start, size_t length);
 
 /* Turns pages back into a reservation, which also gives back their commit charge. */
 bool os_decommit(void *start, size_t length);
+/* For a reservation in which single pages will be opened and closed: readies it, and closes some of it again,
+ * which discards their bytes.  Both leave it inaccessible, but part of a core. */
+bool os_prepare_to_split(void *start, size_t length);
+bool os_close_pages(void *start, size_t length);
 
 /* Gives back the pages, which stay accessible and read as zero.  Fails on locked memory. */
 bool os_purge(void *start, size_t length);

@@ -111,17 +111,41 @@ bool os_commit(void *start, size_t length)
     return true;
 }
 
-bool os_decommit(void *start, size_t length)
+static bool replace_by_inaccessible(void *start, size_t length, int flags)
 {
     /* The new mapping starts out locked, and is counted before the old one goes. */
     if (os_locks_new_memory())
         KERNEL(munlock, start, length);
-    if (!map(start, length, PROT_NONE, MAP_FIXED))
+    if (!map(start, length, PROT_NONE, MAP_FIXED | flags))
         return false;
     if (os_locks_new_memory())
         KERNEL(munlock, start, length);
+    return true;
+}
+
+bool os_decommit(void *start, size_t length)
+{
+    if (!replace_by_inaccessible(start, length, 0))
+        return false;
     os_leave_out_of_cores(start, length);
     return true;
+}
+
+bool os_close_pages(void *start, size_t length)
+{
+    return replace_by_inaccessible(start, length, MAP_NORESERVE);
+}
+
+bool os_prepare_to_split(void *start, size_t length)
+{
+    if (!os_close_pages(start, length))
+        return false;
+    /* The kernel joins neighbouring mappings only if they agree in being charged for, and share the record
+     * that it makes at the first write.  So none is charged for, and the first write comes now. */
+    if (!os_protect(start, length, PROT_READ | PROT_WRITE))
+        return true;
+    *(volatile char *)start = 0;
+    return os_protect(start, length, PROT_NONE);
 }
 
 bool os_purge(void *start, size_t length)

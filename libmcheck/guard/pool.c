@@ -1,0 +1,257 @@
+#include "libmcheck/guard/pool.h"
+
+#include "libmcheck/arena/arenas.h"
+#include "libmcheck/arena/granules.h"
+#include "libmcheck/pages/guard_pages.h"
+#include "libmcheck/pages/settings.h"
+#include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/option.h"
+
+#define LARGEST_SAMPLE (64 * KIB)
+
+enum {
+    MOST_SAMPLES = 256,
+    USUAL_MAPPING_LIMIT = 65530,
+    MAPPING_SHARE = 4,       /* a block takes two mappings, so this leaves the program half of them */
+    ADDRESS_SPACE_SHARE = 8, /* of RLIMIT_AS */
+    LIMITS_READ_EVERY = 256, /* blocks: a program may set its limit at any time */
+};
+
+/* The address space that freed blocks keep, by the strongest reason for which any block has been guarded. */
+static const size_t freed_space[] = {
+    [GUARD_SAMPLED] = 4 * MIB, [GUARD_CHOSEN] = 256 * MIB, [GUARD_REQUESTED] = GIB};
+
+/* Relaxed throughout: a limit may be passed by a block or two. */
+static struct {
+    size_t blocks, bytes, space, samples, by_protection; /* of live blocks */
+    size_t most_by_protection;
+    size_t requests;
+    enum guard_reason strongest;
+    bool has_refused;
+} pool;
+
+#define LOAD(field) __atomic_load_n(&pool.field, __ATOMIC_RELAXED)
+#define STORE(field, value) __atomic_store_n(&pool.field, (value), __ATOMIC_RELAXED)
+#define ADD(field, value) __atomic_fetch_add(&pool.field, (value), __ATOMIC_RELAXED)
+
+struct pages {
+    char *start;
+    size_t length;
+};
+
+static struct pages pages_of_block(const struct span *span)
+{
+    uintptr_t start = align_down((uintptr_t)span->base, root.page_size);
+    return (struct pages){(char *)start, (uintptr_t)span->base + span->slot_size - start};
+}
+
+bool pool_is_open(const struct span *span, const void *address)
+{
+    struct pages pages = pages_of_block(span);
+    return !(span->flags & SPAN_PROTECTED) && (uintptr_t)address - (uintptr_t)pages.start < pages.length;
+}
+
+size_t pool_live_blocks(void)
+{
+    return LOAD(blocks);
+}
+
+bool pool_has_refused(void)
+{
+    return LOAD(has_refused);
+}
+
+static size_t mapping_limit(void)
+{
+    char digits[24];
+    uint64_t limit;
+    long length = os_read_file("/proc/sys/vm/max_map_count", digits, sizeof digits);
+    return length > 1 && parse_number(digits, (size_t)length - 1, &limit) ? limit : USUAL_MAPPING_LIMIT;
+}
+
+static size_t most_space(void)
+{
+    return TUNABLE(address_limit) / ADDRESS_SPACE_SHARE;
+}
+
+static bool limits_allow(size_t bytes, size_t space, enum guard_reason reason)
+{
+    if (reason == GUARD_SAMPLED && (bytes > LARGEST_SAMPLE || LOAD(samples) >= MOST_SAMPLES))
+        return false;
+    /* Only on request, since a sandbox that was made for glibc's malloc may not allow the question. */
+    if (reason == GUARD_REQUESTED && ADD(requests, 1) % LIMITS_READ_EVERY == 0)
+        settings_refresh_address_limit();
+    bool takes_many_mappings = LOAD(by_protection) > MOST_SAMPLES;
+    if (takes_many_mappings && LOAD(most_by_protection) == 0)
+        STORE(most_by_protection, mapping_limit() / MAPPING_SHARE);
+    bool allowed = LOAD(bytes) + bytes <= TUNABLE(guard_budget) && LOAD(space) + space <= most_space() &&
+                   (!takes_many_mappings || LOAD(by_protection) < LOAD(most_by_protection));
+    if (!allowed && reason == GUARD_REQUESTED)
+        STORE(has_refused, true);
+    return allowed;
+}
+
+/* `sign` is 1 for a new block, and -1 for one that is freed.  Under the lock. */
+static void account(struct arena *arena, struct span *span, ptrdiff_t sign)
+{
+    size_t one = (size_t)sign;
+    arena->issued_bytes += one * span->slot_size;
+    ADD(blocks, one);
+    ADD(bytes, one * pages_of_block(span).length);
+    ADD(space, one * span->length);
+    ADD(samples, span->flags & SPAN_SAMPLED ? one : 0);
+    ADD(by_protection, heap_private(span->heap)->guards_by_advice ? 0 : one);
+}
+
+/* A span whose pages are still closed, with at least one more closed page on each side of the block's. */
+static struct span *make_span(struct arena *arena, struct call *call, struct span_plan *plan, size_t size,
+                              size_t alignment)
+{
+    struct span_room room;
+    struct span *span = NULL;
+    arena_lock(arena);
+    if (granules_reserve(arena, call, HEAP_GUARDED, plan, &room)) {
+        size_t page = root.page_size;
+        uintptr_t first_page = align_up((uintptr_t)plan->start + page, max_size(alignment, page));
+        uintptr_t end = first_page + align_up(max_size(size, 1), page);
+        plan->base = (char *)(settings.guard_before ? first_page : align_down(end - size, alignment));
+        plan->slot_size = end - (uintptr_t)plan->base;
+        span = granules_make_span(&room, plan);
+    }
+    arena_unlock(arena);
+    return span;
+}
+
+struct span *pool_take(struct call *call, size_t size, size_t alignment, enum guard_reason reason)
+{
+    if (size > LONGEST_SPAN || alignment > LONGEST_SPAN)
+        return NULL;
+    size_t page = root.page_size, bytes = align_up(max_size(size, 1), page);
+    alignment = max_size(alignment, settings.guard_alignment);
+    struct span_plan plan = {
+        .kind = SPAN_GUARDED,
+        .flags = span_flags_for(SPAN_GUARDED) | SPAN_PROTECTED |
+                 (reason == GUARD_SAMPLED ? SPAN_SAMPLED : 0u) |
+                 (reason == GUARD_REQUESTED ? SPAN_REQUESTED : 0u),
+        .length = align_up(max_size(alignment, page) + bytes + page, span_step()),
+    };
+    struct arena *arena = arenas_pool();
+    struct span *span =
+        limits_allow(bytes, plan.length, reason) ? make_span(arena, call, &plan, size, alignment) : NULL;
+    if (!span)
+        return NULL;
+
+    struct heap_private *heap = heap_private(span->heap);
+    struct pages pages = pages_of_block(span);
+    size_t lead = min_size((size_t)(span->base - pages.start), SINGLE_LEAD_IN);
+    bool opened = pages.length == 0 || guard_lift(heap->guards_by_advice, pages.start, pages.length);
+    if (opened)
+        pattern_fill(root.patterns.canary, span->base - lead, lead);
+
+    arena_lock(arena);
+    if (opened) {
+        span->lead = (uint8_t)lead;
+        span->flags &= ~(uint32_t)SPAN_PROTECTED;
+        span_take_single(span);
+        account(arena, span, 1);
+        if (reason > LOAD(strongest))
+            STORE(strongest, reason);
+    } else {
+        /* The pages may be half open.  Advice that has failed once, on locked memory, will again. */
+        span->flags |= SPAN_LIFTED;
+        heap->guards_failed |= heap->guards_by_advice;
+        arena_add_empty(arena, span);
+    }
+    arena_unlock(arena);
+    return opened ? span : NULL;
+}
+
+enum closing { CLOSED, CLOSED_BY_OTHER_MEANS, LEFT_OPEN };
+
+static enum closing close_pages(bool by_advice, struct pages pages)
+{
+    if (pages.length == 0 || guard_raise(by_advice, pages.start, pages.length))
+        return CLOSED;
+    /* Advice fails on memory that the program has locked. */
+    return by_advice && guard_raise(false, pages.start, pages.length) ? CLOSED_BY_OTHER_MEANS : LEFT_OPEN;
+}
+
+/* Under the lock. */
+static void forget_freed(struct arena *arena, struct call *call, size_t kept)
+{
+    while (arena->empty[HEAP_GUARDED].bytes > kept && !call->failed) {
+        struct span *span = arena->empty[HEAP_GUARDED].oldest;
+        struct heap_private *heap = heap_private(span->heap);
+        if (span->flags & SPAN_LIFTED && !heap->guards_failed)
+            heap->guards_failed =
+                close_pages(heap->guards_by_advice, (struct pages){span->start, span->length}) != CLOSED;
+        granules_dissolve_span(arena, call, span);
+    }
+}
+
+void pool_release(struct call *call, const struct block *block, struct origin origin)
+{
+    struct span *span = block->span;
+    struct heap_private *heap = heap_private(span->heap);
+    struct arena *arena = arenas_pool();
+    /* The flag comes first, and under the lock: a check of the heap must not read pages as they close. */
+    arena_lock(arena);
+    span->flags |= SPAN_PROTECTED;
+    block_mark_free(block, FREE_RELEASED, origin);
+    bool is_disarmed = heap->is_disarmed;
+    struct pages pages =
+        span->flags & SPAN_LIFTED ? (struct pages){span->start, span->length} : pages_of_block(span);
+    arena_unlock(arena);
+
+    enum closing closing = is_disarmed ? LEFT_OPEN : close_pages(heap->guards_by_advice, pages);
+    if (closing == LEFT_OPEN)
+        block_poison(block);
+
+    arena_lock(arena);
+    heap->guards_failed |= closing != CLOSED;
+    if (closing == LEFT_OPEN)
+        span->flags &= ~(uint32_t)SPAN_PROTECTED;
+    account(arena, span, -1);
+    span_give(span, 0);
+    arena_add_empty(arena, span);
+    forget_freed(arena, call, min_size(freed_space[LOAD(strongest)], most_space() / 2));
+    arena_unlock(arena);
+}
+
+void pool_forget_freed(struct call *call)
+{
+    struct arena *arena = arenas_by_id(POOL_ARENA);
+    if (!arena)
+        return;
+    arena_lock(arena);
+    forget_freed(arena, call, 0);
+    arena_unlock(arena);
+}
+
+bool pool_lift(struct heap *heap, struct span *span, char *page)
+{
+    struct heap_private *private = heap_private(heap);
+    /* With no span, nothing will raise this guard again, or clear what is written there. */
+    if (span)
+        span->flags |= SPAN_LIFTED;
+    else
+    private->guards_failed = true;
+    /* In a heap that uses advice, some guards may have had to be raised by protection. */
+    return (!private->guards_by_advice || guard_lift(true, page, root.page_size)) &&
+           guard_lift(false, page, root.page_size);
+}
+
+void pool_disarm(void)
+{
+    struct arena *arena = arenas_pool();
+    arena_lock(arena);
+    for (struct heap *heap = arena->record.heaps[HEAP_GUARDED]; heap && LOAD(strongest) != GUARD_REQUESTED;
+         heap = heap->next) {
+        struct heap_private *private = heap_private(heap);
+        if (private->guards_by_advice || private->is_disarmed)
+            continue;
+        private->is_disarmed = private->guards_failed = true;
+        os_protect(heap->data, (size_t)heap->committed * GRANULE, PROT_READ | PROT_WRITE);
+    }
+    arena_unlock(arena);
+}
