@@ -122,6 +122,7 @@ GArray *roots_find(const struct heap_model *heap)
     }
     g_array_sort(search.runs, by_kind_and_address);
     g_array_set_clear_func(search.runs, clear_run);
+    roots_add_disguised(search.runs, heap->in_flight);
     return search.runs;
 }
 
