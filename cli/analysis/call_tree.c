@@ -4,7 +4,7 @@
 
 enum { STRING_CHUNK_SIZE = 16384, HASH_MULTIPLIER = 1000003 };
 
-/* Strings are interned, so their addresses stand for them. */
+/* Strings are interned, so they are hashed and compared by address. */
 static guint hash_node(const void *key)
 {
     const struct call_node *node = key;

@@ -19,7 +19,7 @@ struct word_runs {
     size_t count;
 };
 
-/* In a shorter range, to look for the core's holes costs more than to read them. */
+/* Holes are skipped only in ranges this long.  In shorter ones, reading the zeros is cheaper. */
 enum { SPARSE_RANGE = 256 << 10 };
 
 bool word_runs_search(struct word_runs *runs);

@@ -13,7 +13,7 @@ static const char *find_type(const struct heap_model *heap, uint32_t block)
     return type_is_unknown(name) ? NULL : name;
 }
 
-/* The thing that the address belongs to.  Next to a block, that is the block and the way to the address. */
+/* The range of the block or global that holds the address.  For an address beside a block, it is widened to include the address. */
 static struct range extent_of(const struct explanation *explanation)
 {
     const struct location *location = &explanation->location;

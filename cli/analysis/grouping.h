@@ -12,6 +12,6 @@ enum { MEASURE_BLOCKS, MEASURE_BYTES };
 struct group_request {
     enum grouping by;
     size_t limit;                 /* BY_RETAINED makes no more rows than this, unless it is 0 */
-    struct call_tree *tree;       /* NULL, or takes the blocks too: under their stacks, dominators or keys */
-    const struct blocks *earlier; /* NULL, or the same heap earlier: samples are then of new blocks */
+    struct call_tree *tree;       /* if not NULL, the blocks are added to this too */
+    const struct blocks *earlier; /* if not NULL, each row's sample is a block that is not in this */
 };

@@ -1,4 +1,5 @@
 cli_libcli_a_SOURCES += \
+	cli/analysis/area_users.c cli/analysis/area_users.h \
 	cli/analysis/block_filter.c cli/analysis/block_filter.h \
 	cli/analysis/call_tree.c cli/analysis/call_tree.h \
 	cli/analysis/comparison.c cli/analysis/comparison.h \
@@ -8,6 +9,7 @@ cli_libcli_a_SOURCES += \
 	cli/analysis/groups.c cli/analysis/groups.h \
 	cli/analysis/heap_map.c cli/analysis/heap_map.h \
 	cli/analysis/location.c cli/analysis/location.h \
+	cli/analysis/mappings.c cli/analysis/mappings.h \
 	cli/analysis/overview.c cli/analysis/overview.h \
 	cli/analysis/rows.c cli/analysis/rows.h \
 	cli/analysis/sites.c cli/analysis/sites.h \

@@ -13,12 +13,13 @@ static bool take_rows(struct overview *overview, struct survey *survey, enum gro
 
 bool overview_take(struct overview *overview, struct survey *survey, GError **error)
 {
-    *overview = (struct overview){
-        .heap = survey->heap,
-        .leaks = leaks_find(survey),
-        .stacks = survey_knows_sites(survey) ? heap_call_tree_new() : NULL,
-        .holders = heap_call_tree_new(),
-    };
+    *overview = (struct overview){.heap = survey->heap, .mappings = mappings_find(survey->heap, true)};
+    overview->area_users = area_users_find(survey->heap, overview->mappings);
+    if (survey->heap->allocator->is_unknown)
+        return true;
+    overview->leaks = leaks_find(survey);
+    overview->stacks = survey_knows_sites(survey) ? heap_call_tree_new() : NULL;
+    overview->holders = heap_call_tree_new();
     return (!overview->stacks || take_rows(overview, survey, BY_SITE, overview->stacks, error)) &&
            (!survey->heap->blocks.contexts || take_rows(overview, survey, BY_CONTEXT, NULL, error)) &&
            take_rows(overview, survey, BY_TYPE, NULL, error) &&
@@ -28,6 +29,8 @@ bool overview_take(struct overview *overview, struct survey *survey, GError **er
 
 void overview_clear(struct overview *overview)
 {
+    mappings_free(overview->mappings);
+    g_clear_pointer(&overview->area_users, g_hash_table_unref);
     leaks_free(overview->leaks);
     for (enum grouping by = 0; by < GROUPINGS; by++)
         rows_free(overview->rows[by]);

@@ -14,6 +14,7 @@ struct row {
     uint64_t sample;         /* the address of one of the blocks */
     struct call_stack stack; /* the heaviest of those that allocated them; owned */
     const char *type;        /* of the sample; interned */
+    uint64_t shared;         /* of the bytes, those that other roots lead to as well */
     const char *holder;      /* the root that holds the sample; interned */
 };
 

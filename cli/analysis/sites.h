@@ -6,7 +6,7 @@
 
 struct sites;
 
-/* Shows the heap's stacks to `wrappers`.  Both must outlive the result. */
+/* Passes the heap's stacks to wrappers_observe.  Both must outlive the result. */
 struct sites *sites_new(const struct heap_model *heap, struct wrappers *wrappers);
 void sites_free(struct sites *sites);
 

@@ -70,11 +70,14 @@ static bool compare_heaps(struct comparison *comparison, const struct diff_flags
         return fail(error, "a block's address means little in another heap; try --by root");
     /* One for both, so that a site has the same name in each. */
     g_autoptr(Wrappers) wrappers = wrappers_new(flags->input.wrappers);
+    unsigned parts = flags->by ? 0 : HEAP_OR_UNKNOWN;
     g_auto(Question) before = {0}, after = {0};
-    if (!question_open(&before, &flags->earlier, 0, wrappers, error) ||
-        !question_open(&after, &flags->later, 0, wrappers, error))
+    if (!question_open(&before, &flags->earlier, parts, wrappers, error) ||
+        !question_open(&after, &flags->later, parts, wrappers, error))
         return false;
     comparison->subject = "Live blocks";
+    comparison->is_narrowed = flags->by != NULL;
+    comparison_add_memory(comparison, before.heap, after.heap);
     if (flags->by)
         return compare_by(comparison, before.survey, after.survey, comparison->first, error);
 

@@ -1,6 +1,7 @@
-/* heapward dump: why a process died, and where its heap's memory went. */
+/* heapward dump: why a process died, and where its memory went. */
 #include "cli/cmd/heap_flags.h"
 
+#include "cli/analysis/area_users.h"
 #include "cli/output/heap/advice.h"
 #include "cli/output/heap/dump.h"
 
@@ -18,7 +19,7 @@ static int run(struct invocation *invocation, GError **error)
     gboolean everything = FALSE;
     const GOptionEntry own_flags[] = {
         {"all", 'a', 0, G_OPTION_ARG_NONE, &everything,
-         "Show every frame, arena, size class, heap and thread", NULL},
+         "Show every frame, mapping, arena, size class, heap and thread", NULL},
         {0},
     };
     struct heap_flags flags;
@@ -29,10 +30,12 @@ static int run(struct invocation *invocation, GError **error)
     if (!heap)
         return STATUS_ERROR;
 
+    g_autoptr(Mappings) mappings = mappings_find(heap, true);
+    g_autoptr(GHashTable) users = area_users_find(heap, mappings);
     if (flags.json) {
-        print_dump_json(stdout, heap);
+        print_dump_json(stdout, heap, mappings, users);
     } else {
-        print_dump(stdout, heap, everything);
+        print_dump(stdout, heap, mappings, users, everything);
         advise(&flags.source, heap);
     }
     return STATUS_OK;
@@ -41,7 +44,7 @@ static int run(struct invocation *invocation, GError **error)
 const struct command command_dump = {
     .name = "dump",
     .operands = "HEAP",
-    .summary = "Show why a process died, and where its heap's memory went",
+    .summary = "Show why a process died, and where its memory went",
     .examples = "  heapward dump core\n"
                 "  heapward dump --pid 4242 --all\n",
     .run = run,

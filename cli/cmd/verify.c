@@ -35,7 +35,7 @@ static int run(struct invocation *invocation, GError **error)
         return STATUS_ERROR;
     if (heap->allocator->is_unknown) {
         if (!flags.json && target->signal.number != 0)
-            print_fate(stdout, heap, everything);
+            print_fate(stdout, heap, FATE_SOURCE | (everything ? FATE_EVERYTHING : 0));
         fflush(stdout);
         fail(error, "%s", (const char *)heap->gaps->pdata[0]);
         return STATUS_ERROR;

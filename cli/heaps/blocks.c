@@ -63,7 +63,7 @@ static bool set_optional(const struct blocks *blocks, uint32_t **array, uint32_t
 {
     if (!*array && value != 0 && !(*array = array_remap(NULL, 0, blocks->capacity * sizeof **array)))
         return false;
-    /* Not writing a zero over a zero leaves pages untouched. */
+    /* Skip a store that changes nothing, so that pages of zeros are never made resident. */
     if (*array && (*array)[blocks->count] != value)
         (*array)[blocks->count] = value;
     return true;

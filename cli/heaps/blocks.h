@@ -24,7 +24,7 @@ enum block_place {
 /* One block, gathered from the arrays. */
 struct heap_block {
     uint64_t address;
-    uint64_t size;         /* as requested under libmcheck, usable under glibc */
+    uint64_t size;         /* as requested if the allocator records that, else usable */
     uint32_t allocated_at; /* for resolve.h; 0 is unknown */
     uint32_t freed_at;
     uint32_t context; /* the memory context's number, or 0 */

@@ -128,14 +128,14 @@ struct heap_model {
     const struct allocator *allocator;
     /* A shared library that is nothing but the allocator, so that its variables are no roots; or NULL. */
     const struct target_module *library;
-    char *layout; /* for people: the level and format version, or the traits of this glibc */
+    char *layout; /* for people: the allocator's version, level or features */
 
     bool complete; /* every block was read */
     bool
         withholds_contents; /* MADV_DONTDUMP kept part of the heap out of the core, with any pointers in it */
     GPtrArray *gaps;        /* of sentences: why it is not complete */
     GPtrArray *notes;       /* of sentences: what else a reader of the results should know */
-    char *abort_message;    /* glibc's last words, from malloc, assert or a fortified call; or NULL */
+    char *abort_message;    /* what glibc printed before it aborted, or NULL */
 
     struct heap_crash crash;
     struct heap_fills fills;
@@ -169,8 +169,7 @@ struct heap_model {
 
 enum { HEAP_MAX_FINDINGS = 1000 };
 
-/* Reads the heap of whichever allocator `target` uses.  `parts` is a set of enum heap_part.  Damage and
- * missing memory are not errors; an allocator or a layout that we do not know is. */
+/* Reads the heap of whichever allocator `target` uses.  `parts` is a set of enum heap_part.  Damage and missing memory are not errors; without HEAP_OR_UNKNOWN, an allocator or a layout that we do not know is. */
 struct heap_model *heap_read(struct target *target, unsigned parts, GError **error);
 void heap_free(struct heap_model *heap);
 

@@ -71,8 +71,8 @@ uint64_t heap_book_unused(const struct heap_model *heap, struct heap_accounts *a
 {
     const struct target *target = heap->target;
     uint64_t held = end - start;
-    if (held >= target->page_size && target->knows_residency && !target_is_missing(target, start, end))
-        held = target_resident_bytes(target, start, end);
+    if (held >= target->page_size && !target_is_missing(target, start, end))
+        held = target_estimate_resident(target, start, end);
     accounts->free += held;
     accounts->released += end - start - held;
     return held;

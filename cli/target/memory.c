@@ -53,12 +53,17 @@ const char *target_string(const struct target *target, uint64_t address, size_t 
     return text ? text : find_string(core_of(target)->module_pieces, address, limit);
 }
 
+const struct segment *target_main_stack(const struct target *target)
+{
+    return target_segment_at(target, core_of(target)->startup.executable_name);
+}
+
 /* The strings lie at the top of the first stack, just below the name of the program. */
 const char *target_environment(const struct target *target, const char *prefix)
 {
     enum { LARGEST_ENVIRONMENT = 2 << 20 };
     uint64_t end = core_of(target)->startup.executable_name;
-    const struct segment *stack = target_segment_at(target, end);
+    const struct segment *stack = target_main_stack(target);
     uint64_t size = stack ? MIN(end - stack->start, LARGEST_ENVIRONMENT) : 0;
     const char *text = target_bytes(target, end - size, size), *last = NULL;
     for (const char *at = text; at && (at = memmem(at, size - (size_t)(at - text), prefix, strlen(prefix)));)
@@ -132,4 +137,20 @@ bool target_may_be_code(const struct target *target, uint64_t address)
         return segment != NULL;
     /* gcore does not say how the mappings that it left out were protected. */
     return !segment->present && !(segment->permissions & PERMIT_WRITE) && target_module_at(target, address);
+}
+
+uint64_t target_estimate_resident(const struct target *target, uint64_t start, uint64_t limit)
+{
+    static const uint8_t zeros[SMALLEST_PAGE];
+    if (target->knows_residency)
+        return target_resident_bytes(target, start, limit);
+    uint64_t total = 0;
+    for (uint64_t end; target_next_data(target, &start, &end, limit); start = end) {
+        const uint8_t *bytes = target_bytes(target, start, end - start);
+        for (uint64_t done = 0, size; bytes && done < end - start; done += size) {
+            size = MIN(end - start - done, sizeof zeros);
+            total += memcmp(bytes + done, zeros, size) != 0 ? size : 0;
+        }
+    }
+    return total;
 }

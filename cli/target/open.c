@@ -23,7 +23,7 @@ static struct core *core_new(const char *name)
         .pieces = g_array_new(false, false, sizeof(struct piece)),
         .module_pieces = g_array_new(false, false, sizeof(struct piece)),
         .file_mappings = g_array_new(false, false, sizeof(struct file_mapping)),
-        /* With room for one, so that even an empty list has an address to count from. */
+        /* Reserve one element, so that the pointer to an empty list is not NULL. */
         .threads = g_array_sized_new(false, true, sizeof(struct thread), 1),
         .registers = g_array_new(false, false, sizeof(uint64_t)),
         .modules = g_array_sized_new(false, false, sizeof(struct target_module), 1),

@@ -123,6 +123,9 @@ bool target_word(const struct target *target, uint64_t address, uint64_t *word);
 /* The string at `address`, or NULL unless it ends within `limit` bytes. */
 const char *target_string(const struct target *target, uint64_t address, size_t limit);
 
+/* The stack that the process started on, or NULL if the core does not say. */
+const struct segment *target_main_stack(const struct target *target);
+
 /* The text after `prefix` in the environment that the process started with, or NULL. */
 const char *target_environment(const struct target *target, const char *prefix);
 
@@ -139,6 +142,9 @@ bool target_next_data(const struct target *target, uint64_t *start, uint64_t *en
 
 /* The sum of those runs. */
 uint64_t target_resident_bytes(const struct target *target, uint64_t start, uint64_t end);
+
+/* The same; but in a core without holes, such as gcore's, a page of zeros counts as never touched. */
+uint64_t target_estimate_resident(const struct target *target, uint64_t start, uint64_t limit);
 
 /* Threads. */
 

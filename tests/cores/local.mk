@@ -5,6 +5,7 @@ core_tests = \
 	tests/cores/glibc.sh \
 	tests/cores/glibc-builds.sh \
 	tests/cores/libmcheck.sh \
+	tests/cores/mappings.sh \
 	tests/cores/odd-heaps.sh \
 	tests/cores/page.sh \
 	tests/cores/snapshot.sh \
@@ -16,8 +17,10 @@ EXTRA_DIST += $(core_tests) tests/samples/heap-1.core.xz \
 		page-driver.js sample_heap.c subject.sh)
 
 # Programs whose heaps are read.
-check_PROGRAMS += tests/cores/busy_heap tests/cores/heap_scenes tests/cores/odd_heap tests/cores/subject
+check_PROGRAMS += tests/cores/busy_heap tests/cores/heap_scenes tests/cores/odd_heap tests/cores/pools \
+	tests/cores/subject
 tests_cores_odd_heap_CFLAGS = $(TEST_CFLAGS) -fno-builtin
+tests_cores_pools_CFLAGS = $(TEST_CFLAGS) -fno-builtin
 tests_cores_busy_heap_CFLAGS = $(TEST_CFLAGS) -fno-builtin
 tests_cores_heap_scenes_CFLAGS = $(TEST_CFLAGS) -fno-builtin -fno-optimize-sibling-calls -fno-inline -U_FORTIFY_SOURCE
 tests_cores_subject_CFLAGS = $(TEST_CFLAGS) -g -fno-builtin

@@ -20,8 +20,7 @@ HOT_INLINE void subtract(struct amount *sum, struct amount less)
     sum->bytes -= less.bytes;
 }
 
-/* A site that has not changed since the latest peak still holds what it held then.  So its share is noted
- * only now, just before it changes, and a new peak costs nothing. */
+/* Records what a site held at the latest peak, just before the site first changes after that peak.  A new peak therefore needs no pass over all the sites. */
 HOT_INLINE void note_share_of_peak(const struct tally *tally, struct profile_site *site)
 {
     if (site->peak_number != tally->peak_number) {

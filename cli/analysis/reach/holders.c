@@ -3,70 +3,92 @@
 #include "cli/analysis/reach/root_place.h"
 #include "cli/base/array.h"
 
+/* A breadth-first search from all the roots of one kind at once. */
 struct naming {
     const struct survey *survey;
     const struct blocks *blocks;
-    const char *shared;
-    const char **holders;
-    bool *settled;   /* by block: its name can no longer become `shared` */
-    GArray *pending; /* blocks whose names have yet to be passed on; each comes at most twice */
+    struct holders holders;
+    bool *settled;   /* by block: an earlier kind of root has taken it */
+    GArray *pending; /* blocks to search from: each comes when it is named, and again if it proves shared */
 };
+
+static bool is_open(const struct naming *naming, uint32_t block)
+{
+    return block != NO_BLOCK && !naming->settled[block] && !naming->holders.is_shared[block] &&
+           blocks_is_live(naming->blocks, block);
+}
+
+static void reach(struct naming *naming, uint32_t block, const char *name, bool is_shared)
+{
+    const char **known = &naming->holders.names[block];
+    if (*known == name && !is_shared)
+        return;
+    naming->holders.is_shared[block] = is_shared || *known;
+    if (!*known)
+        *known = name;
+    g_array_append_val(naming->pending, block);
+}
 
 static void name_targets(struct naming *naming, const struct root_run *run)
 {
     struct root_place place = {0};
     for (size_t word = 0; word < run->count; word++) {
         uint32_t block = pointer_target(naming->blocks, run->words[word]);
-        if (block == NO_BLOCK || naming->holders[block] || !blocks_is_live(naming->blocks, block))
+        if (!is_open(naming, block))
             continue;
         bool same_global =
             run->address + word * sizeof *run->words - (place.address - place.offset) < place.size;
         if (!same_global)
             place = root_place(naming->survey->heap->target, run, word);
-        naming->holders[block] = place.name;
-        naming->settled[block] = true;
-        g_array_append_val(naming->pending, block);
+        reach(naming, block, place.name, false);
     }
-}
-
-static void pass_to(struct naming *naming, uint32_t block, const char *name)
-{
-    if (block == NO_BLOCK || naming->settled[block] || !blocks_is_live(naming->blocks, block))
-        return;
-    const char *old = naming->holders[block];
-    if (old == name || old == naming->shared)
-        return;
-    naming->holders[block] = old ? naming->shared : name;
-    g_array_append_val(naming->pending, block);
 }
 
 static void pass_down(struct naming *naming)
 {
     struct word_runs runs = {.target = naming->survey->heap->target};
     for (size_t next = 0; next < naming->pending->len; next++) {
-        uint32_t block = g_array_index(naming->pending, uint32_t, next);
-        for (word_runs_over_block(&runs, naming->blocks, block); word_runs_next(&runs);)
-            for (size_t word = 0; word < runs.count; word++)
-                pass_to(naming, pointer_target(naming->blocks, runs.words[word]), naming->holders[block]);
+        uint32_t from = g_array_index(naming->pending, uint32_t, next);
+        for (word_runs_over_block(&runs, naming->blocks, from); word_runs_next(&runs);) {
+            for (size_t word = 0; word < runs.count; word++) {
+                uint32_t block = pointer_target(naming->blocks, runs.words[word]);
+                if (is_open(naming, block))
+                    reach(naming, block, naming->holders.names[from], naming->holders.is_shared[from]);
+            }
+        }
     }
+}
+
+static void settle(struct naming *naming)
+{
     for (size_t i = 0; i < naming->pending->len; i++)
         naming->settled[g_array_index(naming->pending, uint32_t, i)] = true;
     g_array_set_size(naming->pending, 0);
 }
 
-const char **holders_find(const struct survey *survey, bool follow)
+struct holders holders_find(const struct survey *survey)
 {
     const struct blocks *blocks = &survey->heap->blocks;
     g_autofree bool *settled = ARRAY_OF(bool, blocks->count);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    struct naming naming = {
-        survey,  blocks, g_intern_static_string(SHARED_HOLDER), ARRAY_OF(const char *, blocks->count),
-        settled, pending};
+    struct naming naming = {survey,
+                            blocks,
+                            {ARRAY_OF(const char *, blocks->count), ARRAY_OF(bool, blocks->count)},
+                            settled,
+                            pending};
     for (size_t i = 0; i < survey->roots->len; i++) {
         const struct root_run *run = &g_array_index(survey->roots, struct root_run, i);
         name_targets(&naming, run);
-        if (follow && (i + 1 == survey->roots->len || run[1].kind != run->kind))
-            pass_down(&naming);
+        if (i + 1 < survey->roots->len && run[1].kind == run->kind)
+            continue;
+        pass_down(&naming);
+        settle(&naming);
     }
     return naming.holders;
+}
+
+void holders_clear(struct holders *holders)
+{
+    g_clear_pointer(&holders->names, g_free);
+    g_clear_pointer(&holders->is_shared, g_free);
 }

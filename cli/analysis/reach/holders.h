@@ -1,13 +1,16 @@
-/* Which root to name for a block.  A container such as std::map is one global with several pointers into one
- * structure, and stacks keep stale pointers into it, so a block's dominators alone would often name none. */
+/* Which root to charge a block to.  Dominators alone would often name none: a container such as std::map is
+ * one global with several pointers into one structure, stacks keep stale pointers into it, and in an
+ * interpreter nearly every object can be reached from every root. */
 #pragma once
 
 #include "cli/analysis/survey.h"
 
-#define SHARED_HOLDER "(shared)"
+/* Both arrays are by block. */
+struct holders {
+    const char **names; /* interned: the root with the shortest chain of pointers to the block, or NULL */
+    bool *is_shared;    /* another root of that kind leads to the block too */
+};
 
-/* An interned name for each block, for g_free: the first root that points to it, or NULL.
- *
- * If `follow`, names pass down pointers too, from one kind of root after another, and a block that
- * gets two from one kind is SHARED_HOLDER's. */
-const char **holders_find(const struct survey *survey, bool follow);
+/* Globals take their blocks first, then each other kind of root in turn. */
+struct holders holders_find(const struct survey *survey);
+void holders_clear(struct holders *holders);

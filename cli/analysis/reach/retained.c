@@ -17,8 +17,8 @@ struct retention {
     const struct blocks *blocks;
     uint8_t *marks;
     struct dominators tree;
-    const char **holders; /* by block, for those that no other dominates: interned */
-    uint64_t *bytes;      /* retained, by rank */
+    struct holders holders; /* of the blocks that no other dominates */
+    uint64_t *bytes;        /* retained, by rank */
     uint32_t *counts;
 };
 
@@ -83,23 +83,12 @@ static const char *name_lost_block(const struct retention *retention, uint32_t b
                                                                               : "(no known root)");
 }
 
-/* Following pointers takes another pass, so it waits until some block has no root of its own. */
 static void find_holders(struct retention *retention)
 {
-    const struct dominators *tree = &retention->tree;
-    retention->holders = holders_find(retention->survey, false);
-    for (uint32_t rank = 1; rank < tree->count; rank++) {
-        uint32_t block = tree->node[rank];
-        if (tree->dominator[rank] == 0 && retention->marks[block] == MARK_REACHABLE &&
-            !retention->holders[block]) {
-            g_free(retention->holders);
-            retention->holders = holders_find(retention->survey, true);
-            break;
-        }
-    }
+    retention->holders = holders_find(retention->survey);
     for (uint32_t block = 0; block < retention->blocks->count; block++)
         if (retention->marks[block] == MARK_DIRECT || retention->marks[block] == MARK_INDIRECT)
-            retention->holders[block] = name_lost_block(retention, block);
+            retention->holders.names[block] = name_lost_block(retention, block);
 }
 
 /* Where a type recurs, as in a list or a tree, the path goes back to its first appearance. */
@@ -134,9 +123,10 @@ static void fill_tree(const struct retention *retention, struct call_tree *types
         if (rank % BLOCKS_A_STEP == 0)
             progress_update(&progress, rank);
         uint32_t block = tree->node[rank];
-        uint32_t parent = tree->dominator[rank] != 0
-                              ? node_of[tree->dominator[rank]]
-                              : call_tree_child(types, CALL_TREE_ROOT, retention->holders[block], NULL, 0);
+        uint32_t parent =
+            tree->dominator[rank] != 0
+                ? node_of[tree->dominator[rank]]
+                : call_tree_child(types, CALL_TREE_ROOT, retention->holders.names[block], NULL, 0);
         const char *type = label_of(retention->survey, block);
         struct step *step = &steps[(GPOINTER_TO_SIZE(type) + parent) % STEP_CACHE_SIZE];
         if (step->type != type || step->parent != parent)
@@ -186,8 +176,9 @@ static struct rows *rows_by_block(const struct retention *retention, size_t limi
         g_autofree char *key = g_strdup_printf("0x%" PRIx64, retention->blocks->addresses[block]);
         struct row *row = rows_add(rows, key, retention->counts[rank], (int64_t)retention->bytes[rank]);
         row->sample = retention->blocks->addresses[block];
+        row->shared = retention->holders.is_shared[block] ? retention->bytes[rank] : 0;
         row->type = types_name(survey->types, block);
-        row->holder = retention->holders[block];
+        row->holder = retention->holders.names[block];
         row->stack = call_stack_copy(sites_stack(survey->sites, blocks_site(retention->blocks, block)));
     }
     rows->blocks = retention->counts[0];
@@ -203,8 +194,9 @@ static struct rows *rows_by_root(const struct retention *retention)
         if (retention->tree.dominator[rank] != 0)
             continue;
         uint32_t block = retention->tree.node[rank];
-        struct row *row = rows_add(rows, retention->holders[block], retention->counts[rank],
+        struct row *row = rows_add(rows, retention->holders.names[block], retention->counts[rank],
                                    (int64_t)retention->bytes[rank]);
+        row->shared += retention->holders.is_shared[block] ? retention->bytes[rank] : 0;
         /* The sample is the last block that at least doubled the row. */
         if (retention->bytes[rank] >= (uint64_t)row->bytes / 2)
             row->sample = retention->blocks->addresses[block];
@@ -234,7 +226,7 @@ struct rows *retained_rows(struct survey *survey, const struct group_request *re
         request->by == BY_ROOT ? rows_by_root(&retention) : rows_by_block(&retention, request->limit);
     g_free(retention.counts);
     g_free(retention.bytes);
-    g_free(retention.holders);
+    holders_clear(&retention.holders);
     dominators_clear(&retention.tree);
     return rows;
 }

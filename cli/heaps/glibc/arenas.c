@@ -64,7 +64,7 @@ static void learn_traits(struct glibc *glibc, unsigned head, const struct arena_
     if (glibc->traits.arena_head != 0)
         return;
     glibc->traits.arena_head = head;
-    /* Without a count of threads the tail opens with system memory, which is whole pages or nothing. */
+    /* Before 2.23 there is no attached_threads, so the tail starts with system_mem: whole pages, or zero. */
     glibc->traits.counts_threads = head != HEAD_WITH_FASTBINS || (body->tail[0] < MAX_THREADS_IN_OLD_ARENA &&
                                                                   (body->tail[0] | body->tail[1]) != 0);
 }
@@ -146,8 +146,7 @@ static bool could_be_parameters(const struct mapping_counts *counts, const struc
            is_aligned(bytes->now | bytes->peak, CHUNK_ALIGNMENT) && (counts->peak > 0 || bytes->peak == 0);
 }
 
-/* They are in the same section as the main arena.  The default limit gives them away; if the program has
- * changed that, the heap's base does. */
+/* Finds malloc's parameters (mp_), which lie near the main arena.  They are recognised by the default M_MMAP_MAX or, if the program has changed that, by the address of the heap's base. */
 static struct parameters find_parameters(const struct glibc *glibc, const struct arena *arena)
 {
     enum { REACH = 16 << 10 };

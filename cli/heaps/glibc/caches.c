@@ -29,7 +29,7 @@ static void gather_tcache(const struct glibc *glibc, struct owner *owner, GArray
             entries[bin], counts[bin]};
         if (shape->counts_room)
             list.count = knows_capacity ? (int64_t)(capacity - counts[bin]) : -1;
-        /* A tcache without a thread may be one that was being emptied, which leaves the counts alone. */
+        /* An exiting thread empties its tcache without updating the counts, and this may be such a one. */
         if (!owner->thread)
             list.count = -1;
         if (list.first != 0 || list.count > 0)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 /* How many chunks in a row make it unlikely that they are a block's contents. */
-enum { FOOTING_CHUNKS = 8 };
+enum { CHUNKS_TO_TRUST = 8 };
 
 static bool is_fence(const struct run *run, uint64_t chunk, uint64_t size)
 {
@@ -149,9 +149,9 @@ void glibc_check_bins(struct glibc *glibc, struct arena *arena)
     }
 }
 
-static bool is_footing(const struct glibc *glibc, const struct run *run, uint64_t chunk, uint64_t field)
+static bool starts_sound_chunks(const struct glibc *glibc, const struct run *run, uint64_t chunk, uint64_t field)
 {
-    for (unsigned count = 0; count < FOOTING_CHUNKS; count++) {
+    for (unsigned count = 0; count < CHUNKS_TO_TRUST; count++) {
         enum role role = glibc_chunk_role(run, chunk, field);
         if (role != ROLE_CHUNK)
             return role != ROLE_INVALID || chunk == run->top;
@@ -167,7 +167,7 @@ static bool is_footing(const struct glibc *glibc, const struct run *run, uint64_
     return true;
 }
 
-uint64_t glibc_find_footing(const struct glibc *glibc, const struct run *run, uint64_t from, uint64_t to)
+uint64_t glibc_find_sound_chunk(const struct glibc *glibc, const struct run *run, uint64_t from, uint64_t to)
 {
     uint64_t end;
     for (uint64_t start = from; start < to && target_next_data(glibc->target, &start, &end, to);
@@ -176,7 +176,7 @@ uint64_t glibc_find_footing(const struct glibc *glibc, const struct run *run, ui
         const struct chunk_header *headers =
             first < end ? target_bytes(glibc->target, first, end - first) : NULL;
         for (size_t i = 0; headers && i < (end - first) / sizeof *headers; i++)
-            if (headers[i].size != 0 && is_footing(glibc, run, first + i * sizeof *headers, headers[i].size))
+            if (headers[i].size != 0 && starts_sound_chunks(glibc, run, first + i * sizeof *headers, headers[i].size))
                 return first + i * sizeof *headers;
     }
     return to;

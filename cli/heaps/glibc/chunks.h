@@ -39,4 +39,4 @@ void glibc_check_links(struct glibc *glibc, const struct run *run, uint64_t chun
 void glibc_check_bins(struct glibc *glibc, struct arena *arena);
 
 /* The first address in [from, to) from which sound chunks follow one another; `to` if there is none. */
-uint64_t glibc_find_footing(const struct glibc *glibc, const struct run *run, uint64_t from, uint64_t to);
+uint64_t glibc_find_sound_chunk(const struct glibc *glibc, const struct run *run, uint64_t from, uint64_t to);

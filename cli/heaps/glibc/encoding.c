@@ -1,5 +1,4 @@
-/* How the caches' links and keys are written is put to a vote among the first entries of their lists, which
- * one damaged entry cannot swing. */
+/* Works out whether this glibc uses safe-linking, and what its tcache key is.  Both are decided by a majority of the lists' first entries, so that one damaged entry cannot mislead. */
 #include "cli/heaps/glibc/lists.h"
 #include "cli/heaps/libc.h"
 

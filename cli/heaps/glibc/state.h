@@ -21,11 +21,11 @@ struct arena {
     struct parameters parameters; /* of a main arena */
     uint64_t memory_found;        /* in its runs */
     unsigned suspicions;
-    bool excused; /* they are all put down to a call in progress */
+    bool excused; /* its suspicions are all explained by a malloc or free in progress */
     bool listed;  /* in the ring of arenas */
 };
 
-/* Memory that is chunks from `first` on, up to the top or a fence; or one mapped chunk. */
+/* A stretch of consecutive chunks, from `first` up to the top or a fence; or one mapped chunk. */
 struct run {
     uint64_t start, first, end;
     uint64_t top;        /* the arena's, if it is in this run; or 0 */
@@ -45,9 +45,9 @@ struct owner {
 struct suspicion {
     struct finding record;
     char *detail;
-    struct arena *arena;  /* excused if this is busy; may be NULL */
+    struct arena *arena;  /* no finding if a thread was changing this; may be NULL */
     bool breaks_walk;     /* a chunk's header is lost */
-    struct range hides;   /* if so, the chunks that went with it */
+    struct range hides;   /* if so, the chunks that the walk then had to skip */
     uint64_t involves[2]; /* chunks whose loss would explain this; or 0 */
 };
 

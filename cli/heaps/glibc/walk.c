@@ -47,7 +47,7 @@ static void book_cached(struct walk *walk, uint64_t chunk, uint64_t size, enum b
     list_block(walk, chunk, size, place);
 }
 
-/* Counts the live blocks since the last hole as pinning ones, or starts afresh if they are too many. */
+/* Adds the live blocks since the last free chunk to those that keep the heap from shrinking.  If they are too many for the free memory below them, the count starts again. */
 static void update_pinning(struct walk *walk)
 {
     uint64_t live = walk->region.accounts.live_blocks;
@@ -86,7 +86,7 @@ static void check_free(struct walk *walk, uint64_t chunk, uint64_t size)
                   mark == MARK_IN_FASTBIN ? "part of a fastbin" : "part of a tcache");
 }
 
-/* What a broken list no longer leads to still has the key. */
+/* An entry that a broken tcache list no longer reaches can still be told by its key. */
 static bool has_tcache_key(const struct glibc *glibc, uint64_t chunk)
 {
     const struct cache_entry *entry = GLIBC_VIEW(glibc, struct cache_entry, chunk + CHUNK_HEADER);
@@ -129,7 +129,7 @@ bool walk_book_by_links(struct walk *walk, uint64_t chunk, uint64_t size)
     return !is_free && marks_get(&walk->glibc->marks, chunk) == MARK_NONE;
 }
 
-/* Books sound chunks from `chunk` on.  Returns the address of the first that needs more thought. */
+/* Books sound chunks from `chunk` on.  Returns the address of the first that is the top, a fence or damaged. */
 static uint64_t walk_chunks(struct walk *walk, struct chunk chunk)
 {
     const struct run *run = walk->run;

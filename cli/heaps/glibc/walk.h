@@ -28,7 +28,7 @@ struct walk {
 
     const struct run *run;
     struct heap_region region;
-    struct heap_pinning pinning; /* the best candidates so far: those after a point where it was worth it */
+    struct heap_pinning pinning; /* the few live blocks above much free memory, so far */
     uint64_t live_at_last_hole, last_live;
 
     const uint8_t *window; /* the memory at `window_start`, so that most reads need no look-up */
@@ -52,7 +52,7 @@ void walk_close_region(struct walk *walk, uint64_t end);
 void walk_book_free(struct walk *walk, uint64_t chunk, uint64_t size);
 /* As live, or as cached if it is marked. */
 void walk_book_used(struct walk *walk, uint64_t chunk, uint64_t size);
-/* For a chunk whose neighbour cannot be asked.  Returns whether it is live. */
+/* For a chunk whose next header is lost: its links tell whether it is free.  Returns whether it is live. */
 bool walk_book_by_links(struct walk *walk, uint64_t chunk, uint64_t size);
 
 /* Each of these returns where to go on. */

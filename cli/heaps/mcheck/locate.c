@@ -132,7 +132,7 @@ static bool follow_arenas(struct mcheck *mcheck)
     return whole;
 }
 
-/* While a mapping is being moved or given back, its record is sure of nothing but its place in the list. */
+/* While a mapping is being moved or given back, only the `next` link of its record can be trusted. */
 static bool is_in_flux(const struct span *record, enum reading reading)
 {
     return record->magic == SPAN_MAGIC && (word_state(record->words[0]) == SLOT_BUSY ||

@@ -29,7 +29,7 @@ static bool is_same_damage(const struct finding *known, const struct finding *fo
            (known->neighbour.state != BLOCK_NONE && known->neighbour.address == found->block.address);
 }
 
-/* The verifier comes upon damage that the process has already reported. */
+/* Takes a finding from the verifier, unless the process has already recorded the same damage. */
 static void take_finding(void *context, const struct finding *found)
 {
     struct mcheck *mcheck = context;
@@ -48,7 +48,7 @@ static void take_finding(void *context, const struct finding *found)
     heap_add_finding(mcheck->heap, &finding, false, NULL);
 }
 
-/* They go before any that were made while the records were being found. */
+/* The process's own findings go before those that locating the heap has added. */
 static void read_recorded_findings(struct mcheck *mcheck)
 {
     GArray *findings = mcheck->heap->findings;

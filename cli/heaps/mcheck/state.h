@@ -22,7 +22,7 @@ struct mcheck {
     const struct root *root; /* NULL if it is not in the core */
     bool has_other_version;  /* a record is of a format that is not ours */
     uint32_t other_version;
-    uint64_t slots_left;  /* each has a word in the core, so records that claim more must overlap */
+    uint64_t slots_left;  /* the most that the core has room for; records that claim more are damaged */
     GArray *extents;      /* of struct extent, by start */
     GHashTable *classes;  /* of struct heap_class, by size */
     GHashTable *contexts; /* of struct heap_context, by number */

@@ -7,6 +7,7 @@
 #include "cli/output/terminal.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 enum { BRIEF_FRAMES = 6, BRIEF_REGISTERS = 4, SENTENCE_SIZE = 512 };
@@ -73,8 +74,9 @@ static void print_registers(FILE *out, const struct heap_crash *crash, bool ever
 }
 
 /* The brief form starts just below the program's own code, past the frames of abort() and the like. */
-static void print_last_stack(FILE *out, const struct heap_model *heap, bool everything)
+static void print_last_stack(FILE *out, const struct heap_model *heap, unsigned details)
 {
+    bool everything = details & FATE_EVERYTHING;
     AUTO_CALL_STACK stack = {0};
     heap_resolve_crash(heap, &stack);
     if (stack.count == 0)
@@ -88,7 +90,7 @@ static void print_last_stack(FILE *out, const struct heap_model *heap, bool ever
         fputs("    ", out);
         print_frame(out, i, &stack.frames[i]);
         fputc('\n', out);
-        const char *source = &stack.frames[i] == own ? source_line(own) : NULL;
+        const char *source = &stack.frames[i] == own && details & FATE_SOURCE ? source_line(own) : NULL;
         if (source) {
             print_styled(out, STYLE_DIM, "         %s", source);
             fputc('\n', out);
@@ -96,28 +98,50 @@ static void print_last_stack(FILE *out, const struct heap_model *heap, bool ever
     }
 }
 
-void print_crash_details(FILE *out, const struct heap_model *heap, bool everything)
+/* When an allocator halts the process, its finding has the stack. */
+static bool first_finding_has_stack(const struct heap_model *heap)
+{
+    if (heap->findings->len == 0)
+        return false;
+    const struct heap_finding *first = &g_array_index(heap->findings, struct heap_finding, 0);
+    return first->at_crash || (first->recorded && heap->findings->len == 1 && heap->target->signal.number == SIGABRT && !heap->abort_message);
+}
+
+void print_fate_details(FILE *out, const struct heap_model *heap, unsigned details)
 {
     if (heap->abort_message)
         print_line(out, "glibc said: %s", heap->abort_message);
-    print_last_stack(out, heap, everything);
-    print_registers(out, &heap->crash, everything);
+    if (!(details & FATE_BEFORE_FINDINGS) || !first_finding_has_stack(heap))
+        print_last_stack(out, heap, details);
+    print_registers(out, &heap->crash, details & FATE_EVERYTHING);
 }
 
-void print_fate(FILE *out, const struct heap_model *heap, bool everything)
+static const char *describe_memory(const struct target *target, uint64_t address)
+{
+    const struct segment *segment = target_segment_at(target, address);
+    if (!segment)
+        return "is in no mapping";
+    if (!segment->permissions)
+        return "is in an inaccessible mapping";
+    return segment->permissions & PERMIT_WRITE ? "is in a writable mapping" : "is in a read-only mapping";
+}
+
+void print_fate(FILE *out, const struct heap_model *heap, unsigned details)
 {
     g_autofree char *fate = fate_sentence(heap), *cause = cause_sentence(heap);
     const struct crash_explanation *explanation = &heap->crash.explanation;
+    const struct crash_state *state = &heap->crash.fault.state;
     print_styled(out, STYLE_BOLD, "%s", fate);
     fputc('\n', out);
     if (cause) {
         print_styled(out, STYLE_ERROR, "%s", cause);
         fputc('\n', out);
+    } else if (state->has_address) {
+        print_line(out, "That address %s.", describe_memory(heap->target, state->address));
     } else if (explanation->has_pointer) {
-        print_line(out, "It followed the pointer 0x%" PRIx64 "; the heap does not show why that was wrong.",
-                   explanation->pointer);
+        print_line(out, "It followed the pointer 0x%" PRIx64 ", which %s.", explanation->pointer, describe_memory(heap->target, explanation->pointer));
     }
-    print_crash_details(out, heap, everything);
+    print_fate_details(out, heap, details);
 }
 
 static json_t *json_block_record(const struct heap_model *heap, const struct block_record *record)

@@ -12,11 +12,17 @@ char *fate_sentence(const struct heap_model *heap);
 /* What the heap shows of the fault's cause, or NULL.  For g_free. */
 char *cause_sentence(const struct heap_model *heap);
 
+enum fate_detail {
+    FATE_EVERYTHING = 1 << 0, /* every frame and register */
+    FATE_SOURCE = 1 << 1,     /* the line of source */
+    FATE_BEFORE_FINDINGS = 1 << 2, /* their whole reports follow, so leave out a stack that they have */
+};
+
 /* The C library's last message, the registers that concern the heap, and the stack. */
-void print_crash_details(FILE *out, const struct heap_model *heap, bool everything);
+void print_fate_details(FILE *out, const struct heap_model *heap, unsigned details);
 
 /* All of those. */
-void print_fate(FILE *out, const struct heap_model *heap, bool everything);
+void print_fate(FILE *out, const struct heap_model *heap, unsigned details);
 
 /* null for a process that was running. */
 json_t *json_heap_crash(const struct heap_model *heap);

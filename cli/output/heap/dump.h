@@ -3,8 +3,10 @@
 
 #include <stdio.h>
 
-#include "cli/heaps/heap.h"
+#include "cli/analysis/mappings.h"
 
-/* One screen, or with `everything` each arena, class, thread, context and region. */
-void print_dump(FILE *out, const struct heap_model *heap, bool everything);
-void print_dump_json(FILE *out, const struct heap_model *heap);
+/* `users` is from area_users_find.  Without `everything`, the text is cut to about a screen. */
+void print_dump(FILE *out, const struct heap_model *heap, const struct mappings *mappings, GHashTable *users,
+                bool everything);
+void print_dump_json(FILE *out, const struct heap_model *heap, const struct mappings *mappings,
+                     GHashTable *users);

@@ -2,6 +2,7 @@
 
 #include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/heap_report.h"
+#include "cli/output/heap/mappings_report.h"
 #include "cli/output/json.h"
 #include "cli/target/symbols/frames.h"
 
@@ -93,7 +94,8 @@ static json_t *json_process(const struct heap_model *heap)
                      "abort_message", json_text(heap->abort_message), "stack", json_stack(&stack));
 }
 
-void print_dump_json(FILE *out, const struct heap_model *heap)
+void print_dump_json(FILE *out, const struct heap_model *heap, const struct mappings *mappings,
+                     GHashTable *users)
 {
     g_autoptr(GPtrArray) findings = heap_resolve_findings(heap);
     g_autofree char *waste = heap_waste_sentence(heap);
@@ -111,6 +113,7 @@ void print_dump_json(FILE *out, const struct heap_model *heap)
                         knows_residency ? json_count(resident.other) : json_null());
     json_object_set_new(document, "missing_bytes", json_count(heap->target->missing_bytes));
     json_object_set_new(document, "summary", json_text(waste));
+    json_object_set_new(document, "mappings", json_mappings(mappings, users));
     json_object_set_new(document, "arenas", json_list(heap->arenas, json_arena));
     json_object_set_new(document, "mapped", with_accounts(json_object(), &heap->mapped));
     json_object_set_new(document, "heaps", json_heaps(heap));

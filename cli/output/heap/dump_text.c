@@ -7,6 +7,7 @@
 #include "cli/output/finding_text.h"
 #include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/heap_report.h"
+#include "cli/output/heap/mappings_report.h"
 #include "cli/output/terminal.h"
 
 /* What fits on one screen. */
@@ -81,10 +82,6 @@ static void print_totals(const struct dump *dump)
     print_line(dump->out, "  %-9s %10s        given back, or never touched", "released",
                human_size(accounts->released).text);
 
-    struct heap_residency resident;
-    if (heap_residency(heap, &resident))
-        print_line(dump->out, "Resident: about %s of heap, and %s of stacks, data and other mappings.",
-                   human_size(resident.heap).text, human_size(resident.other).text);
     g_autofree char *waste = heap_waste_sentence(heap);
     if (waste) {
         print_styled(dump->out, STYLE_WARNING, "%s", waste);
@@ -221,16 +218,19 @@ static void print_threads(const struct dump *dump)
     }
 }
 
-void print_dump(FILE *out, const struct heap_model *heap, bool everything)
+void print_dump(FILE *out, const struct heap_model *heap, const struct mappings *mappings, GHashTable *users,
+                bool everything)
 {
     const struct dump dump = {out, heap, everything};
-    print_fate(out, heap, everything);
+    print_fate(out, heap, FATE_SOURCE | (everything ? FATE_EVERYTHING : 0));
     print_finding_lines(&dump);
-    print_totals(&dump);
+    print_mappings(out, mappings, users, everything);
+    if (!heap->allocator->is_unknown)
+        print_totals(&dump);
     print_arenas(&dump);
     print_classes(&dump);
     print_contexts(&dump);
-    if (everything) {
+    if (everything && !heap->allocator->is_unknown) {
         print_heaps(&dump);
         print_threads(&dump);
     }

@@ -6,11 +6,11 @@
 #include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/heap_report.h"
 #include "cli/output/heap/leaks_report.h"
+#include "cli/output/heap/mappings_report.h"
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 
 enum { MOST_FINDINGS = 20, MOST_MAPS = 128, MOST_ARENAS = 512, MOST_CAVEATS = 20, POSITION_SIZE = 256 };
@@ -38,7 +38,7 @@ static void passage_add_to(struct page *page, struct passage *passage)
     free(passage->text);
 }
 
-/* A report quotes the damaged bytes in several places, so this one is built from what is known to be safe. */
+/* A finding without any of the heap's bytes, which the full report quotes and which may be secrets. */
 static void print_finding_places(FILE *out, const struct resolved_finding *finding)
 {
     static const char *const titles[STACK_ROLES] = {
@@ -88,13 +88,8 @@ static void write_crash(struct page *page, const struct heap_model *heap)
     g_autofree char *fate = fate_sentence(heap), *cause = cause_sentence(heap);
     g_autofree char *both = g_strjoin(" ", fate, cause, NULL);
     page_notice(page, TONE_BAD, both);
-    /* When the allocator halts the process, its finding has the stack already. */
-    const struct heap_finding *first =
-        heap->findings->len > 0 ? &g_array_index(heap->findings, struct heap_finding, 0) : NULL;
-    if (first && first->recorded && heap->allocator->records_stacks && heap->target->signal.number == SIGABRT)
-        return;
     struct passage details;
-    print_crash_details(passage_open(&details), heap, true);
+    print_fate_details(passage_open(&details), heap, FATE_EVERYTHING | FATE_BEFORE_FINDINGS);
     passage_add_to(page, &details);
 }
 
@@ -159,13 +154,46 @@ static void write_arenas(struct page *page, const struct heap_model *heap)
     page_table_end(page);
 }
 
+static void write_mappings(struct page *page, const struct overview *overview)
+{
+    static const struct page_column columns[] = {
+        {"Mapping", COLUMN_TEXT}, {"Address", COLUMN_TEXT},    {"Pointed into by", COLUMN_TEXT},
+        {"Size", COLUMN_NUMBER},  {"Resident", COLUMN_NUMBER}, {"Share", COLUMN_NUMBER},
+    };
+    const struct mappings *mappings = overview->mappings;
+    const struct page_share shares[] = {
+        {"heap", mappings->resident[AREA_HEAP]},
+        {"other anonymous memory", mappings->resident[AREA_ANONYMOUS]},
+        {"stacks", mappings->resident[AREA_STACK]},
+        {mappings->has_file_pages ? "files" : "files' changed pages", mappings->resident[AREA_FILE]},
+    };
+    page_section(page, "Mappings");
+    page_figure(page, "resident, about", human_size(mappings->total).text);
+    page_shares(page, shares, G_N_ELEMENTS(shares));
+    g_autoptr(GPtrArray) areas = mappings_by_size(mappings);
+    page_table(page, columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < MIN(areas->len, OVERVIEW_ROWS); i++) {
+        const struct area *area = areas->pdata[i];
+        const struct area_users *users = g_hash_table_lookup(overview->area_users, area);
+        g_autofree char *address = g_strdup_printf("0x%" PRIx64, area->start);
+        g_autofree char *user = users && users->count > 0 ? area_user_phrase(&users->list[0]) : g_strdup("");
+        page_cell_text(page, area->name, NULL);
+        page_cell_text(page, address, NULL);
+        page_cell_text(page, user, NULL);
+        page_cell_bytes(page, area->end - area->start);
+        page_cell_bytes(page, area->resident);
+        page_cell_share(page, area->resident, mappings->total);
+    }
+    page_table_end(page);
+    if (areas->len > OVERVIEW_ROWS)
+        page_paragraph(page, "heapward dump --all lists the other %s.",
+                       human_count(areas->len - OVERVIEW_ROWS).text);
+}
+
 static void write_memory(struct page *page, const struct heap_model *heap)
 {
     const struct heap_accounts *accounts = &heap->accounts;
-    struct heap_residency resident = {0};
-    page_section(page, "Memory");
-    if (heap_residency(heap, &resident))
-        page_figure(page, "resident, about", human_size(resident.heap + resident.other).text);
+    page_section(page, "Heap");
     page_figure(page, "held by the heap", human_size(heap_held(accounts)).text);
     page_figure(page, "live", human_size(accounts->live).text);
     page_figure(page, "live blocks", human_count(accounts->live_blocks).text);
@@ -176,7 +204,6 @@ static void write_memory(struct page *page, const struct heap_model *heap)
         {"freed, and cached", accounts->cached},
         {"free, but held", accounts->free},
         {"missing or damaged", accounts->unknown},
-        {"outside the heap: stacks, data, mappings", resident.other},
     };
     page_shares(page, shares, G_N_ELEMENTS(shares));
     write_arenas(page, heap);
@@ -223,7 +250,8 @@ static void write_rows(struct page *page, const char *title, const struct rows *
     for (size_t i = 0; i < rows->list->len; i++) {
         const struct row *row = rows_at(rows, i);
         if (with_holders) {
-            page_cell_text(page, row->holder, NULL);
+            g_autofree char *holder = g_strconcat(row->holder, row->shared > 0 ? " (shared)" : NULL, NULL);
+            page_cell_text(page, holder, NULL);
             page_cell_text(page, row->type, NULL);
         }
         page_cell_stack(page, row->key, &row->stack);
@@ -259,7 +287,15 @@ static void write_leaks(struct page *page, const struct leaks *leaks, bool with_
 
 void heap_page_write(struct page *page, const struct overview *overview, bool with_contents)
 {
+    if (overview->heap->allocator->is_unknown) {
+        page_section(page, "Verdict");
+        write_crash(page, overview->heap);
+        page_notice(page, TONE_WARNING, overview->heap->gaps->pdata[0]);
+        write_mappings(page, overview);
+        return;
+    }
     write_verdict(page, overview, with_contents);
+    write_mappings(page, overview);
     write_memory(page, overview->heap);
     write_maps(page, overview->heap);
     if (overview->stacks) {

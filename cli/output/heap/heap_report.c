@@ -10,7 +10,7 @@
 #include "cli/output/terminal.h"
 #include "cli/target/target.h"
 
-/* Waste is the story once it is this much, and this part of what the heap holds. */
+/* Waste gets a sentence once it is both 4 MiB and a third of what the heap holds. */
 enum { NOTABLE_BYTES = 4 << 20, NOTABLE_PART = 3, POSITION_SIZE = 256 };
 
 static void print_block_line(FILE *out, const char *role, const struct block_record *block)

@@ -12,6 +12,7 @@ cli_libcli_a_SOURCES += \
 	cli/output/heap/heap_page.c cli/output/heap/heap_page.h \
 	cli/output/heap/heap_report.c cli/output/heap/heap_report.h \
 	cli/output/heap/leaks_report.c cli/output/heap/leaks_report.h \
+	cli/output/heap/mappings_report.c cli/output/heap/mappings_report.h \
 	cli/output/heap/rows_report.c cli/output/heap/rows_report.h \
 	cli/output/heap/top_report.c cli/output/heap/top_report.h \
 	cli/output/heap/verdict.c cli/output/heap/verdict.h \

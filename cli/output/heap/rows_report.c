@@ -14,6 +14,10 @@ static void print_key(FILE *out, const struct row *row, bool with_stack)
         print_styled(out, STYLE_PLACE, "  %s", row->type);
     if (row->holder)
         print_styled(out, STYLE_PLAIN, row->holder[0] == '(' ? "  %s" : "  (held by %s)", row->holder);
+    if (row->shared > 0 && row->shared == (uint64_t)row->bytes)
+        print_styled(out, STYLE_DIM, "  (shared with other roots)");
+    else if (row->shared > 0)
+        print_styled(out, STYLE_DIM, "  (%s shared with other roots)", human_size(row->shared).text);
     fputc('\n', out);
     for (size_t i = 0; with_stack && i < row->stack.count; i++) {
         fputs("                ", out);
@@ -77,6 +81,8 @@ json_t *json_rows(const struct rows *rows)
             json_object_set_new(object, "type", json_text(row->type));
         if (row->holder)
             json_object_set_new(object, "root", json_text(row->holder));
+        if (row->shared > 0)
+            json_object_set_new(object, "shared_bytes", json_count(row->shared));
         if (row->stack.count > 0)
             json_object_set_new(object, "stack", json_stack(&row->stack));
         json_array_append_new(list, object);

@@ -46,7 +46,7 @@ void print_verdict(FILE *out, const struct heap_model *heap, bool everything)
     g_autoptr(GPtrArray) findings = heap_resolve_findings(heap);
     size_t shown = everything ? findings->len : MIN(findings->len, BRIEF_FINDINGS);
     if (heap->target->signal.number != 0) {
-        print_fate(out, heap, everything);
+        print_fate(out, heap, FATE_SOURCE | FATE_BEFORE_FINDINGS | (everything ? FATE_EVERYTHING : 0));
         fputc('\n', out);
     }
     for (size_t i = 0; i < shown; i++) {

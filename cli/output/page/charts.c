@@ -92,7 +92,7 @@ void page_shares(struct page *page, const struct page_share *shares, size_t coun
     g_string_append(page->body, "</ul>\n");
 }
 
-/* '0' is empty and '9' full; page.js knows the other three. */
+/* '0' is empty and '9' full; the other characters, for page.js, mean not resident, missing and corrupt. */
 static char tile_code(const struct tile *tile, uint64_t tile_size)
 {
     if (tile->corrupt)

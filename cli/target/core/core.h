@@ -12,7 +12,7 @@ struct piece {
     const uint8_t *bytes;
 };
 
-/* The kernel leaves the gaps in a program unmapped, and other things, modules too, may then lie in them. */
+/* One mapped part of a module.  Other mappings, even other modules, may lie between a program's parts. */
 struct module_range {
     uint64_t start, end;
     uint64_t module_start;

@@ -29,7 +29,7 @@ bool snapshot_write(pid_t pid, int descriptor, struct snapshot *snapshot, GError
     if (process == getpid())
         return fail(error, "process %d is this very command", pid);
 
-    /* Suspending us now would leave the process stopped for as long. */
+    /* Defer job control: if heapward were suspended now, the process would stay stopped until it resumed. */
     static const int deferred[] = {SIGTSTP, SIGTTIN, SIGTTOU};
     sigset_t blocked, before;
     sigemptyset(&blocked);

@@ -53,7 +53,7 @@ static enum thread_state await_stop(pid_t thread, int64_t deadline)
             return THREAD_STOPPED;
         if (has_exited(thread))
             return THREAD_GONE;
-        /* One that only waits for a processor will stop when it gets one. */
+        /* A thread that is runnable is not stuck: it will stop as soon as it is scheduled. */
         if (g_get_monotonic_time() > deadline && state_letter(thread) != 'R')
             return THREAD_STUCK;
         g_usleep(nap);

@@ -14,7 +14,7 @@ struct binary_query {
     const char *path; /* as the process knew it, or NULL */
     bool is_executable;
     const struct elf_image *loaded; /* its headers in the core, or NULL */
-    /* Without those, whether a file is laid out as the process was. */
+    /* Without a build ID: whether a file's layout matches the process's mappings. */
     bool (*fits)(const void *context, const struct elf_image *image);
     const void *context;
     const struct segment *first; /* its first mapping, or NULL */

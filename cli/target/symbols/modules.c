@@ -57,7 +57,7 @@ static uint64_t bias_of(const struct candidate *candidate, const struct elf_imag
                             : candidate->core->startup.entry - image->header.e_entry;
 }
 
-/* Where the core has no build ID, most other builds still give themselves away by their layout. */
+/* Where the core has no build ID, a different build is usually recognised by its layout. */
 static bool layout_fits(const void *context, const struct elf_image *image)
 {
     const struct candidate *candidate = context;
