@@ -38,3 +38,9 @@ tests_cores_damage_CFLAGS = $(TEST_CFLAGS)
 tests_cores_damage_core_CPPFLAGS = $(CLI_CPPFLAGS)
 tests_cores_damage_core_CFLAGS = $(TEST_CFLAGS)
 tests_cores_damage_core_LDADD = $(CLI_LDADD)
+
+# The decoder behind the explanation of a crash.
+check_PROGRAMS += tests/cores/instructions
+TESTS += tests/cores/instructions
+tests_cores_instructions_CFLAGS = $(TEST_CFLAGS)
+tests_cores_instructions_LDADD = libmcheck/libformat.a $(CMOCKA_LIBS)
