@@ -13,7 +13,8 @@ static const char *find_type(const struct heap_model *heap, uint32_t block)
     return type_is_unknown(name) ? NULL : name;
 }
 
-/* The range of the block or global that holds the address.  For an address beside a block, it is widened to include the address. */
+/* The range of the block or global that holds the address.  For an address beside a block, it is widened to
+ * include the address. */
 static struct range extent_of(const struct explanation *explanation)
 {
     const struct location *location = &explanation->location;

@@ -9,7 +9,8 @@
 
 const char *const grouping_names[GROUPINGS] = {"site", "size", "type", "context", "root", "retained"};
 
-/* Blocks are first added up by a code that is cheap to get (a stack number, a size, or an interned name's address), and each code is named once. */
+/* Blocks are first added up by a code that is cheap to get (a stack number, a size, or an interned name's
+ * address), and each code is named once. */
 struct tally {
     uint64_t code;
     uint64_t blocks, bytes;

@@ -169,7 +169,8 @@ struct heap_model {
 
 enum { HEAP_MAX_FINDINGS = 1000 };
 
-/* Reads the heap of whichever allocator `target` uses.  `parts` is a set of enum heap_part.  Damage and missing memory are not errors; without HEAP_OR_UNKNOWN, an allocator or a layout that we do not know is. */
+/* Reads the heap of whichever allocator `target` uses.  `parts` is a set of enum heap_part.  Damage and
+ * missing memory are not errors; without HEAP_OR_UNKNOWN, an allocator or a layout that we do not know is. */
 struct heap_model *heap_read(struct target *target, unsigned parts, GError **error);
 void heap_free(struct heap_model *heap);
 

@@ -1,5 +1,6 @@
 /* What a reader of one allocator's heap provides, and what it builds the model with.  A reader fills in
- * regions, arenas and classes, and adds blocks in address order; heap_read() sorts, sums and indexes.  To "book" bytes is to add them to one of the fields of a struct heap_accounts. */
+ * regions, arenas and classes, and adds blocks in address order; heap_read() sorts, sums and indexes.  To
+ * "book" bytes is to add them to one of the fields of a struct heap_accounts. */
 #pragma once
 
 #include "cli/heaps/heap.h"

@@ -20,7 +20,8 @@ HOT_INLINE void subtract(struct amount *sum, struct amount less)
     sum->bytes -= less.bytes;
 }
 
-/* Records what a site held at the latest peak, just before the site first changes after that peak.  A new peak therefore needs no pass over all the sites. */
+/* Records what a site held at the latest peak, just before the site first changes after that peak.  A new
+ * peak therefore needs no pass over all the sites. */
 HOT_INLINE void note_share_of_peak(const struct tally *tally, struct profile_site *site)
 {
     if (site->peak_number != tally->peak_number) {

@@ -146,7 +146,8 @@ static bool could_be_parameters(const struct mapping_counts *counts, const struc
            is_aligned(bytes->now | bytes->peak, CHUNK_ALIGNMENT) && (counts->peak > 0 || bytes->peak == 0);
 }
 
-/* Finds malloc's parameters (mp_), which lie near the main arena.  They are recognised by the default M_MMAP_MAX or, if the program has changed that, by the address of the heap's base. */
+/* Finds malloc's parameters (mp_), which lie near the main arena.  They are recognised by the default
+ * M_MMAP_MAX or, if the program has changed that, by the address of the heap's base. */
 static struct parameters find_parameters(const struct glibc *glibc, const struct arena *arena)
 {
     enum { REACH = 16 << 10 };

@@ -149,7 +149,8 @@ void glibc_check_bins(struct glibc *glibc, struct arena *arena)
     }
 }
 
-static bool starts_sound_chunks(const struct glibc *glibc, const struct run *run, uint64_t chunk, uint64_t field)
+static bool starts_sound_chunks(const struct glibc *glibc, const struct run *run, uint64_t chunk,
+                                uint64_t field)
 {
     for (unsigned count = 0; count < CHUNKS_TO_TRUST; count++) {
         enum role role = glibc_chunk_role(run, chunk, field);
@@ -176,7 +177,8 @@ uint64_t glibc_find_sound_chunk(const struct glibc *glibc, const struct run *run
         const struct chunk_header *headers =
             first < end ? target_bytes(glibc->target, first, end - first) : NULL;
         for (size_t i = 0; headers && i < (end - first) / sizeof *headers; i++)
-            if (headers[i].size != 0 && starts_sound_chunks(glibc, run, first + i * sizeof *headers, headers[i].size))
+            if (headers[i].size != 0 &&
+                starts_sound_chunks(glibc, run, first + i * sizeof *headers, headers[i].size))
                 return first + i * sizeof *headers;
     }
     return to;

@@ -1,4 +1,5 @@
-/* Works out whether this glibc uses safe-linking, and what its tcache key is.  Both are decided by a majority of the lists' first entries, so that one damaged entry cannot mislead. */
+/* Works out whether this glibc uses safe-linking, and what its tcache key is.  Both are decided by a majority
+ * of the lists' first entries, so that one damaged entry cannot mislead. */
 #include "cli/heaps/glibc/lists.h"
 #include "cli/heaps/libc.h"
 

@@ -11,7 +11,8 @@ static uint64_t chunks_end(const struct run *run)
 
 /* The header at `victim` is wrong.  `before` is the block that ends there, already booked; its state is
  * BLOCK_NONE if there is none.  Returns where sound chunks start again. */
-static uint64_t pass_damage(struct walk *walk, struct block_record before, uint64_t victim, uint64_t resume_at)
+static uint64_t pass_damage(struct walk *walk, struct block_record before, uint64_t victim,
+                            uint64_t resume_at)
 {
     const struct run *run = walk->run;
     const struct chunk_header header = *header_at(walk, victim);
@@ -64,7 +65,8 @@ static uint64_t pass_damage(struct walk *walk, struct block_record before, uint6
 static uint64_t sound_chunk_after(const struct walk *walk, uint64_t chunk)
 {
     uint64_t stop = chunks_end(walk->run);
-    return chunk >= stop ? chunk : glibc_find_sound_chunk(walk->glibc, walk->run, chunk + CHUNK_MINIMUM, stop);
+    return chunk >= stop ? chunk
+                         : glibc_find_sound_chunk(walk->glibc, walk->run, chunk + CHUNK_MINIMUM, stop);
 }
 
 /* A chunk is in a bin, but the copy of its size at its end is wrong. */

@@ -173,7 +173,8 @@ void glibc_find_malloc_code(struct glibc *glibc)
     }
 }
 
-/* A thread that died in malloc still holds its lock.  A held lock then means a change in progress only if another thread is inside malloc, and uses that arena. */
+/* A thread that died in malloc still holds its lock.  A held lock then means a change in progress only if
+ * another thread is inside malloc, and uses that arena. */
 static bool is_used_by_survivor(const struct glibc *glibc, const struct arena *arena)
 {
     if (glibc->target->thread_count == 0 || owner_number(glibc, 0)->arena == arena)

@@ -47,7 +47,8 @@ static void book_cached(struct walk *walk, uint64_t chunk, uint64_t size, enum b
     list_block(walk, chunk, size, place);
 }
 
-/* Adds the live blocks since the last free chunk to those that keep the heap from shrinking.  If they are too many for the free memory below them, the count starts again. */
+/* Adds the live blocks since the last free chunk to those that keep the heap from shrinking.  If they are too
+ * many for the free memory below them, the count starts again. */
 static void update_pinning(struct walk *walk)
 {
     uint64_t live = walk->region.accounts.live_blocks;
@@ -129,7 +130,8 @@ bool walk_book_by_links(struct walk *walk, uint64_t chunk, uint64_t size)
     return !is_free && marks_get(&walk->glibc->marks, chunk) == MARK_NONE;
 }
 
-/* Books sound chunks from `chunk` on.  Returns the address of the first that is the top, a fence or damaged. */
+/* Books sound chunks from `chunk` on.  Returns the address of the first that is the top, a fence or damaged.
+ */
 static uint64_t walk_chunks(struct walk *walk, struct chunk chunk)
 {
     const struct run *run = walk->run;

@@ -58,7 +58,8 @@ static void book_span(struct mcheck *mcheck, const struct span_view *span, struc
     if (accounts.live_blocks + accounts.cached_blocks > 0)
         accounts.scattered = accounts.free;
 
-    /* What is left of the span is overhead, except for guard pages and freed guarded blocks, which take no memory. */
+    /* What is left of the span is overhead, except for guard pages and freed guarded blocks, which take no
+     * memory. */
     uint64_t rest = excess_over(record->length, heap_held(&accounts) + accounts.released);
     accounts.overhead = rest;
     if (record->flags & SPAN_PROTECTED)

@@ -104,7 +104,8 @@ static bool first_finding_has_stack(const struct heap_model *heap)
     if (heap->findings->len == 0)
         return false;
     const struct heap_finding *first = &g_array_index(heap->findings, struct heap_finding, 0);
-    return first->at_crash || (first->recorded && heap->findings->len == 1 && heap->target->signal.number == SIGABRT && !heap->abort_message);
+    return first->at_crash || (first->recorded && heap->findings->len == 1 &&
+                               heap->target->signal.number == SIGABRT && !heap->abort_message);
 }
 
 void print_fate_details(FILE *out, const struct heap_model *heap, unsigned details)
@@ -139,7 +140,8 @@ void print_fate(FILE *out, const struct heap_model *heap, unsigned details)
     } else if (state->has_address) {
         print_line(out, "That address %s.", describe_memory(heap->target, state->address));
     } else if (explanation->has_pointer) {
-        print_line(out, "It followed the pointer 0x%" PRIx64 ", which %s.", explanation->pointer, describe_memory(heap->target, explanation->pointer));
+        print_line(out, "It followed the pointer 0x%" PRIx64 ", which %s.", explanation->pointer,
+                   describe_memory(heap->target, explanation->pointer));
     }
     print_fate_details(out, heap, details);
 }

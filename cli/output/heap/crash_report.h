@@ -13,8 +13,8 @@ char *fate_sentence(const struct heap_model *heap);
 char *cause_sentence(const struct heap_model *heap);
 
 enum fate_detail {
-    FATE_EVERYTHING = 1 << 0, /* every frame and register */
-    FATE_SOURCE = 1 << 1,     /* the line of source */
+    FATE_EVERYTHING = 1 << 0,      /* every frame and register */
+    FATE_SOURCE = 1 << 1,          /* the line of source */
     FATE_BEFORE_FINDINGS = 1 << 2, /* their whole reports follow, so leave out a stack that they have */
 };
 

@@ -10,7 +10,8 @@ struct walk {
     GArray *calls;
 };
 
-/* Whether the caller's frame is above the callee's, on one stack.  It is not when a signal handler runs on an alternate stack. */
+/* Whether the caller's frame is above the callee's, on one stack.  It is not when a signal handler runs on an
+ * alternate stack. */
 static bool is_further_up(const struct target *target, const struct call *callee, const struct call *caller)
 {
     return caller->stack_start > callee->stack_start &&

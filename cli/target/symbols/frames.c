@@ -8,7 +8,8 @@ void target_resolve(const struct target *target, uint64_t address, struct call_s
     const struct target_module *module = target_module_at(target, address);
     struct frame place = {.address = address, .offset = address};
     if (module) {
-        /* Resolve against the file that was found on this machine.  The frames get the process's own path back below. */
+        /* Resolve against the file that was found on this machine.  The frames get the process's own path
+         * back below. */
         place.module = g_intern_string(module->file ? module->file : module->path);
         place.build_id = g_intern_string(module->build_id);
         place.offset = address - module->bias;

@@ -31,7 +31,8 @@ static GArray *read_globals(const struct core *core, const struct target_module 
         int type = GELF_ST_TYPE(symbol.st_info);
         global.size = symbol.st_size;
         global.is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
-        /* .symtab names a variable that has a copy relocation with its version, as in "stdout@GLIBC_2.2.5". */
+        /* .symtab names a variable that has a copy relocation with its version, as in "stdout@GLIBC_2.2.5".
+         */
         if (strchr(global.name, '@'))
             global.name =
                 g_string_chunk_insert_len(core->strings, global.name, (gssize)strcspn(global.name, "@"));
