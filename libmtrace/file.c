@@ -7,7 +7,7 @@
 
 #include "libmcheck/rt/os/clock.h"
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/os_mapped_file.h"
+#include "libmcheck/rt/os/os_shared_file.h"
 #include "libmcheck/rt/text/text.h"
 #include "libmtrace/options.h"
 

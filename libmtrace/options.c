@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/os_loading.h"
 #include "libmcheck/rt/text/option.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 

@@ -6,7 +6,7 @@
 
 #include "libmcheck/rt/os/lock.h"
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/os_mapped_file.h"
+#include "libmcheck/rt/os/os_shared_file.h"
 #include "libmcheck/rt/text/text.h"
 #include "libmcheck/rt/unwind/module.h"
 
@@ -60,7 +60,10 @@ void text_log_open(void)
     int opened =
         path && descriptor < 0 ? os_open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, DEFFILEMODE) : -1;
     if (opened >= 0) {
-        set_descriptor(os_move_descriptor(opened, LOWEST_DESCRIPTOR));
+        int moved = os_duplicate(opened, LOWEST_DESCRIPTOR);
+        if (moved >= 0)
+            os_close(opened);
+        set_descriptor(moved >= 0 ? moved : opened);
         identity = os_file_identity(descriptor);
         write_text("= Start\n");
     }

@@ -14,8 +14,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define NEXT(function) ((__typeof__(&(function)))symbol_next(#function))
-
 static NOINLINE void announce(unsigned flags, int folder, const char *path, char *const *words,
                               char *const *environment)
 {
@@ -122,8 +120,7 @@ static int spawn(__typeof__(&posix_spawn) next, unsigned flags, pid_t *child, co
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                  char *const words[], char *const environment[])
 {
-    pid_t unwanted;
-    child = child ? child : &unwanted;
+    child = child ?: &(pid_t){0};
     int failure = next(child, path, actions, attributes, words, environment);
     if (failure == 0)
         journal_exec(

@@ -5,7 +5,6 @@ MCHECK_SOURCES += \
 	libmcheck/interpose/new_threads.c \
 	libmcheck/interpose/pages.c \
 	libmcheck/interpose/signals.c \
-	libmcheck/interpose/streams.c \
 	libmcheck/interpose/string_checks.c \
 	libmcheck/interpose/string_table.c libmcheck/interpose/string_table.h \
 	libmcheck/interpose/wait.c

@@ -24,14 +24,12 @@ static void *start_thread(void *stack)
 static int create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
                          void *argument)
 {
-    static void *cache;
-    __typeof__(&pthread_create) libc_function = symbol_next_cached("pthread_create", &cache);
     process_start();
     struct thread_start *stack = signal_stack_new();
     if (!stack)
-        return libc_function(thread, attributes, routine, argument);
+        return NEXT(pthread_create)(thread, attributes, routine, argument);
     *stack = (struct thread_start){routine, argument};
-    int error = libc_function(thread, attributes, start_thread, stack);
+    int error = NEXT(pthread_create)(thread, attributes, start_thread, stack);
     if (error != 0)
         signal_stack_free(stack);
     return error;

@@ -8,12 +8,8 @@
 #include <unistd.h>
 
 /* A static program has no libc behind us, and none of these does more than its system call. */
-#define FORWARD(function, ...)                                                   \
-    ({                                                                           \
-        static void *cache;                                                      \
-        __typeof__(&(function)) next = symbol_next_cached(#function, &cache);    \
-        next ? (long)next(__VA_ARGS__) : syscall(SYS_##function, ##__VA_ARGS__); \
-    })
+#define FORWARD(function, ...) \
+    (NEXT(function) ? (long)NEXT(function)(__VA_ARGS__) : syscall(SYS_##function, ##__VA_ARGS__))
 
 EXPORT int madvise(void *start, size_t length, int advice)
 {

@@ -1,9 +1,9 @@
 /* libc's functions for signal actions and masks.  process/actions.h and masks.h say why we wrap them. */
+#include "libmcheck/rt/os/signals.h"
 #include "libmcheck/process/actions.h"
 #include "libmcheck/process/masks.h"
 #include "libmcheck/process/start.h"
 #include "libmcheck/rt/export.h"
-#include "libmcheck/rt/os/os_signal.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
 #include <errno.h>
@@ -35,18 +35,10 @@ static sighandler_t set_one_shot_handler(int number, sighandler_t handler)
     return set_handler("sysv_signal", number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
-/* For a static program, and for one with no threads before glibc 2.32. */
-static int set_kernels_mask(int how, const sigset_t *mask, sigset_t *previous)
-{
-    signal_mask wanted = mask ? mask->__val[0] & ~SIGNALS_OF_LIBC : 0;
-    return os_change_signal_mask(how, mask ? &wanted : NULL, previous);
-}
-
 static int set_thread_mask(int how, const sigset_t *mask, sigset_t *previous)
 {
-    static void *cache;
-    __typeof__(&set_thread_mask) libc_function =
-        symbol_next_cached("pthread_sigmask", &cache) ?: (void *)set_kernels_mask;
+    /* libc has none in a static program, nor in one without threads before glibc 2.32. */
+    __typeof__(&pthread_sigmask) libc_function = NEXT(pthread_sigmask) ?: os_change_signal_mask;
     sigset_t wanted;
     if (mask && how != SIG_UNBLOCK) {
         wanted = *mask;

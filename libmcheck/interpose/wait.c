@@ -1,6 +1,6 @@
-/* libc's functions that end a process or learn of its end, where no signal handler of ours would do.  Only
- * the parent sees the death of a child that has no library, had the signal blocked or got SIGKILL; and only
- * the sender knows that a SIGKILL was meant. */
+/* libc's functions that end a process, prepare its end or learn of it, where no signal handler of ours would
+ * do.  Only the parent sees the death of a child that has no library, had the signal blocked or got SIGKILL;
+ * and only the sender knows that a SIGKILL was meant. */
 #include "libmcheck/process/exit.h"
 #include "libmcheck/process/faults.h"
 #include "libmcheck/report/journal.h"
@@ -8,14 +8,10 @@
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
-
-#define NEXT(function)                                                  \
-    ({                                                                  \
-        static void *cache;                                             \
-        (__typeof__(&(function)))symbol_next_cached(#function, &cache); \
-    })
+#include <unistd.h>
 
 static pid_t note_status(pid_t child, const int *status)
 {
@@ -26,36 +22,31 @@ static pid_t note_status(pid_t child, const int *status)
 
 EXPORT pid_t wait(int *status)
 {
-    int unwanted;
-    status = status ? status : &unwanted;
+    status = status ?: &(int){0};
     return note_status(NEXT(wait)(status), status);
 }
 
 EXPORT pid_t waitpid(pid_t which, int *status, int flags)
 {
-    int unwanted;
-    status = status ? status : &unwanted;
+    status = status ?: &(int){0};
     return note_status(NEXT(waitpid)(which, status, flags), status);
 }
 
 EXPORT pid_t wait3(int *status, int flags, struct rusage *usage)
 {
-    int unwanted;
-    status = status ? status : &unwanted;
+    status = status ?: &(int){0};
     return note_status(NEXT(wait3)(status, flags, usage), status);
 }
 
 EXPORT pid_t wait4(pid_t which, int *status, int flags, struct rusage *usage)
 {
-    int unwanted;
-    status = status ? status : &unwanted;
+    status = status ?: &(int){0};
     return note_status(NEXT(wait4)(which, status, flags, usage), status);
 }
 
 EXPORT int waitid(idtype_t type, id_t which, siginfo_t *info, int flags)
 {
-    siginfo_t unwanted;
-    info = info ? info : &unwanted;
+    info = info ?: &(siginfo_t){0};
     int result = NEXT(waitid)(type, which, info, flags);
     if (result == 0 && info->si_pid > 0 && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))
         journal_death((uint32_t)info->si_pid, info->si_status, NULL);
@@ -74,6 +65,14 @@ EXPORT int killpg(pid_t group, int signal)
     if (signal == SIGKILL)
         journal_kill(0);
     return NEXT(killpg)(group, signal);
+}
+
+/* In case it closes the stream that the last checks will report to. */
+EXPORT int fclose(FILE *stream)
+{
+    if (stream == stderr || stream == stdout)
+        exit_before_closing(stream == stderr ? STDERR_FILENO : STDOUT_FILENO, CALLER());
+    return NEXT(fclose)(stream);
 }
 
 /* The last checks run in a handler of quick_exit's, which is not given the status. */

@@ -9,7 +9,7 @@
 #include "libmcheck/options/options.h"
 #include "libmcheck/pages/root.h"
 #include "libmcheck/report/report.h"
-#include "libmcheck/rt/os/call_on_stack.h"
+#include "libmcheck/rt/os/machine.h"
 #include "libmcheck/rt/os/signals.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include "libmcheck/cache/thread.h"
 #include "libmcheck/process/masks.h"
 #include "libmcheck/process/self.h"
-#include "libmcheck/rt/os/os_signal.h"
+#include "libmcheck/rt/os/signals.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
 /* The flags in which our action may differ from the program's. */
@@ -22,9 +22,7 @@ static struct entry {
 
 static int libc_sigaction(int number, const struct sigaction *action, struct sigaction *previous)
 {
-    static void *cache;
-    __typeof__(&sigaction) function = symbol_next_cached("sigaction", &cache);
-    return function(number, action, previous);
+    return NEXT(sigaction)(number, action, previous);
 }
 
 void actions_lock(void)

@@ -11,7 +11,7 @@
 #include "libmcheck/report/journal.h"
 #include "libmcheck/report/log.h"
 #include "libmcheck/report/report.h"
-#include "libmcheck/rt/os/os_signal.h"
+#include "libmcheck/rt/os/signals.h"
 #include "libmcheck/rt/unwind/stack.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
@@ -86,7 +86,6 @@ static void run_last_checks(struct ending ending)
     if (!(settings.full_checks || options->detect_leaks) || !process_owns_its_memory())
         return;
     signal_mask mask = signals_block_all();
-    signals_restore(~SIGNALS_OF_LIBC); /* another thread's leak check may stop this one with those */
     if (claim_last_checks()) {
         is_checking = true;
         signal_stack_call(check_heap_and_leaks, &ending);

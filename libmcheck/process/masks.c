@@ -1,6 +1,6 @@
 #include "libmcheck/process/masks.h"
 
-#include "libmcheck/rt/os/os_signal.h"
+#include "libmcheck/rt/os/signals.h"
 
 static bool ever_hidden;
 

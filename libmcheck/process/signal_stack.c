@@ -1,8 +1,8 @@
 #include "libmcheck/process/signal_stack.h"
 
-#include "libmcheck/rt/os/call_on_stack.h"
+#include "libmcheck/rt/os/machine.h"
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/os_signal.h"
+#include "libmcheck/rt/os/signals.h"
 
 #include <pthread.h>
 

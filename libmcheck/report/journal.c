@@ -4,7 +4,6 @@
 #include "libmcheck/options/options.h"
 #include "libmcheck/report/journal_file.h"
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/os_loading.h"
 #include "libmcheck/rt/os/os_shared_file.h"
 #include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/stack.h"

@@ -2,7 +2,6 @@
 
 #include "libmcheck/options/options.h"
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/report_files.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -27,7 +26,7 @@ static int open_file(void)
 
 void log_keep_stream(void)
 {
-    int copy = os_duplicate(options->log_stream);
+    int copy = os_duplicate(options->log_stream, STDERR_FILENO + 1);
     if (copy >= 0)
         __atomic_store_n(&kept_stream, copy, __ATOMIC_RELAXED);
 }

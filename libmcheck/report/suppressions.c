@@ -2,7 +2,6 @@
 
 #include "libmcheck/format/suppression.h"
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/report_files.h"
 #include "libmcheck/rt/unwind/stack.h"
 
 #include <errno.h>

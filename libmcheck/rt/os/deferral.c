@@ -1,8 +1,7 @@
 #include "libmcheck/rt/os/deferral.h"
 
-#include "libmcheck/rt/os/call_on_stack.h"
+#include "libmcheck/rt/os/machine.h"
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/signals.h"
 
 #include <ucontext.h>
 

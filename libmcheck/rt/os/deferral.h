@@ -3,11 +3,7 @@
 #pragma once
 
 #include "libmcheck/rt/base.h"
-
-#include <signal.h>
-
-/* The kernel passes all three arguments to a handler that takes only the first, too. */
-typedef void signal_handler(int number, siginfo_t *info, void *context);
+#include "libmcheck/rt/os/signals.h"
 
 /* This thread's waiting signals, or NULL. */
 extern HIDDEN _Thread_local struct deferred_signal *deferred_signals;

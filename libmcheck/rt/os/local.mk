@@ -1,10 +1,9 @@
 libmcheck_librt_a_SOURCES += \
-	libmcheck/rt/os/call_on_stack.c libmcheck/rt/os/call_on_stack.h \
 	libmcheck/rt/os/clock.c libmcheck/rt/os/clock.h \
 	libmcheck/rt/os/deferral.c libmcheck/rt/os/deferral.h \
 	libmcheck/rt/os/kernel.c libmcheck/rt/os/kernel.h \
 	libmcheck/rt/os/lock.c libmcheck/rt/os/lock.h \
-	libmcheck/rt/os/machine.h \
+	libmcheck/rt/os/machine.c libmcheck/rt/os/machine.h \
 	libmcheck/rt/os/machine_call.h \
 	libmcheck/rt/os/machine_code.h \
 	libmcheck/rt/os/machine_context.h \
@@ -13,13 +12,9 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/machine_vector.h \
 	libmcheck/rt/os/os.h \
 	libmcheck/rt/os/os_file.c \
-	libmcheck/rt/os/os_loading.c libmcheck/rt/os/os_loading.h \
-	libmcheck/rt/os/os_mapped_file.c libmcheck/rt/os/os_mapped_file.h \
 	libmcheck/rt/os/os_memory.c \
 	libmcheck/rt/os/os_process.c \
 	libmcheck/rt/os/os_shared_file.c libmcheck/rt/os/os_shared_file.h \
-	libmcheck/rt/os/os_signal.c libmcheck/rt/os/os_signal.h \
 	libmcheck/rt/os/own_pages.c libmcheck/rt/os/own_pages.h \
-	libmcheck/rt/os/report_files.c libmcheck/rt/os/report_files.h \
-	libmcheck/rt/os/signals.h \
+	libmcheck/rt/os/signals.c libmcheck/rt/os/signals.h \
 	libmcheck/rt/os/tasks.c libmcheck/rt/os/tasks.h

@@ -36,6 +36,10 @@ HOT_INLINE struct caller caller_at(struct return_point point, struct caller own)
     return (struct caller){point.ip, point.sp, unlikely(in_between) ? *(const uintptr_t *)own.bp : own.bp};
 }
 
+/* Runs a function on another stack, and so leaves nothing on the thread's own, however small that is.
+ * `stack_top` is a multiple of 16. */
+HIDDEN void call_on_stack(void (*function)(void *), void *argument, void *stack_top);
+
 #if defined(__x86_64__)
 
 /* DWARF's numbers, which libunwind uses too.  The return address has no register of its own. */
@@ -65,7 +69,7 @@ static inline void *machine_resolve_ifunc(uintptr_t resolver)
     return ((void *(*)(void))resolver)();
 }
 
-/* The body of `void f(void (*function)(void *), void *argument, void *stack_top)`. */
+/* The body of call_on_stack. */
 #define MACHINE_CALL_ON_STACK      \
     "push %rbp\n"                  \
     ".cfi_def_cfa_offset 16\n"     \

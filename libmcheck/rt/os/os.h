@@ -58,6 +58,10 @@ bool os_unmap(void *start, size_t length);
 
 /* Changes a mapping's length, and returns where it lies now. */
 void *os_remap(void *start, size_t length, size_t new_length);
+/* Puts a private copy of part of a file in place of pages that are mapped already. */
+bool os_map_file_over(void *start, size_t length, int protection, int descriptor, size_t offset);
+/* Asks the kernel whether the word at any address can be read. */
+bool address_is_readable(uintptr_t address);
 
 /* `flags` are those of the program's mlockall, here and below. */
 void os_note_locking(int flags);
@@ -83,8 +87,10 @@ void *os_map_internal(size_t size);
 /* Files.  Descriptors are close-on-exec, and nobody keeps one before exit: the program may close or reuse any
  * number. */
 
-/* Returns a descriptor, or a negated errno value. */
+/* These three return a negated errno value if they fail. */
 int os_open(const char *path, int flags, unsigned mode);
+int os_duplicate(int descriptor, int lowest);
+long os_file_size(const char *path);
 void os_close(int descriptor);
 
 /* One read, repeated if a signal interrupts it. */
@@ -93,6 +99,15 @@ bool os_write_all(int descriptor, const void *bytes, size_t size);
 
 /* Reads the start of a file as a string.  Returns its length, or a negated errno value. */
 long os_read_file(const char *path, char *buffer, size_t size);
+/* Whether nobody but this process's user may open what `descriptor` refers to. */
+bool os_file_is_private(int descriptor);
+
+/* These three write a path of at most `size` bytes, with no NUL, and return its length or 0.  The last finds
+ * the file that is mapped at `address`, by opening and reading alone, which a sandbox may refuse but should
+ * not kill for. */
+size_t os_read_link(const char *link, char *path, size_t size);
+size_t os_working_folder(char *path, size_t size);
+size_t os_mapped_path(uintptr_t address, char *path, size_t size);
 
 /* The process. */
 
@@ -105,6 +120,7 @@ static inline bool os_is_single_threaded(void)
 }
 
 uint32_t os_process_id(void);
+uint32_t os_parent_id(void);
 uint32_t os_thread_id(void);
 bool os_thread_exists(uint32_t thread);
 unsigned os_cpu_count(void);
@@ -116,8 +132,9 @@ enum { NAPS_PER_SECOND = 10000 };
 /* A short sleep, between two looks at something that cannot wake us. */
 void os_nap(void);
 
-/* RLIMIT_AS, or SIZE_MAX. */
+/* RLIMIT_AS and RLIMIT_FSIZE, or SIZE_MAX.  A write past the second raises SIGXFSZ. */
 size_t os_address_space_limit(void);
+size_t os_file_size_limit(void);
 
 /* Whether the process is set-uid or the like, and so must not trust its environment. */
 bool os_is_secure(void);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 int os_open(const char *path, int flags, unsigned mode)
 {
@@ -52,4 +54,78 @@ long os_read_file(const char *path, char *buffer, size_t size)
     os_close(descriptor);
     buffer[length] = '\0';
     return result < 0 ? result : (long)length;
+}
+
+bool os_file_is_private(int descriptor)
+{
+    struct stat status = {0};
+    return KERNEL(fstat, descriptor, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0 &&
+           status.st_uid == (uid_t)KERNEL(geteuid);
+}
+
+long os_file_size(const char *path)
+{
+    int descriptor = os_open(path, O_RDONLY | O_NONBLOCK, 0);
+    if (descriptor < 0)
+        return descriptor;
+    char first;
+    long readable = os_read(descriptor, &first, sizeof first);
+    long size = readable < 0 ? readable : KERNEL(lseek, descriptor, 0, SEEK_END);
+    os_close(descriptor);
+    return size;
+}
+
+int os_duplicate(int descriptor, int lowest)
+{
+    return (int)KERNEL(fcntl, descriptor, F_DUPFD_CLOEXEC, lowest);
+}
+
+size_t os_read_link(const char *link, char *path, size_t size)
+{
+    long length = KERNEL(readlinkat, AT_FDCWD, link, path, size);
+    return length > 0 ? (size_t)length : 0;
+}
+
+size_t os_working_folder(char *path, size_t size)
+{
+    long bytes = KERNEL(getcwd, path, size);
+    return bytes > 1 && path[0] == '/' ? (size_t)bytes - 1 : 0;
+}
+
+/* What has been read of a line of /proc/self/maps: "START-END PERMISSIONS OFFSET DEVICE INODE /PATH". */
+struct maps_line {
+    uintptr_t bounds[2];
+    size_t bounds_read, path_length;
+};
+
+static void take_character(struct maps_line *line, char next, char *path, size_t size)
+{
+    if (line->bounds_read == COUNT_OF(line->bounds)) {
+        if ((line->path_length > 0 || next == '/') && line->path_length < size)
+            path[line->path_length++] = next;
+    } else if (next == '-' || next == ' ') {
+        line->bounds_read++;
+    } else {
+        uintptr_t *bound = &line->bounds[line->bounds_read];
+        *bound = *bound * 16 + (uintptr_t)(next <= '9' ? next - '0' : next - 'a' + 10);
+    }
+}
+
+size_t os_mapped_path(uintptr_t address, char *path, size_t size)
+{
+    int descriptor = os_open("/proc/self/maps", O_RDONLY, 0);
+    if (descriptor < 0)
+        return 0;
+    char buffer[256]; /* small, since this runs inside malloc on any thread's stack */
+    struct maps_line line = {0};
+    bool reached = false;
+    for (long count; !reached && (count = os_read(descriptor, buffer, sizeof buffer)) > 0;)
+        for (long i = 0; i < count && !reached; i++) {
+            if (buffer[i] != '\n')
+                take_character(&line, buffer[i], path, size);
+            else if (!(reached = address < line.bounds[1]))
+                line = (struct maps_line){0};
+        }
+    os_close(descriptor);
+    return reached && line.bounds[0] <= address ? line.path_length : 0;
 }

@@ -1,5 +1,6 @@
 #include "libmcheck/rt/os/os.h"
 
+#include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -201,4 +202,17 @@ void *os_map_internal(size_t size)
         return NULL;
     os_list_internal(mapping, length);
     return (char *)mapping + CACHE_LINE;
+}
+
+bool os_map_file_over(void *start, size_t length, int protection, int descriptor, size_t offset)
+{
+    return !kernel_failed(
+        KERNEL(mmap, start, length, protection, MAP_PRIVATE | MAP_FIXED, descriptor, offset));
+}
+
+bool address_is_readable(uintptr_t address)
+{
+    /* The kernel reads the new mask before it rejects the operation.  Sandboxes allow this call. */
+    enum { NO_SUCH_OPERATION = -1 };
+    return address != 0 && KERNEL(rt_sigprocmask, NO_SUCH_OPERATION, address, 0, sizeof(uint64_t)) != -EFAULT;
 }

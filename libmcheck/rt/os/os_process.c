@@ -30,6 +30,11 @@ uint32_t os_process_id(void)
     return (uint32_t)KERNEL(getpid);
 }
 
+uint32_t os_parent_id(void)
+{
+    return (uint32_t)KERNEL(getppid);
+}
+
 uint32_t os_thread_id(void)
 {
     return (uint32_t)KERNEL(gettid);
@@ -79,11 +84,21 @@ _Noreturn void os_exit(int status)
         KERNEL(exit_group, status);
 }
 
-size_t os_address_space_limit(void)
+static size_t limit_on(int resource)
 {
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-    KERNEL(prlimit64, 0, RLIMIT_AS, NULL, &limit);
+    KERNEL(prlimit64, 0, resource, NULL, &limit);
     return limit.rlim_cur;
+}
+
+size_t os_address_space_limit(void)
+{
+    return limit_on(RLIMIT_AS);
+}
+
+size_t os_file_size_limit(void)
+{
+    return limit_on(RLIMIT_FSIZE);
 }
 
 bool os_is_secure(void)

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "libmcheck/rt/os/machine_thread.h"
-
-#include <signal.h>
+#include "libmcheck/rt/os/signals.h"
 
 /* How many threads this process has; 0 if /proc does not say. */
 size_t tasks_count(void);
@@ -55,11 +54,6 @@ bool task_seize(int thread);
 bool task_has_stopped(int thread, int *signal);
 void task_release(int thread, int signal);
 
-/* glibc keeps this signal to make setuid reach every thread, and lets no program block or handle it. */
-enum { SETXID_SIGNAL = __SIGRTMIN + 1 };
-
-typedef void signal_handler(int number, siginfo_t *info, void *context);
-
 /* The kernel's form of struct sigaction. */
 struct kernel_action {
     signal_handler *handler;
@@ -70,5 +64,5 @@ struct kernel_action {
 
 bool task_setxid_action(const struct kernel_action *action, struct kernel_action *previous);
 
-/* Sends that signal with the code SI_QUEUE, which glibc's own handler ignores. */
+/* Sends SETXID_SIGNAL with the code SI_QUEUE, which glibc's own handler ignores. */
 bool task_send_setxid(int process, int thread);

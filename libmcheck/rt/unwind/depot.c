@@ -1,7 +1,6 @@
 #include "libmcheck/rt/unwind/depot.h"
 
 #include "libmcheck/rt/os/lock.h"
-#include "libmcheck/rt/unwind/module.h"
 #include "libmcheck/rt/unwind/unwinder.h"
 
 enum {

@@ -2,7 +2,7 @@
  * address.  Readers take no lock: a node is published whole, and a replaced index stays readable. */
 #pragma once
 
-#include "libmcheck/rt/unwind/stack_tables.h"
+#include "libmcheck/rt/unwind/module.h"
 
 /* An open-addressed table of node numbers, at most half full. */
 struct depot_index {

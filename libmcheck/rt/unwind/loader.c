@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/os_loading.h"
 
 /* A test sets this to 0, to try what glibc before 2.35 gets. */
 #ifndef LOADER_HAS_FIND_OBJECT

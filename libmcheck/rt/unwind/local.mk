@@ -9,6 +9,5 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/unwind/stack.c libmcheck/rt/unwind/stack.h \
 	libmcheck/rt/unwind/stack_layout.h \
 	libmcheck/rt/unwind/stack_step.c libmcheck/rt/unwind/stack_step.h \
-	libmcheck/rt/unwind/stack_tables.c libmcheck/rt/unwind/stack_tables.h \
 	libmcheck/rt/unwind/symbol.c libmcheck/rt/unwind/symbol.h \
 	libmcheck/rt/unwind/unwinder.c libmcheck/rt/unwind/unwinder.h

@@ -5,11 +5,8 @@
 #include <string.h>
 
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/rt/os/os_loading.h"
-#include "libmcheck/rt/os/os_shared_file.h"
 #include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/loader.h"
-#include "libmcheck/rt/unwind/stack_tables.h"
 
 enum { MODULE_LIMIT = MODULE_CHUNKS * MODULE_CHUNK_ENTRIES - 1, PATH_POOL_BYTES = 32 * 1024 };
 
@@ -19,6 +16,7 @@ struct path_pool {
     char bytes[PATH_POOL_BYTES];
 };
 
+struct stack_depot stack_depot;
 static struct loaded_module first_chunk[MODULE_CHUNK_ENTRIES];
 static struct path_pool first_pool, *path_pool = &first_pool;
 static uint32_t unloads;

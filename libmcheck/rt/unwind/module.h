@@ -5,6 +5,9 @@
 #include "libmcheck/rt/base.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
+/* The one record that leads to every module and stack.  depot.c fills in its half for stacks. */
+extern HIDDEN struct stack_depot stack_depot;
+
 /* Enters the modules whose paths take system calls to find, before the program can forbid those. */
 void modules_start(void);
 

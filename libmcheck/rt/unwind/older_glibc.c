@@ -16,22 +16,19 @@ __typeof__(pthread_once) __wrap_pthread_once;
 
 int __wrap_pthread_key_create(pthread_key_t *key, void (*destructor)(void *))
 {
-    __typeof__(&pthread_key_create) function = symbol_next("pthread_key_create");
+    __typeof__(&pthread_key_create) function = NEXT(pthread_key_create);
     return function ? function(key, destructor) : ENOSYS;
 }
 
 int __wrap_pthread_setspecific(pthread_key_t key, const void *value)
 {
-    static void *cache;
-    __typeof__(&pthread_setspecific) function = symbol_next_cached("pthread_setspecific", &cache);
-    return function(key, value);
+    return NEXT(pthread_setspecific)(key, value);
 }
 
 int __wrap_pthread_once(pthread_once_t *once, void (*routine)(void))
 {
     enum { DONE = 2 }; /* as libpthread marks it, should that come later */
-    static void *cache;
-    __typeof__(&pthread_once) function = symbol_next_cached("pthread_once", &cache);
+    __typeof__(&pthread_once) function = NEXT(pthread_once);
     if (function)
         return function(once, routine);
     if (*once != DONE)

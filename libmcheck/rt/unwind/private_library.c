@@ -6,7 +6,7 @@
 
 #include "libmcheck/rt/os/machine.h"
 #include "libmcheck/rt/os/machine_code.h"
-#include "libmcheck/rt/os/os_loading.h"
+#include "libmcheck/rt/os/os.h"
 
 enum { MOST_SEGMENTS = 32 };
 

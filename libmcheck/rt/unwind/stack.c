@@ -1,5 +1,6 @@
 #include "libmcheck/rt/unwind/stack.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 #include "libmcheck/rt/unwind/depot.h"
@@ -261,14 +262,9 @@ const char *stacks_start(void)
 
 int stack_dlclose(void *handle)
 {
-    static int (*next_dlclose)(void *);
-    int (*real_dlclose)(void *) = __atomic_load_n(&next_dlclose, __ATOMIC_RELAXED);
-    if (!real_dlclose) {
-        real_dlclose = symbol_next("dlclose");
-        if (!real_dlclose)
-            return -1;
-        __atomic_store_n(&next_dlclose, real_dlclose, __ATOMIC_RELAXED);
-    }
+    __typeof__(&dlclose) real_dlclose = NEXT(dlclose);
+    if (!real_dlclose)
+        return -1;
     int result = loader_close(real_dlclose, handle);
     module_notice_unloads();
     depot_retire_unloaded();

@@ -7,7 +7,6 @@
 
 #include "libmcheck/rt/unwind/module.h"
 #include "libmcheck/rt/unwind/stack_step.h"
-#include "libmcheck/rt/unwind/stack_tables.h"
 
 struct stack_frame {
     uintptr_t address;                  /* as in struct stack_node: `address - 1` lies in the instruction */

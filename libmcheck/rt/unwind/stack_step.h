@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libmcheck/rt/os/machine.h"
-#include "libmcheck/rt/os/os_loading.h"
+#include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/stack_layout.h"
 
 enum { STACK_PAGE_BITS = 12, STACK_WINDOW_LENGTH_BITS = 19 };

@@ -13,14 +13,14 @@ bool symbol_libc_comes_first(void);
  * libc comes first, the one that the rest of the program uses. */
 void *symbol_next(const char *name);
 
-/* The same, looked up once.  Relaxed: every thread finds the same answer. */
-static inline void *symbol_next_cached(const char *name, void **cache)
-{
-    void *address = __atomic_load_n(cache, __ATOMIC_RELAXED);
-    if (unlikely(!address))
-        __atomic_store_n(cache, address = symbol_next(name), __ATOMIC_RELAXED);
-    return address;
-}
+/* The same for a function that libc declares, looked up once.  Relaxed: all threads find the same answer. */
+#define NEXT(function)                                                               \
+    ({                                                                               \
+        static void *next_cache;                                                     \
+        if (unlikely(!__atomic_load_n(&next_cache, __ATOMIC_RELAXED)))               \
+            __atomic_store_n(&next_cache, symbol_next(#function), __ATOMIC_RELAXED); \
+        (__typeof__(&(function)))__atomic_load_n(&next_cache, __ATOMIC_RELAXED);     \
+    })
 
 /* The first definition in any module, even one opened with RTLD_LOCAL. */
 void *symbol_anywhere(const char *name);

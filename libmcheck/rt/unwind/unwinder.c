@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "libmcheck/rt/os/call_on_stack.h"
 #include "libmcheck/rt/os/lock.h"
-#include "libmcheck/rt/os/os_loading.h"
+#include "libmcheck/rt/os/machine.h"
+#include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/os/signals.h"
 #include "libmcheck/rt/unwind/libunwind_copy.h"
 #include "libmcheck/rt/unwind/loader.h"

@@ -1,5 +1,3 @@
-#include "libmcheck/rt/os/call_on_stack.h"
-
 #include "libmcheck/rt/os/machine.h"
 
 __asm__(".pushsection .text\n"

@@ -1,11 +1,34 @@
-#include "libmcheck/rt/os/os_signal.h"
+#include "libmcheck/rt/os/signals.h"
 
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/text/compare.h"
 
-int os_change_signal_mask(int how, const signal_mask *mask, sigset_t *previous)
+static signal_mask change_mask(int how, signal_mask mask)
 {
-    return (int)-KERNEL(rt_sigprocmask, how, mask, previous, sizeof *mask);
+    signal_mask previous = 0;
+    KERNEL(rt_sigprocmask, how, &mask, &previous, sizeof mask);
+    return previous;
+}
+
+signal_mask signals_block_all(void)
+{
+    return change_mask(SIG_SETMASK, ~SIGNAL_BIT(SETXID_SIGNAL));
+}
+
+signal_mask signals_block_asynchronous(void)
+{
+    return change_mask(SIG_BLOCK, ASYNCHRONOUS_SIGNALS);
+}
+
+void signals_restore(signal_mask mask)
+{
+    change_mask(SIG_SETMASK, mask);
+}
+
+int os_change_signal_mask(int how, const sigset_t *mask, sigset_t *previous)
+{
+    signal_mask wanted = mask ? mask->__val[0] & ~(SIGNAL_BIT(CANCEL_SIGNAL) | SIGNAL_BIT(SETXID_SIGNAL)) : 0;
+    return (int)-KERNEL(rt_sigprocmask, how, mask ? &wanted : NULL, previous, sizeof wanted);
 }
 
 int os_signal_stack(const stack_t *stack, stack_t *previous)
