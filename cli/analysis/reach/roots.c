@@ -144,7 +144,7 @@ bool roots_were_withheld(const struct heap_model *heap)
             segment->rss > 0)
             return true;
     }
-    return false;
+    return heap->withholds_contents;
 }
 
 bool roots_are_complete(const struct heap_model *heap)
