@@ -45,6 +45,8 @@ struct resolved_finding {
     unsigned baseline_line; /* 1 more than the index of the fingerprint's rule that suppressed it, or 0 */
     GPtrArray *notes;       /* owned sentences that `facts` cannot express, shown after the report's own */
     GPtrArray *commands;    /* owned command lines, quoted for a shell, that hit it */
+    const char
+        *hunt_command; /* interned, or NULL: what will name the writer of damage that was found later */
 };
 
 /* Appends the frames of stack `number`, which is not 0. */

@@ -94,6 +94,25 @@ static void print_reaction(FILE *out, const struct resolved_finding *finding)
     print_line(out, "SUMMARY: heapward: %s", title);
 }
 
+static void print_commands(FILE *out, const struct resolved_finding *finding)
+{
+    uint64_t count = finding->facts.count;
+    g_autofree char *times = finding->facts.kind == FINDING_LEAK || count == 1
+                                 ? g_strdup("")
+                                 : g_strdup_printf(" %s times", human_count(count).text);
+    print_line(out, "Fingerprint %s, seen%s in:", resolved_finding_fingerprint(finding), times);
+    for (unsigned i = 0; i < finding->commands->len; i++)
+        print_line(out, "    %s", (const char *)finding->commands->pdata[i]);
+}
+
+void print_hunt_command(FILE *out, const struct resolved_finding *finding)
+{
+    if (!finding->hunt_command)
+        return;
+    print_line(out, "To name the line that wrote it, run:");
+    print_line(out, "    %s", finding->hunt_command);
+}
+
 void print_finding(FILE *out, const struct resolved_finding *finding)
 {
     if (finding->reaction == REACTION_NONE)
@@ -102,15 +121,9 @@ void print_finding(FILE *out, const struct resolved_finding *finding)
         print_reaction(out, finding);
     for (unsigned i = 0; i < finding->notes->len; i++)
         print_line(out, "%s", (const char *)finding->notes->pdata[i]);
-    if (finding->commands->len == 0)
-        return;
-    uint64_t count = finding->facts.count;
-    g_autofree char *times = finding->facts.kind == FINDING_LEAK || count == 1
-                                 ? g_strdup("")
-                                 : g_strdup_printf(" %s times", human_count(count).text);
-    print_line(out, "Fingerprint %s, seen%s in:", resolved_finding_fingerprint(finding), times);
-    for (unsigned i = 0; i < finding->commands->len; i++)
-        print_line(out, "    %s", (const char *)finding->commands->pdata[i]);
+    if (finding->commands->len > 0)
+        print_commands(out, finding);
+    print_hunt_command(out, finding);
 }
 
 void print_findings(FILE *out, const GPtrArray *findings)

@@ -7,6 +7,9 @@
 
 void print_finding(FILE *out, const struct resolved_finding *finding);
 
+/* Its last lines, if it has such a command. */
+void print_hunt_command(FILE *out, const struct resolved_finding *finding);
+
 /* Each one, followed by an empty line. */
 void print_findings(FILE *out, const GPtrArray *findings);
 

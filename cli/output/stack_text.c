@@ -1,6 +1,7 @@
 #include "cli/output/stack_text.h"
 
 #include "cli/base/path.h"
+#include "cli/model/shown_frames.h"
 #include "cli/model/source.h"
 #include "cli/output/terminal.h"
 
@@ -30,10 +31,12 @@ void print_frame(FILE *out, size_t number, const struct frame *frame)
         print_styled(out, STYLE_DIM, " (BuildId: %s)", frame->build_id);
 }
 
-static void print_frames(FILE *out, const struct call_stack *stack, const struct frame *quoted)
+static void print_frames(FILE *out, const struct call_stack *stack, bool with_source)
 {
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct frame *frame = &stack->frames[i];
+    AUTO_CALL_STACK shown = shown_frames_of(stack);
+    const struct frame *quoted = with_source ? call_stack_own_frame(&shown) : NULL;
+    for (size_t i = 0; i < shown.count; i++) {
+        const struct frame *frame = &shown.frames[i];
         fputs("    ", out);
         print_frame(out, i, frame);
         fputc('\n', out);
@@ -47,10 +50,10 @@ static void print_frames(FILE *out, const struct call_stack *stack, const struct
 
 void print_stack(FILE *out, const struct call_stack *stack)
 {
-    print_frames(out, stack, NULL);
+    print_frames(out, stack, false);
 }
 
 void print_stack_with_source(FILE *out, const struct call_stack *stack)
 {
-    print_frames(out, stack, call_stack_own_frame(stack));
+    print_frames(out, stack, true);
 }

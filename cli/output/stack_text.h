@@ -11,7 +11,7 @@ char *frame_location(const struct frame *frame);
 /* "#0 0x55d0c1a011f4 in drop_user users.c:41", with no indentation or newline. */
 void print_frame(FILE *out, size_t number, const struct frame *frame);
 
-/* A line for each frame, indented by four. */
+/* A line for each frame that is shown (shown_frames.h), indented by four. */
 void print_stack(FILE *out, const struct call_stack *stack);
 
 /* The same, with the line of source under the program's own innermost frame, if its file is here. */

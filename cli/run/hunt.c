@@ -1,6 +1,8 @@
 #include "cli/run/hunt.h"
 
 #include "cli/base/preload.h"
+#include "cli/base/shell.h"
+#include "cli/model/hunt_command.h"
 #include "cli/run/trial.h"
 #include "libmcheck/format/layout.h"
 
@@ -150,4 +152,15 @@ void hunt_findings(struct runner *runner, GPtrArray *findings)
             resolved_finding_note(*entry, "There was no hunt: only the first %d findings get one.",
                                   MOST_HUNTS);
     }
+}
+
+void hunt_offer(const struct run_settings *settings, GPtrArray *findings)
+{
+    const char *options = g_getenv(OPTIONS_VARIABLE);
+    g_autofree char *quoted = options && *options ? shell_quote(options) : NULL;
+    g_autofree char *variables = quoted ? g_strconcat(OPTIONS_VARIABLE "=", quoted, NULL) : g_strdup("");
+    g_autofree char *flags = g_strconcat(settings->keep_going ? " --keep-going" : "",
+                                         settings->level ? " --level " : NULL, settings->level, NULL);
+    g_autofree char *command = shell_join((const char *const *)settings->argv);
+    findings_offer_hunt(findings, variables, flags, command);
 }

@@ -6,3 +6,6 @@
 
 /* Replaces each finding whose writer it catches, and adds a note to each whose writer it does not. */
 void hunt_findings(struct runner *runner, GPtrArray *findings);
+
+/* For a run without --hunt: gives each of those findings the command that repeats this run with it. */
+void hunt_offer(const struct run_settings *settings, GPtrArray *findings);

@@ -1,4 +1,5 @@
 cli_libcli_a_SOURCES += \
+	cli/target/arguments.c cli/target/arguments.h \
 	cli/target/fault.c cli/target/fault.h \
 	cli/target/memory.c \
 	cli/target/open.c \

@@ -3,6 +3,7 @@
 
 #include "cli/base/child.h"
 #include "cli/base/repository.h"
+#include "cli/model/shown_frames.h"
 #include "cli/output/finding_text.h"
 #include "cli/output/json.h"
 #include "cli/output/run/formats.h"
@@ -75,8 +76,9 @@ static json_t *sarif_main_locations(const struct resolved_finding *finding, cons
 static json_t *sarif_stack(const char *label, const struct call_stack *stack)
 {
     json_t *frames = json_array();
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct frame *frame = &stack->frames[i];
+    AUTO_CALL_STACK shown = shown_frames_of(stack);
+    for (size_t i = 0; i < shown.count; i++) {
+        const struct frame *frame = &shown.frames[i];
         json_array_append_new(frames, json_pack("{so so*}", "location", sarif_location(frame), "module",
                                                 frame->module ? json_text(frame->module) : NULL));
     }
