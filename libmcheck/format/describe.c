@@ -2,6 +2,8 @@
 
 #include "libmcheck/format/layout.h"
 
+#include <string.h>
+
 #define ALARM_COLOUR "\033[1;31m"
 #define PLAIN_COLOUR "\033[0m"
 
@@ -58,6 +60,17 @@ static void describe_access(const struct finding *finding, struct text *text)
     }
 }
 
+static void describe_bad_value(const struct finding *finding, struct text *text)
+{
+    uint64_t value;
+    memcpy(&value, finding->bytes, sizeof value);
+    text_format(text, "A crash on the value 0x%lx, %s, found at the access", value,
+                finding->kind == FINDING_UNINITIALIZED    ? "read from bytes that were never written"
+                : finding->flags & FINDING_KIND_INFERRED  ? "which is the allocator's poison"
+                : finding->kind == FINDING_USE_AFTER_FREE ? "read from a freed block"
+                                                          : "read from outside a block");
+}
+
 void describe_event(const struct finding *finding, struct text *text)
 {
     const char *moment = NAME_IN(moment_names, finding->moment);
@@ -92,7 +105,9 @@ void describe_event(const struct finding *finding, struct text *text)
         text_format(text, " is damaged, found later, %s", moment);
         break;
     default:
-        if (finding->flags & FINDING_AT_ACCESS)
+        if (finding->flags & FINDING_BAD_VALUE)
+            describe_bad_value(finding, text);
+        else if (finding->flags & FINDING_AT_ACCESS)
             describe_access(finding, text);
         else
             describe_damage(finding, text);
@@ -139,12 +154,20 @@ static void describe_blamed_block(const struct finding *finding, const struct de
 {
     struct text *text = describer->text;
     if (finding->block.state == BLOCK_NONE) {
-        if (finding->kind != FINDING_CORRUPT_METADATA)
+        if (finding->flags & FINDING_KIND_INFERRED)
+            text_add(
+                text,
+                "It was read from a freed block, from outside a block, or at level=fast from a new one.\n");
+        if (finding->flags & FINDING_BAD_VALUE)
+            text_add(text, "Nothing shows which block it came from.\n");
+        else if (finding->kind != FINDING_CORRUPT_METADATA)
             text_format(text, "0x%lx is %s\n", finding->address,
                         finding->arena == NO_ARENA ? "not in the heap"
                                                    : "in the heap, where no block is known any longer");
         return;
     }
+    if (finding->flags & FINDING_BLOCK_INFERRED)
+        text_add(text, "It most likely came from here: ");
     describe_position(finding->address, &finding->block, text);
     if (finding->context[0]) {
         text_add(text, " of context \"");

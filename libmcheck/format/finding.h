@@ -42,7 +42,7 @@ enum moment {
     MOMENT_USABLE_SIZE,
     MOMENT_PURGE, /* freed memory was about to go back to the system */
     MOMENT_EXIT,
-    MOMENT_FAULT,       /* an instruction touched memory that we protected */
+    MOMENT_FAULT,       /* an instruction faulted */
     MOMENT_STRING_CALL, /* a mem* or str* function was about to touch it */
     MOMENT_RESET,       /* a memory context was reset or deleted */
     MOMENTS
@@ -63,6 +63,12 @@ enum finding_flag {
     FINDING_MARKED_ARENA = 1 << 4,      /* `arena` is corrupt because of this finding */
     FINDING_RUNS_ON = 1 << 5,           /* the damage may reach beyond `length` */
     FINDING_BYTES_WITHHELD = 1 << 6,    /* a report leaves out `bytes`; never stored */
+    FINDING_FATAL = 1 << 7,             /* the process crashed of it */
+    /* It crashed on the value in `bytes`, which it had read from `address`.  If `block` is unknown, so is
+     * that place, and `address` is the value again. */
+    FINDING_BAD_VALUE = 1 << 8,
+    FINDING_BLOCK_INFERRED = 1 << 9, /* `block` holds that value and was in use, but no read was traced */
+    FINDING_KIND_INFERRED = 1 << 10, /* the value is a fill that more than one kind of misuse can read */
 };
 
 enum { FINDING_BYTES = 16, FINDING_NAME_SIZE = 32, NO_ARENA = 0xffff };

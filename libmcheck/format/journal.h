@@ -27,7 +27,7 @@ enum journal_type {
     JOURNAL_CRASH,       /* the signal, as a uint64_t; frames */
     JOURNAL_INJECTION,   /* nothing: an allocation was made to fail */
     JOURNAL_NOTICE,      /* a string */
-    JOURNAL_HALT,        /* nothing: the library is about to abort, because of a finding */
+    JOURNAL_HALT,        /* nothing: the process is about to die, because of a finding */
     JOURNAL_DEATH,       /* from the parent of `process`: the signal, as a uint64_t; a command, if ID 0 */
     JOURNAL_KILL,        /* nothing: SIGKILL is about to be sent to `process`, or if that is 0, to a group */
     JOURNAL_HEAP_CHECK,  /* why the last check of the heap was skipped */

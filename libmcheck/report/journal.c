@@ -6,7 +6,7 @@
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/os/os_shared_file.h"
 #include "libmcheck/rt/text/compare.h"
-#include "libmcheck/rt/unwind/stack.h"
+#include "libmcheck/rt/unwind/bad_jump.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -211,21 +211,13 @@ void journal_stack(uint32_t stack)
     finish(draft);
 }
 
-/* After a call through a bad pointer there is no code to unwind from, but the return address is still where
- * the call put it: in the link register, or on top of the stack. */
 static unsigned collect_crash(const siginfo_t *signal, const ucontext_t *context, struct stack_frame *frames)
 {
-    uintptr_t link;
-    struct caller at = machine_interrupted(context, &link);
+    struct caller caller;
     unsigned count = stack_collect_signal(context, frames, CRASH_FRAMES);
-    if (count > 1 || signal->si_signo != SIGSEGV || (uintptr_t)signal->si_addr != at.ip)
-        return count;
-    if (!link && stack_probe(at.sp, at.sp + sizeof link)) {
-        link = *(const uintptr_t *)at.sp;
-        at.sp += sizeof link;
-    }
-    at.ip = link;
-    return link && module_find(link - 1) ? 1 + stack_collect(at, frames + 1, CRASH_FRAMES - 1) : 1;
+    return count == 1 && bad_jump_caller(signal, context, &caller)
+               ? 1 + stack_collect(caller, frames + 1, CRASH_FRAMES - 1)
+               : count;
 }
 
 void journal_crash(const siginfo_t *signal, const ucontext_t *context)

@@ -27,7 +27,7 @@ void journal_injection(void);
 void journal_crash(const siginfo_t *signal, const ucontext_t *context);
 void journal_abort(struct caller caller);
 
-/* The process is about to abort because of a finding, which is no crash. */
+/* The process is about to die because of a finding, which is no crash. */
 void journal_halt(void);
 
 /* A child died of a signal.  Where libc hides its ID, `child` is 0 and `command` may say what it ran. */

@@ -20,7 +20,7 @@ struct witness {
     const ucontext_t *signal;
 };
 
-/* `witness` is NULL for a leak. */
+/* `witness` is NULL for a leak or a crash. */
 void write_report(const struct finding *finding, const struct witness *witness, bool briefly);
 
 void write_notice(const char *line);

@@ -1,4 +1,5 @@
 libmcheck_librt_a_SOURCES += \
+	libmcheck/rt/unwind/bad_jump.h \
 	libmcheck/rt/unwind/depot.c libmcheck/rt/unwind/depot.h \
 	libmcheck/rt/unwind/dynamic.c libmcheck/rt/unwind/dynamic.h \
 	libmcheck/rt/unwind/libunwind_copy.c libmcheck/rt/unwind/libunwind_copy.h \
