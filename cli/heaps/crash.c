@@ -2,6 +2,9 @@
 
 #include <signal.h>
 
+/* The end of a safe-linked list is its own page number, and no heap lies below 4 MiB. */
+enum { LOWEST_LINK = 0x400 };
+
 static const void *read_memory(void *heap, uint64_t address, size_t size)
 {
     return target_bytes(((const struct heap_model *)heap)->target, address, size);
@@ -41,7 +44,7 @@ static const uint8_t *pattern_or_null(const uint8_t *pattern)
 static void search_freed_blocks(const struct heap_model *heap, struct crash_explanation *explanation)
 {
     const struct blocks *blocks = &heap->blocks;
-    if (!explanation->has_pointer || explanation->pointer < SMALLEST_PAGE ||
+    if (!explanation->has_pointer || explanation->pointer < LOWEST_LINK ||
         target_segment_at(heap->target, explanation->pointer))
         return;
     uint64_t found = 0;
@@ -125,7 +128,7 @@ void heap_explain_crash(struct heap_model *heap)
         (crash->is_in_allocator && heap->findings->len > 0))
         return;
     crash->explanation = crash_explain(&crash->fault.state, &view);
-    if (crash->explanation.cause == CRASH_UNEXPLAINED)
+    if (crash->explanation.cause == CRASH_UNEXPLAINED || crash->explanation.cause == CRASH_NULL)
         search_freed_blocks(heap, &crash->explanation);
     add_finding(heap);
 }

@@ -111,7 +111,7 @@ bool target_fault(const struct target *target, struct fault *fault)
         return false;
     if (find_under_handler(target, fault))
         return true;
-    if (!is_memory_signal(signal->number) || signal->code <= 0)
+    if (!is_memory_signal(signal->number) || (signal->has_details && signal->code <= 0))
         return false;
     read_thread(target, fault);
     return true;

@@ -59,8 +59,9 @@ struct call {
 };
 
 struct fatal_signal {
-    int number; /* 0 in a snapshot */
-    int code;   /* si_code */
+    int number;       /* 0 in a snapshot */
+    bool has_details; /* qemu's cores give only the number */
+    int code;         /* si_code */
     bool has_address;
     uint64_t address; /* of the fault */
 };

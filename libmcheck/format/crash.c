@@ -24,7 +24,8 @@ struct inquiry {
     const struct crash_state *state;
     const struct crash_view *view;
     struct crash_explanation result;
-    uint64_t address; /* that faulted, from the kernel or else from the instruction; 0 if unknown */
+    bool has_address;
+    uint64_t address; /* that faulted, from the kernel or else from the instruction */
 };
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -183,15 +184,16 @@ static bool is_in_use(const struct inquiry *inquiry, const struct block_record *
 }
 
 /* Returns the operand that faulted, or NULL. */
-static const struct operand *faulting_operand(const struct crash_state *state,
+static const struct operand *faulting_operand(const struct inquiry *inquiry,
                                               const struct instruction *instruction)
 {
+    const struct crash_state *state = inquiry->state;
     for (size_t i = 0; i < instruction->operand_count; i++) {
         const struct operand *operand = &instruction->operands[i];
         uint64_t address = operand_address(state, operand, register_value(state, operand->base));
         /* AArch64 does not report the top byte of the address. */
         if (state->has_address ? distance(address << 8, state->address << 8) >> 8 < NULL_REACH
-                               : !is_canonical(address))
+                               : !inquiry->view->read(inquiry->view->context, address, 1))
             return operand;
     }
     return NULL;
@@ -232,8 +234,9 @@ static void find_pointer(struct inquiry *inquiry)
         return;
     }
     struct instruction instruction = instruction_decode(state->set, code);
-    const struct operand *operand = faulting_operand(state, &instruction);
+    const struct operand *operand = faulting_operand(inquiry, &instruction);
     if (operand) {
+        inquiry->has_address = true;
         if (!state->has_address)
             inquiry->address = operand_address(state, operand, register_value(state, operand->base));
         /* With no scale, the compiler may have put the pointer in either register. */
@@ -264,12 +267,11 @@ static bool explain_address(struct inquiry *inquiry)
     /* A block that faults is one that the program has protected itself, or tried to run. */
     if (is_near && holds(&near.record, address) && near.record.state == BLOCK_LIVE)
         return false;
-    if (is_near && holds(&near.record, address))
-        result->block = near.record;
-    else if (result->has_pointer && view->find_block(view->context, result->pointer, &indexed) &&
-             holds(&indexed.record, result->pointer))
+    bool is_inside = is_near && holds(&near.record, address);
+    if (!is_inside && result->has_pointer && view->find_block(view->context, result->pointer, &indexed) &&
+        holds(&indexed.record, result->pointer))
         result->block = indexed.record;
-    else if (is_near && near.record.state == BLOCK_LIVE && is_in_use(inquiry, &near.record))
+    else if (is_inside || (is_near && near.record.state == BLOCK_LIVE && is_in_use(inquiry, &near.record)))
         result->block = near.record;
     else
         return false;
@@ -304,10 +306,11 @@ static bool is_stack_overflow(const struct crash_state *state, const struct cras
 
 struct crash_explanation crash_explain(const struct crash_state *state, const struct crash_view *view)
 {
-    struct inquiry inquiry = {.state = state, .view = view, .address = state->address};
+    struct inquiry inquiry = {
+        .state = state, .view = view, .has_address = state->has_address, .address = state->address};
     struct crash_explanation *result = &inquiry.result;
     find_pointer(&inquiry);
-    if (result->cause != CRASH_UNEXPLAINED || (inquiry.address != 0 && explain_address(&inquiry)))
+    if (result->cause != CRASH_UNEXPLAINED || (inquiry.has_address && explain_address(&inquiry)))
         return *result;
     /* A pointer that leads to memory is not the bad value, unless it was jumped to. */
     if (result->has_pointer &&
@@ -322,8 +325,8 @@ struct crash_explanation crash_explain(const struct crash_state *state, const st
     if (result->cause != CRASH_UNEXPLAINED)
         return *result;
 
-    if (state->has_address &&
-        state->address < (result->has_pointer && result->pointer < FIELD_REACH ? NULL_REACH : FIELD_REACH))
+    if (inquiry.has_address &&
+        inquiry.address < (result->has_pointer && result->pointer < FIELD_REACH ? NULL_REACH : FIELD_REACH))
         result->cause = CRASH_NULL;
     else if (is_stack_overflow(state, view))
         result->cause = CRASH_STACK_OVERFLOW;
@@ -360,8 +363,7 @@ void crash_describe(const struct crash_explanation *explanation, struct text *te
         [CRASH_POINTER_FROM_OUT_OF_BOUNDS] = "It followed a pointer that it had read from outside a block",
         [CRASH_JUNK] =
             "It followed a pointer that it had never initialised, and that held the allocator's fill",
-        [CRASH_POISON] = "It followed a pointer made of poison, read from a freed block, an uninitialised "
-                         "one, or outside one",
+        [CRASH_POISON] = "It followed a pointer made of poison, from a freed block or bytes never written",
     };
     if (explanation->cause == CRASH_UNEXPLAINED)
         return;

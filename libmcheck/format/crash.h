@@ -13,7 +13,7 @@ struct crash_state {
     enum instruction_set set;
     uint64_t registers[MAX_REGISTERS]; /* numbered as in instruction.h */
     uint64_t pc, stack_pointer;
-    bool has_address; /* x86-64 gives none for a pointer that is not canonical */
+    bool has_address; /* x86-64 gives none for a pointer that is not canonical, nor do qemu's cores */
     uint64_t address;
 };
 

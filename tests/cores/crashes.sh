@@ -98,6 +98,16 @@ a_crash_is_never_all_green() {
     expect_no_match out 'class="notice good"'
 }
 
+reads_aarch64() {
+    need aarch64-linux-gnu-gcc qemu-aarch64
+    aarch64-linux-gnu-gcc -g -O2 -w -static -fno-builtin "$SOURCE_DIR/tests/cores/crash_scenes.c" -o program
+    [ "$(ulimit -H -c)" = unlimited ] || skip "cores are limited"
+    # qemu writes the guest's core itself.  The filter keeps qemu's own one small.
+    (echo 0 >/proc/self/coredump_filter && ulimit -S -c unlimited && exec qemu-aarch64 ./program stale_first >truth) 2>said || true
+    expect_status 1 "$HEAPWARD" verify qemu_*.core --exe program --format json
+    expect_json out ".crash | .cause == \"pointer-from-freed-block\" and .block.address == \"$(cat truth)\""
+}
+
 check "the scenes build" builds_the_scenes
 for allocator in glibc fast; do
     for build in O0 O2; do
@@ -119,13 +129,14 @@ check "an unwritten pointer under MALLOC_PERTURB_" names_the_unwritten_block per
 check "a fault under the program's handler" on_x86_64 looks_under_a_handler
 check "a null call under the program's handler" on_x86_64 finds_nothing null-pointer 0 glibc O2 null_call handler
 check "a null call has its caller" finds_the_caller_of_a_null_function
+check "a stale pointer on AArch64" reads_aarch64
 check "without the program's file" needs_no_program_file
 for scene in twice_{in_tcache,in_fastbin,in_bin,at_top}; do
-    check "glibc refuses a free: ${scene//_/ }" on_x86_64 blames double-free none glibc O2 $scene
+    check "glibc refuses a free: ${scene//_/ }" on_x86_64 blames double-free none glibc O2 "$scene"
 done
 check "glibc refuses a free inside a block" on_x86_64 blames bad-free none glibc O2 free_among_text
 for scene in link_{unmapped,misaligned,merged}; do
-    check "glibc dies merging its fastbins: ${scene/_/ }" on_x86_64 blames heap-use-after-free none glibc O2 $scene
+    check "glibc dies merging its fastbins: ${scene/_/ }" on_x86_64 blames heap-use-after-free none glibc O2 "$scene"
 done
 check "dump, verify and the page open with the cause" on_x86_64 opens_with_the_cause
 check "a crash is never all green" a_crash_is_never_all_green

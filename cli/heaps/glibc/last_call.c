@@ -178,10 +178,10 @@ static void report(struct glibc *glibc, struct finding record, const char *detai
 
 void glibc_explain_last_call(struct glibc *glibc)
 {
-    const char *message = glibc->heap->abort_message;
+    const char *message = glibc->heap->abort_message ? glibc->heap->abort_message : "";
     struct finding record = {.kind = (uint8_t)glibc_complaint_kind(message), .count = 1};
     /* Damage can cause any complaint but these two, for which glibc has found the block in a list. */
-    bool is_sure = message && (strstr(message, "double free detected") || strstr(message, "(fasttop)"));
+    bool is_sure = strstr(message, "double free detected") || strstr(message, "(fasttop)");
     if (!glibc->died_in_malloc || (glibc->heap->findings->len > 0 && !is_sure))
         return;
     g_autoptr(GArray) values = glibc->target->thread_count > 0 ? values_of_malloc(glibc)

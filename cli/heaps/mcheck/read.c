@@ -119,8 +119,8 @@ static void read_own_mappings(struct mcheck *mcheck)
     const struct target_module *module = target_module_at(mcheck->target, root);
     if (module && !module->is_executable)
         heap->library = module;
-    if (heap->library && strstr(module->path, "/libmcheck.so"))
-        heap_add_owned(heap, module->start, module->end);
+    if (heap->library && strstr(heap->library->path, "/libmcheck.so"))
+        heap_add_owned(heap, heap->library->start, heap->library->end);
     heap_add_owned(heap, root, root + sizeof(struct root));
 
     target_word(mcheck->target, (uintptr_t)mcheck->root->internal_mappings, &first);

@@ -75,6 +75,7 @@ static bool read_signal(struct core *core, const struct note *note)
         return true;
     bool is_fault = details.number == SIGSEGV || details.number == SIGBUS || details.number == SIGILL ||
                     details.number == SIGFPE;
+    signal->has_details = true;
     signal->code = details.code;
     signal->has_address = is_fault && details.code > 0 && details.code != SI_KERNEL;
     signal->address = signal->has_address ? details.address : 0;

@@ -50,7 +50,7 @@ static bool set_registers(Dwfl_Thread *handle, void *argument)
 {
     const struct core *core = ((const struct debug_session *)argument)->core;
     const struct thread *thread = &core->target.threads[dwfl_thread_tid(handle) - 1];
-    Dwarf_Word registers[MAX_DWARF_REGISTERS];
+    Dwarf_Word registers[MAX_DWARF_REGISTERS] = {0};
     for (size_t i = 0; i < core->architecture->dwarf_count; i++)
         registers[i] = thread->registers[core->architecture->from_dwarf[i]] & ~core->pointer_signature_mask;
     uint64_t pc = thread->pc;
