@@ -85,7 +85,7 @@ static bool load(struct core *core, const struct target_source *source, GError *
         return false;
     target->modules = (const void *)core->modules->data;
     target->module_count = core->modules->len;
-    if (source)
+    if (source && !source->without_symbols)
         core->symbols = symbols_new(source->sysroot, NULL);
     g_ptr_array_add(core->warnings, NULL);
     target->warnings = (const char *const *)core->warnings->pdata;

@@ -95,6 +95,7 @@ struct target_source {
     pid_t pid;
     const char *executable; /* where the program is now, or NULL */
     const char *sysroot;    /* a folder that stands for the process's "/", or NULL */
+    bool without_symbols;   /* frames get a module and an offset only, for a caller with symbols of its own */
 };
 
 struct target *target_open(const struct target_source *source, GError **error);
