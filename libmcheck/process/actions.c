@@ -35,17 +35,20 @@ void actions_unlock(void)
     unlock(&table_lock, RANK_SIGNALS);
 }
 
-/* Our handlers take the lock too, so signals are blocked while it is held. */
+/* Our handlers take the lock too, so signals are blocked while it is held.  The child of vfork, _Fork or
+ * clone only reads the table, and takes no lock: the holder may be a thread that it does not have. */
 static signal_mask hold_table(void)
 {
     signal_mask mask = signals_block_all();
-    actions_lock();
+    if (process_owns_its_memory())
+        actions_lock();
     return mask;
 }
 
 static void release_table(signal_mask mask)
 {
-    actions_unlock();
+    if (process_owns_its_memory())
+        actions_unlock();
     signals_restore(mask);
 }
 
