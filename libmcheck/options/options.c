@@ -80,10 +80,10 @@ static void make_log_path_absolute(char *path)
 {
     size_t length = strlen(path);
     char *moved = memmove(path + PATH_MAX - 1 - length, path, length + 1);
-    long folder = KERNEL(getcwd, path, moved - path);
+    size_t folder = os_working_folder(path, (size_t)(moved - path));
     if (folder > 0)
-        path[folder - 1] = '/';
-    memmove(path + (folder > 0 ? folder : 0), moved, length + 1);
+        path[folder++] = '/';
+    memmove(path + folder, moved, length + 1);
 }
 
 bool options_finish(struct options *values, struct text *error)
