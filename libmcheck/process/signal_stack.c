@@ -9,6 +9,14 @@
 /* Generous, since the program's handlers run here too if they ask for SA_ONSTACK and set up no stack. */
 #define STACK_SIZE (128 * KIB)
 
+/* Written at the bottom of the stack of a thread that is exiting.  To take the stack from it would need the
+ * test for a sandbox, which is slow, so it keeps it until it is gone. */
+struct spare_stack {
+    struct spare_stack *next;
+    uint32_t thread;
+};
+
+static struct spare_stack *spare_stacks;
 static const stack_t no_stack = {.ss_flags = SS_DISABLE};
 
 static bool has_started;
@@ -33,9 +41,13 @@ static void *map_stack(void)
     return mapping + os_page_size();
 }
 
-void *signal_stack_new(void)
+static void add_spare(struct spare_stack *stack)
 {
-    return has_started && !is_sandboxed() ? map_stack() : NULL;
+    stack->next = __atomic_load_n(&spare_stacks, __ATOMIC_RELAXED);
+    /* Release: pairs with the acquire in take_spare. */
+    while (!__atomic_compare_exchange_n(&spare_stacks, &stack->next, stack, true, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+        continue;
 }
 
 void signal_stack_free(void *stack)
@@ -43,27 +55,44 @@ void signal_stack_free(void *stack)
     os_unmap((char *)stack - os_page_size(), os_page_size() + STACK_SIZE);
 }
 
-static void install_if_none(void)
+/* Returns one stack whose thread is gone, or NULL, and frees any others. */
+static void *take_spare(void)
 {
-    stack_t current;
-    if (own_stack && os_signal_stack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
+    struct spare_stack *taken = NULL, *rest = __atomic_exchange_n(&spare_stacks, NULL, __ATOMIC_ACQUIRE);
+    for (struct spare_stack *stack; (stack = rest);) {
+        rest = stack->next;
+        if (os_thread_exists(stack->thread))
+            add_spare(stack);
+        else if (taken)
+            signal_stack_free(stack);
+        else
+            taken = stack;
+    }
+    return taken;
+}
+
+void *signal_stack_new(void)
+{
+    return has_started && !is_sandboxed() ? take_spare() ?: map_stack() : NULL;
+}
+
+static void install(void)
+{
+    if (own_stack)
         os_signal_stack(&(stack_t){.ss_sp = own_stack, .ss_size = STACK_SIZE}, NULL);
 }
 
 void signal_stack_use(void *stack)
 {
     own_stack = stack;
-    install_if_none();
+    install(); /* a new thread never has one */
     pthread_setspecific(exit_key, stack);
 }
 
 static void at_thread_exit(void *stack)
 {
-    stack_t current;
-    own_stack = NULL;
-    if (!is_sandboxed() && os_signal_stack(NULL, &current) == 0 &&
-        (current.ss_sp != stack || os_signal_stack(&no_stack, NULL) == 0))
-        signal_stack_free(stack);
+    ((struct spare_stack *)stack)->thread = os_thread_id();
+    add_spare(stack);
 }
 
 void signal_stacks_start(void)
@@ -72,7 +101,9 @@ void signal_stacks_start(void)
     has_started = pthread_key_create(&exit_key, at_thread_exit) == 0;
     /* Not signal_stack_use: this may be inside the first malloc, and pthread_setspecific can allocate. */
     own_stack = has_started ? map_stack() : NULL;
-    install_if_none();
+    stack_t current;
+    if (os_signal_stack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
+        install();
 }
 
 int signal_stack_set(const stack_t *wanted, stack_t *previous)
@@ -82,7 +113,8 @@ int signal_stack_set(const stack_t *wanted, stack_t *previous)
         *previous = no_stack;
     if (error == 0 && wanted) {
         programs_stack = wanted->ss_flags & SS_DISABLE ? no_stack : *wanted;
-        install_if_none();
+        if (wanted->ss_flags & SS_DISABLE)
+            install();
     }
     return error;
 }

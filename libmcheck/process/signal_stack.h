@@ -11,7 +11,7 @@ void signal_stacks_start(void);
 void *signal_stack_new(void);
 void signal_stack_free(void *stack);
 
-/* Called by the new thread.  The stack is freed when the thread exits. */
+/* Called by the new thread.  Once the thread has exited, its stack goes to a later one. */
 void signal_stack_use(void *stack);
 
 /* sigaltstack, but returning 0 or an errno value. */

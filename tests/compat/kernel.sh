@@ -35,7 +35,7 @@ works_in_128_mib() {
 }
 
 works_in_a_sandbox() {
-    expect_status 0 env LD_PRELOAD="$LIBMCHECK" MCHECK_OPTIONS="$1" "$PROGRAMS/sandbox" "${@:2}"
+    expect_status 0 env LD_PRELOAD="$LIBMCHECK" MCHECK_OPTIONS="$1" "$PROGRAMS/sandbox"
     ! grep '^skipped: ' err || skip "$(cat err)"
 }
 
@@ -64,6 +64,6 @@ for level in fast full guard; do
 done
 check "fast, with samples, works under a strict seccomp filter" works_in_a_sandbox sample_rate=1
 check "so does full" works_in_a_sandbox level=full
-check "and guard, if it may ask for its limits" works_in_a_sandbox level=guard may-ask
+check "and guard" works_in_a_sandbox level=guard
 check "under strict overcommit or set-uid, shrinking gives back the commit charge" gives_back_charge
 finish
