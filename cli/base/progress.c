@@ -15,7 +15,7 @@ struct progress progress_start(const char *label, uint64_t total)
         .label = label,
         .total = total,
         .next_due = g_get_monotonic_time() + FIRST_DELAY,
-        .enabled = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+        .enabled = gettid() == getpid() && isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
     };
 }
 

@@ -1,5 +1,5 @@
-/* A one-line meter on standard error.  It shows only on a terminal, and only once the work has taken a
- * noticeable time, so any loop may have one.  It leaves nothing behind. */
+/* A one-line meter on standard error.  It shows only on a terminal, for the main thread, and once the work
+ * has taken a noticeable time, so any loop may have one.  It leaves nothing behind. */
 #pragma once
 
 #include <glib.h>
