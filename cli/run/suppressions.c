@@ -82,6 +82,7 @@ bool suppressions_parse(struct suppressions *suppressions, const char *name, con
     bool parsed = suppression_parse(file->parsed, strlen(text), add_rule, &parsing, &problem);
     file->end_rule = suppressions->applied = suppressions->rules->len;
     file->is_valgrinds = parsing.has_valgrinds && !parsing.has_ours && !strstr(text, SUPPRESSIONS_HEADING);
+    file->has_first_heading = strstr(text, FIRST_HEADING) != NULL;
     if (parsing.error)
         g_propagate_error(error, parsing.error);
     return !parsing.error && (parsed || fail(error, "%s:%s", name, text_string(&problem)));
@@ -188,20 +189,39 @@ static const char *file_of(const struct suppressions *suppressions, unsigned rul
     return (*file)->name;
 }
 
+/* The first file that may know a bad write by a fingerprint of version 1, or NULL. */
+static const char *file_with_old_writes(const struct suppressions *suppressions)
+{
+    for (unsigned i = 0; i < suppressions->files->len; i++) {
+        const struct rule_file *file = suppressions->files->pdata[i];
+        for (unsigned j = file->first_rule;
+             file->has_first_heading && j < MIN(file->end_rule, suppressions->applied); j++)
+            if (rule_at(suppressions, j)->form == RULE_FINGERPRINT &&
+                kind_leaves_damage(rule_at(suppressions, j)->kind))
+                return file->name;
+    }
+    return NULL;
+}
+
+bool suppressions_forbid_guards(const struct suppressions *suppressions)
+{
+    return file_with_old_writes(suppressions) != NULL;
+}
+
 static void note_first_version(const struct suppressions *suppressions, const GPtrArray *findings,
                                GPtrArray *notices)
 {
-    for (unsigned i = 0; i < findings->len; i++) {
+    const char *name = file_with_old_writes(suppressions);
+    const char *cost = name ? " and keep the level full from using guard pages" : "";
+    for (unsigned i = 0; i < findings->len && !name; i++) {
         unsigned line = ((const struct resolved_finding *)findings->pdata[i])->baseline_line;
-        if (line == 0)
-            continue;
-        const char *name = file_of(suppressions, line - 1);
-        g_ptr_array_add(notices,
-                        g_strdup_printf("%s has fingerprints of version 1, which can hide new faults; "
-                                        "write it anew by adding --report suppressions:%s",
-                                        name, name));
-        return;
+        name = line != 0 ? file_of(suppressions, line - 1) : NULL;
     }
+    if (name)
+        g_ptr_array_add(notices,
+                        g_strdup_printf("%s has fingerprints of version 1, which can hide new faults%s; "
+                                        "write it anew by adding --report suppressions:%s",
+                                        name, cost, name));
 }
 
 typedef bool finding_test(struct suppressions *suppressions, const struct resolved_finding *finding);
@@ -228,7 +248,7 @@ struct sorted_findings suppressions_sort_out(struct suppressions *suppressions, 
     rule_index_free(suppressions->index);
     suppressions->index = rule_index_new(suppressions);
     for (unsigned i = 0; i < suppressions->rules->len; i++)
-        rule_at(suppressions, i)->used = false;
+        rule_at(suppressions, i)->used = rule_at(suppressions, i)->used_for_damage = false;
 
     /* Patterns come before merging: of two stacks that merge, a pattern may cover only one. */
     bool *covered = g_new0(bool, findings->len);

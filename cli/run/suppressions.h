@@ -22,6 +22,10 @@ char *suppressions_from_environment(void);
  * so that it keeps what is there now.  Fails if that is no suppression file of ours. */
 bool suppressions_plan_baseline(struct suppressions *suppressions, const char *path, GError **error);
 
+/* Version 1 knows an overflow by the call that found its damage, which is never made or never seen once a
+ * guard page has caught the write.  So while such lines apply, the level `full` must guard no blocks. */
+bool suppressions_forbid_guards(const struct suppressions *suppressions);
+
 struct sorted_findings {
     GPtrArray *reported, *suppressed; /* merged */
 };

@@ -3,6 +3,9 @@
 # shellcheck source=tests/suppressions/support.sh
 . "$SOURCE_DIR/tests/suppressions/support.sh"
 
+WRITES=$SCRATCH/writes
+compile "$WRITES" "$HERE/writes.c" -fno-builtin
+
 # record STATUS PROGRAM [ARGUMENT...]: writes the baseline `known` anew.
 record() {
     touch known
@@ -131,6 +134,34 @@ reads_version_2() {
     expect_no_match err anew
 }
 
+# With guard_effort=0 no write is caught in the act, as may happen to any block of a long run.
+covers_a_write_however_it_shows() {
+    record 23 "$WRITES" old freed
+    expect_json report '[.findings[] | select(.stack[0].function == "old_writer")] | length == 1'
+    cp known caught
+    MCHECK_OPTIONS=guard_effort=0 record 0 "$WRITES" old freed
+    expect_json report '.unused_suppressions == []'
+    cmp caught known
+    reported known '[32]' "$WRITES" new
+    reported known '[32]' "$WRITES" read
+
+    rm known
+    MCHECK_OPTIONS=guard_effort=0 record 23 "$WRITES" old freed
+    reported known '[32]' "$WRITES" read
+    record 0 "$WRITES" old freed
+    diff <(sort caught) <(sort known)
+}
+
+version_1_outlasts_new_checks() {
+    cp "$HERE/version-1-writes.supp" known
+    reported known '[]' "$WRITES" old freed print cycle
+    record 1 "$WRITES" fail
+    record 0 "$WRITES" old freed print cycle
+    expect_no_match known 'version 1'
+    reported known '[]' "$WRITES" old freed print cycle
+    reported known '[32]' "$WRITES" read
+}
+
 # About 13 MB of each form.
 large_files_take_little_memory() {
     seq -f 'leak:a_function_%g' 600000 >patterns
@@ -156,6 +187,7 @@ check "rewriting keeps comments and patterns" rewriting_keeps_what_was_written
 check "rewriting drops nothing that the run could not have seen" rewriting_drops_only_what_is_gone
 check "a baseline replaces no other sort of file" replaces_no_other_file
 check "version 1 applies, with one notice, and is upgraded" reads_and_upgrades_version_1
+check "a line covers its write whether that is caught or found later, and no other" covers_a_write_however_it_shows
 check "version 2 applies" reads_version_2
 check "large files take little memory" large_files_take_little_memory
 finish

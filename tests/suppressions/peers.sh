@@ -74,6 +74,22 @@ kinds_are_kept_apart() {
     LEVEL=guard entry spares "$BUGS read-freed" Memcheck:Addr1 fun:main
 }
 
+copies_and_sizes_are_matched() {
+    compile program -x c++ - -fno-builtin -lstdc++ <<'END'
+#include <cstring>
+#include <new>
+extern "C" void shift(char *text) { memcpy(text, text + 1, 8); }
+extern "C" void shrink(void *block) { operator delete(block, 8); }
+int main(int count, char **) {
+    char *text = (char *)memset(operator new(24), 0, 24);
+    if (count > 1) shrink(text); else shift(text), operator delete(text);
+}
+END
+    COMPARE_WITH_VALGRIND= # Debian's knows no SizeMismatch, and takes memcpy for memmove
+    entry hides './program size' Memcheck:SizeMismatch fun:_ZdlPvm fun:shrink fun:main
+    entry spares './program size' Memcheck:Free ... fun:main
+}
+
 names_are_mangled() {
     printf '{\nx\nMemcheck:Leak\nfun:_Znwm\n...\nfun:main\n}\n' >others
     compile_objects objects -O0
@@ -104,6 +120,7 @@ check "and so it does in the library alone" library_takes_indirect_leaks_along
 check "a leak: line matches 27 frames up" matches_deep_frames
 check "Valgrind's frames match in order, from the allocator's" frames_match_in_order
 check "Valgrind's kinds are kept apart, or passed over" kinds_are_kept_apart
+check "Valgrind's entries for overlaps and sizes match" copies_and_sizes_are_matched
 check "Valgrind's names are mangled, unless inlined" names_are_mangled
 check "a bad entry is named by its line" bad_entries_are_named
 check "the files that Debian has for Valgrind load" debians_files_load

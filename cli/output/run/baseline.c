@@ -2,6 +2,7 @@
  * that were used; and a line for each finding besides.  What a person wrote is never changed. */
 #include "cli/output/finding_text.h"
 #include "cli/output/run/formats.h"
+#include "cli/run/rules/match.h"
 #include "cli/run/suppressions.h"
 
 #include <string.h>
@@ -14,26 +15,64 @@ struct baseline {
     GHashTable *titles; /* from each fingerprint's line that is still to be written, to its finding's title */
     GHashTable
         *renewals; /* from the index of a rule to the lines of the findings that it covers, a GPtrArray */
-    GHashTable *written; /* the other rules that are in `text` */
-    bool saw_everything; /* so that a fingerprint which covered nothing is of a bug that is gone */
+    GHashTable *uncaught; /* the lines of damage whose write this run did not catch */
+    GHashTable *written;  /* the other rules that are in `text` */
+    bool saw_everything;  /* so that a fingerprint which covered nothing is of a bug that is gone */
 };
+
+static void add_identity(GString *line, const char *prefix, struct identity identity)
+{
+    g_string_append_printf(line, "%s%s", prefix, identity.fingerprint);
+    if (identity.statement)
+        g_string_append_printf(line, STATEMENT_SEPARATOR "%s", identity.statement);
+}
 
 static char *line_for(const struct resolved_finding *finding)
 {
-    struct identity identity = resolved_finding_identity(finding);
-    return g_strconcat(resolved_finding_kind(finding), ":" FINGERPRINT_PREFIX, identity.fingerprint,
-                       identity.statement ? STATEMENT_SEPARATOR : NULL, identity.statement, NULL);
+    GString *line = g_string_new(resolved_finding_kind(finding));
+    struct identity own = resolved_finding_identity(finding), damage = identity_of_damage(finding);
+    add_identity(line, ":" FINGERPRINT_PREFIX, own);
+    /* A write that --hunt caught already has its damage's identity. */
+    if (damage.fingerprint && damage.fingerprint != own.fingerprint)
+        add_identity(line, DAMAGE_SEPARATOR, damage);
+    return g_string_free(line, FALSE);
+}
+
+/* From the line of a caught write, the line that its damage would have if found later.  Else NULL. */
+static char *line_of_damage(const char *line)
+{
+    const char *separator = strstr(line, DAMAGE_SEPARATOR);
+    return separator ? g_strdup_printf("%.*s:" FINGERPRINT_PREFIX "%s", (int)strcspn(line, ":"), line,
+                                       separator + 1)
+                     : NULL;
 }
 
 static void add_finding(struct baseline *baseline, const struct resolved_finding *finding)
 {
     g_hash_table_insert(baseline->titles, line_for(finding), finding_title(finding));
+    if (!(finding->facts.flags & FINDING_AT_ACCESS))
+        g_hash_table_add(baseline->uncaught, line_for(finding));
     if (finding->baseline_line == 0)
         return;
     void *rule = GUINT_TO_POINTER(finding->baseline_line - 1);
     if (!g_hash_table_contains(baseline->renewals, rule))
         g_hash_table_insert(baseline->renewals, rule, g_ptr_array_new_with_free_func(g_free));
     g_ptr_array_add(g_hash_table_lookup(baseline->renewals, rule), line_for(finding));
+}
+
+/* A line for the damage alone would hide every other bad write to the same blocks. */
+static void drop_caught_damage(struct baseline *baseline)
+{
+    g_autoptr(GPtrArray) caught = g_ptr_array_new_with_free_func(g_free);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, baseline->titles);
+    for (void *line; g_hash_table_iter_next(&each, &line, NULL);)
+        if (strstr(line, DAMAGE_SEPARATOR))
+            g_ptr_array_add(caught, line_of_damage(line));
+    for (unsigned i = 0; i < caught->len; i++) {
+        g_hash_table_remove(baseline->titles, caught->pdata[i]);
+        g_hash_table_remove(baseline->uncaught, caught->pdata[i]);
+    }
 }
 
 static void write_finding(struct baseline *baseline, const char *line)
@@ -61,6 +100,16 @@ static void drop_title(GString *text, const struct rule *rule)
         g_string_truncate(text, (size_t)(newline + 1 - text->str));
 }
 
+/* The line of a caught write stays for as long as its damage is found, and then the damage needs no other. */
+static bool stands_for_uncaught_write(struct baseline *baseline, const char *line)
+{
+    g_autofree char *damage = line_of_damage(line);
+    if (!damage || !g_hash_table_contains(baseline->uncaught, damage))
+        return false;
+    g_hash_table_remove(baseline->titles, damage);
+    return true;
+}
+
 /* Returns false if the line is to stay as it is. */
 static bool renew_fingerprint(struct baseline *baseline, unsigned index, const char *line)
 {
@@ -68,8 +117,8 @@ static bool renew_fingerprint(struct baseline *baseline, unsigned index, const c
     g_autofree char *plain = g_strconcat(suppression_kind_name(rule->kind), ":", rule->pattern, NULL);
     const GPtrArray *renewals = g_hash_table_lookup(baseline->renewals, GUINT_TO_POINTER(index));
     uint32_t kinds = rule->kind == SUPPRESS_ANY ? UINT32_MAX : 1u << rule->kind;
-    if (g_hash_table_remove(baseline->titles, plain) || !baseline->saw_everything ||
-        (!renewals && kinds & baseline->suppressions->kinds_not_sought))
+    if (g_hash_table_remove(baseline->titles, plain) || stands_for_uncaught_write(baseline, plain) ||
+        !baseline->saw_everything || (!renewals && kinds & baseline->suppressions->kinds_not_sought))
         return false;
     drop_title(baseline->text, rule);
     const char *comment = strchr(line, '#');
@@ -134,7 +183,9 @@ static void copy_rules(struct baseline *baseline, const struct rule_file *file)
     for (unsigned index = file->first_rule; *reader.rest;) {
         g_autofree char *line = read_line(&reader);
         if (index == file->end_rule || rule_at(suppressions, index)->line != reader.number) {
-            if (is_rewritten && !is_heading(line))
+            /* Lines of version 1 stay after a run that could not tell, and then so does their heading. */
+            if (is_rewritten &&
+                (!is_heading(line) || (!baseline->saw_everything && g_str_has_prefix(line, FIRST_HEADING))))
                 g_string_append_printf(baseline->text, "%s\n", line);
             continue;
         }
@@ -158,18 +209,21 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
     g_autoptr(GHashTable) renewals =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct baseline baseline = {
-        suppressions,
-        text,
-        titles,
-        renewals,
-        written,
-        .saw_everything = result->exit_status == 0 && result->complete && result->processes > 0};
+    g_autoptr(GHashTable) uncaught = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct baseline baseline = {suppressions,
+                                text,
+                                titles,
+                                renewals,
+                                uncaught,
+                                written,
+                                .saw_everything =
+                                    result->exit_status == 0 && result->complete && result->processes > 0};
     for (unsigned i = 0; i < result->findings->len; i++)
         add_finding(&baseline, result->findings->pdata[i]);
     for (unsigned i = 0; i < result->suppressed->len; i++)
         if (((const struct resolved_finding *)result->suppressed->pdata[i])->baseline_line != 0)
             add_finding(&baseline, result->suppressed->pdata[i]);
+    drop_caught_damage(&baseline);
 
     g_string_printf(text, SUPPRESSIONS_HEADING "%d\n", SUPPRESSIONS_VERSION);
     if (suppressions->rewritten)

@@ -4,9 +4,16 @@
 
 #include "cli/model/finding.h"
 
-/* The interned fingerprints of findings that are not yet merged, in the same order.  Only the innermost
- * `depth` calls of a block's stacks count. */
-GPtrArray *first_fingerprints(const GPtrArray *findings, size_t depth);
+/* False for an error in a call that was not yet checked when those files were written. */
+bool first_version_could_find(const struct resolved_finding *finding);
 
-/* What `depth` was by default, when those files were written. */
-enum { FIRST_FINGERPRINTS_DEPTH = 16 };
+/* A fingerprint also depended on what today's run cannot tell, so each combination of these is tried. */
+enum {
+    GUESS_DEEP_STACKS = 1 << 0, /* malloc_context_size was raised */
+    GUESS_OTHER_HEADS = 1 << 1, /* other blocks of lost cycles were called direct */
+    FIRST_FINGERPRINT_GUESSES = 1 << 2,
+};
+
+/* The interned fingerprints of findings that are not yet merged, in the same order.  NULL for those that
+ * version 1 could not find. */
+GPtrArray *first_fingerprints(const GPtrArray *findings, unsigned guess);

@@ -6,17 +6,23 @@
 
 #include <string.h>
 
-/* A text index for each form of rule.  A fingerprint's key is the digits that stand for functions. */
+/* There is a text index for each form of rule, and one for the second identities of fingerprints. */
+enum { INDEX_OF_DAMAGE = RULE_VALGRIND + 1, INDEXES };
+
 struct rule_index {
-    GArray *keys[RULE_VALGRIND + 1];
+    GArray *keys[INDEXES];
     /* From an interned name to whether a pattern matches it, for each kind of finding, and for paths apart.
      */
     GHashTable *verdicts[ALL_FINDING_KINDS][2];
 };
 
-static const char *fingerprint_of(const struct rule *rule)
+/* Where a rule has the identity that this index holds, or NULL. */
+static const char *digits_of(const struct rule *rule, unsigned index)
 {
-    return rule->pattern + strlen(FINGERPRINT_PREFIX);
+    if (index == RULE_FINGERPRINT)
+        return rule->pattern + strlen(FINGERPRINT_PREFIX);
+    const char *separator = strstr(rule->pattern, DAMAGE_SEPARATOR);
+    return separator ? separator + 1 : NULL;
 }
 
 static guint hash_rule(const void *rule)
@@ -30,16 +36,24 @@ static gboolean say_the_same(const void *left, const void *right)
     return a->kind == b->kind && strcmp(a->pattern, b->pattern) == 0;
 }
 
-static void add_keys(GArray *keys, const struct rule *rule, uint32_t number)
+/* An identity's key is the digits that stand for functions. */
+static void add_identity_key(GArray *keys, const char *digits, uint32_t number)
+{
+    if (!digits)
+        return;
+    struct text_key key = {digits, (uint32_t)strnlen(digits, FINGERPRINT_FUNCTION_DIGITS), number};
+    g_array_append_val(keys, key);
+}
+
+static void add_keys(struct rule_index *index, const struct rule *rule, uint32_t number)
 {
     if (rule->form == RULE_VALGRIND) {
-        valgrind_add_keys(rule->pattern, keys, number);
+        valgrind_add_keys(rule->pattern, index->keys[RULE_VALGRIND], number);
     } else if (rule->form == RULE_PATTERN) {
-        text_index_add(keys, rule->pattern, "*^$", number);
+        text_index_add(index->keys[RULE_PATTERN], rule->pattern, "*^$", number);
     } else {
-        const char *digits = fingerprint_of(rule);
-        struct text_key key = {digits, (uint32_t)strnlen(digits, FINGERPRINT_FUNCTION_DIGITS), number};
-        g_array_append_val(keys, key);
+        add_identity_key(index->keys[RULE_FINGERPRINT], digits_of(rule, RULE_FINGERPRINT), number);
+        add_identity_key(index->keys[INDEX_OF_DAMAGE], digits_of(rule, INDEX_OF_DAMAGE), number);
     }
 }
 
@@ -58,7 +72,7 @@ struct rule_index *rule_index_new(struct suppressions *suppressions)
         }
         if (rule->form != RULE_VALGRIND)
             g_hash_table_add(distinct, rule);
-        add_keys(index->keys[rule->form], rule, i);
+        add_keys(index, rule, i);
     }
     for (size_t form = 0; form < G_N_ELEMENTS(index->keys); form++)
         text_index_finish(index->keys[form]);
@@ -77,13 +91,13 @@ void rule_index_free(struct rule_index *index)
     g_free(index);
 }
 
-/* The indexes of the rules of this form that might match one of the names. */
-static GArray *candidates_for(const struct suppressions *suppressions, enum rule_form form,
+/* The numbers of the rules in one text index that might match one of the names. */
+static GArray *candidates_for(const struct suppressions *suppressions, unsigned index,
                               const char *const *names, size_t count)
 {
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (size_t i = 0; i < count; i++)
-        text_index_search(suppressions->index->keys[form], names[i], candidates);
+        text_index_search(suppressions->index->keys[index], names[i], candidates);
     return candidates;
 }
 
@@ -167,53 +181,102 @@ enum likeness {
     LIKENESSES
 };
 
-static bool is_like(const struct rule *rule, struct identity identity, enum likeness likeness)
+static bool is_like(const char *digits, struct identity identity, enum likeness likeness)
 {
-    const char *digits = fingerprint_of(rule), *end = digits + strcspn(digits, STATEMENT_SEPARATOR);
+    const char *end = digits + strcspn(digits, STATEMENT_SEPARATOR DAMAGE_SEPARATOR);
     if (end - digits != FINGERPRINT_DIGITS ||
         memcmp(digits, identity.fingerprint, FINGERPRINT_FUNCTION_DIGITS) != 0)
         return false;
     bool same_call = memcmp(digits, identity.fingerprint, FINGERPRINT_DIGITS) == 0;
-    bool has_statements = *end && identity.statement;
-    bool same_statement = has_statements && strcmp(end + 1, identity.statement) == 0;
+    bool has_statements = *end == *STATEMENT_SEPARATOR && identity.statement;
+    bool same_statement = has_statements && g_str_has_prefix(end + 1, identity.statement);
     if (likeness == SAME_IN_ALL)
         return same_call && (same_statement || !has_statements);
-    return !rule->used && (likeness == SAME_STATEMENT ? same_statement : same_call);
+    return likeness == SAME_STATEMENT ? same_statement : same_call;
 }
 
+/* `as_damage` says that either the rule's identity or the finding's is that of a write's damage.  A rule
+ * keeps such uses apart, since one bug may show in both ways in one run. */
+struct attempt {
+    unsigned index;
+    struct identity identity;
+    bool as_damage;
+};
+
 static void match_identity(struct suppressions *suppressions, struct resolved_finding *finding,
-                           struct identity identity, enum likeness likeness)
+                           struct attempt attempt, enum likeness likeness)
 {
-    if (finding->baseline_line != 0)
+    if (finding->baseline_line != 0 || !attempt.identity.fingerprint)
         return;
-    g_autoptr(GArray) candidates = candidates_for(suppressions, RULE_FINGERPRINT, &identity.fingerprint, 1);
+    g_autoptr(GArray) candidates =
+        candidates_for(suppressions, attempt.index, &attempt.identity.fingerprint, 1);
     for (unsigned i = 0; i < candidates->len && (likeness == SAME_IN_ALL || finding->baseline_line == 0);
          i++) {
         struct rule *rule = candidate_at(suppressions, candidates, i);
-        if (rule_has_kind(rule, resolved_finding_kind_number(finding)) && is_like(rule, identity, likeness)) {
-            rule->used = true;
+        bool *used = attempt.as_damage ? &rule->used_for_damage : &rule->used;
+        if (rule_has_kind(rule, resolved_finding_kind_number(finding)) &&
+            (likeness == SAME_IN_ALL || !*used) &&
+            is_like(digits_of(rule, attempt.index), attempt.identity, likeness)) {
+            *used = true;
             finding->baseline_line = rule->first_copy + 1;
         }
     }
 }
 
+struct identity identity_of_damage(const struct resolved_finding *finding)
+{
+    if (!kind_leaves_damage(resolved_finding_kind_number(finding)) || finding->facts.access == ACCESS_READ ||
+        !(finding->facts.flags & FINDING_AT_ACCESS) || finding->block.state == BLOCK_NONE)
+        return (struct identity){0};
+    struct resolved_finding late = *finding;
+    late.facts.flags &= (uint16_t)~FINDING_AT_ACCESS;
+    late.identity = (struct identity){0};
+    return resolved_finding_identity(&late);
+}
+
+/* A write that version 1 knew only by its damage is covered if that damage is. */
+static void cover_newly_caught_writes(const GPtrArray *findings)
+{
+    g_autoptr(GHashTable) lines = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < findings->len; i++) {
+        const struct resolved_finding *finding = findings->pdata[i];
+        if (finding->baseline_line != 0 && kind_leaves_damage(resolved_finding_kind_number(finding)))
+            g_hash_table_insert(lines, (void *)resolved_finding_fingerprint(finding),
+                                GUINT_TO_POINTER(finding->baseline_line));
+    }
+    for (unsigned i = 0; i < findings->len; i++) {
+        struct resolved_finding *finding = findings->pdata[i];
+        if (!first_version_could_find(finding))
+            finding->baseline_line =
+                GPOINTER_TO_UINT(g_hash_table_lookup(lines, identity_of_damage(finding).fingerprint));
+    }
+}
+
 void match_first_fingerprints(struct suppressions *suppressions, const GPtrArray *findings)
 {
-    /* The file may have been written with the default depth of stacks, or with malloc_context_size. */
-    static const size_t depths[] = {FIRST_FINGERPRINTS_DEPTH, SIZE_MAX};
-    for (size_t i = 0; i < G_N_ELEMENTS(depths) && suppressions->index->keys[RULE_FINGERPRINT]->len > 0;
-         i++) {
-        g_autoptr(GPtrArray) fingerprints = first_fingerprints(findings, depths[i]);
-        for (unsigned j = 0; j < findings->len; j++)
-            match_identity(suppressions, findings->pdata[j], (struct identity){fingerprints->pdata[j], NULL},
+    if (suppressions->index->keys[RULE_FINGERPRINT]->len == 0)
+        return;
+    for (unsigned guess = 0; guess < FIRST_FINGERPRINT_GUESSES; guess++) {
+        g_autoptr(GPtrArray) fingerprints = first_fingerprints(findings, guess);
+        for (unsigned i = 0; i < findings->len; i++)
+            match_identity(suppressions, findings->pdata[i],
+                           (struct attempt){RULE_FINGERPRINT, {fingerprints->pdata[i], NULL}, false},
                            SAME_IN_ALL);
     }
+    cover_newly_caught_writes(findings);
 }
 
 void match_fingerprints(struct suppressions *suppressions, const GPtrArray *findings)
 {
-    for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++)
-        for (unsigned i = 0; i < findings->len; i++)
-            match_identity(suppressions, findings->pdata[i], resolved_finding_identity(findings->pdata[i]),
-                           likeness);
+    for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++) {
+        for (unsigned i = 0; i < findings->len; i++) {
+            struct resolved_finding *finding = findings->pdata[i];
+            struct identity own = resolved_finding_identity(finding);
+            const struct attempt attempts[] = {{RULE_FINGERPRINT, own, false},
+                                               {RULE_FINGERPRINT, identity_of_damage(finding), true},
+                                               {INDEX_OF_DAMAGE, own, true}};
+            for (size_t j = 0; j < G_N_ELEMENTS(attempts); j++)
+                match_identity(suppressions, finding, attempts[j], likeness);
+        }
+    }
 }

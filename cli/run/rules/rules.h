@@ -6,10 +6,12 @@
 
 #include <sys/stat.h>
 
-/* A baseline's pattern is this, a fingerprint, and perhaps the separator and a statement (struct identity).
- */
+/* A baseline's pattern is this prefix and an identity: a fingerprint, and perhaps a statement.  For a bad
+ * write that was caught in the act, the identity of its damage follows (see match.h). */
 #define FINGERPRINT_PREFIX "fingerprint="
 #define STATEMENT_SEPARATOR "/"
+#define DAMAGE_SEPARATOR "+"
+#define FIRST_HEADING SUPPRESSIONS_HEADING "1"
 
 enum rule_form { RULE_PATTERN, RULE_FINGERPRINT, RULE_VALGRIND };
 
@@ -21,6 +23,7 @@ struct rule {
     uint8_t form;   /* enum rule_form */
     uint8_t kind;   /* as in struct suppression_rule; in one of Valgrind's, its subjects */
     bool used;
+    bool used_for_damage; /* its second identity covered something */
 };
 
 struct rule_file {
@@ -29,7 +32,8 @@ struct rule_file {
     char *text;   /* as it was, in UTF-8 */
     char *parsed; /* a copy, cut into patterns */
     unsigned first_rule, end_rule;
-    bool is_valgrinds; /* it has Valgrind's entries, and nothing of ours */
+    bool has_first_heading; /* so its fingerprints may be of version 1 */
+    bool is_valgrinds;      /* it has Valgrind's entries, and nothing of ours */
 };
 
 struct suppressions {
@@ -49,7 +53,14 @@ static inline struct rule *rule_at(const struct suppressions *suppressions, unsi
 
 static inline bool rule_is_used(const struct suppressions *suppressions, const struct rule *rule)
 {
-    return rule_at(suppressions, rule->first_copy)->used;
+    const struct rule *first = rule_at(suppressions, rule->first_copy);
+    return first->used || first->used_for_damage;
+}
+
+/* Whether such an error may be caught in the act in one run, and found later by its damage in another. */
+static inline bool kind_leaves_damage(unsigned kind)
+{
+    return kind == FINDING_OVERFLOW || kind == FINDING_UNDERFLOW || kind == FINDING_USE_AFTER_FREE;
 }
 
 static inline bool rule_has_kind(const struct rule *rule, unsigned kind)
