@@ -290,6 +290,8 @@ void describe_finding(const struct finding *finding, const struct describer *des
         describe_neighbour(finding, describer);
         describe_advice(finding, describer);
     }
+    if (describer->remarks)
+        describer->remarks(describer->context, text);
     text_format(text, "SUMMARY: %s: %s", tool_name(finding, describer), finding_kind_name(finding->kind));
     describer->place(describer->context, finding_main_stack(finding), text);
     text_add(text, "\n");

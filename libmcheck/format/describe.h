@@ -14,6 +14,8 @@ struct describer {
     bool (*site)(void *context, enum stack_role role, struct text *text);
     /* Writes the first frame for the summary line, after a space; or nothing. */
     void (*place)(void *context, enum stack_role role, struct text *text);
+    /* Writes whole lines to go just before the summary.  May be NULL. */
+    void (*remarks)(void *context, struct text *text);
     const char *tool; /* NULL for libmcheck */
     uint32_t process; /* 0 if unknown */
     bool asan_compat;
