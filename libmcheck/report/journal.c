@@ -3,8 +3,10 @@
 #include "libmcheck/format/describe.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/report/journal_file.h"
+#include "libmcheck/rt/os/clock.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/os/os_shared_file.h"
+#include "libmcheck/rt/random.h"
 #include "libmcheck/rt/text/compare.h"
 #include "libmcheck/rt/unwind/bad_jump.h"
 
@@ -164,7 +166,8 @@ void journal_after_fork(void)
     if (!journal_is_open())
         return;
     uint64_t parent = image;
-    image = os_random() ^ os_process_id();
+    /* Not os_random, whose system call a sandbox may forbid. */
+    image = random_next(&(uint64_t){parent + clock_nanoseconds()}) ^ os_process_id();
     spare_is_taken = false;
     struct draft *draft = begin(JOURNAL_FORK, 0);
     add_bytes(draft, &parent, sizeof parent);
