@@ -5,7 +5,7 @@ pkginclude_HEADERS = libmcheck/include/heapward/mcheck.h
 MCHECK_SONAME = libmcheck.so.1
 
 # The library exports checked versions of these; --wrap sends its own calls past them.
-UNCHECKED_LINK = -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=memcmp,--wrap=strlen
+UNCHECKED_LINK = -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=memcmp,--wrap=bcmp,--wrap=strlen
 
 preload_PROGRAMS += lib/heapward/libmcheck.so
 lib_heapward_libmcheck_so_SOURCES = $(HEAP_SOURCES) $(MCHECK_SOURCES)
@@ -27,7 +27,7 @@ noinst_LIBRARIES += libmcheck/libarchive.a
 libmcheck_libarchive_a_SOURCES = libmcheck/api/archive.c
 libmcheck_libarchive_a_CFLAGS = $(PRELOAD_CFLAGS) $(UNWIND_CFLAGS)
 
-forwarding_objects = %-exec.o %-new_threads.o %-streams.o %-string_checks.o %-string_table.o %-wait.o
+forwarding_objects = %-exec.o %-new_threads.o %-wait.o %_checks.o %_table.o %-stand_ins.o %-wrappers.o
 archived_objects = $(libmcheck_libarchive_a_OBJECTS) \
 	$(filter-out $(forwarding_objects),$(lib_heapward_libmcheck_so_OBJECTS)) \
 	libmcheck/libformat.a libmcheck/librt.a

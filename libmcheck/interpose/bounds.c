@@ -1,21 +1,86 @@
 #include "libmcheck/interpose/bounds.h"
 
+#include "libmcheck/pages/root.h"
 #include "libmcheck/report/report.h"
 
 #include <string.h>
 
-COLD void bounds_report(const struct string_call *string_call, const void *start, size_t length, size_t room,
-                        enum access access)
+const char *bounds_find_guard(const void *start, size_t length, size_t room)
+{
+    enum { REACH_IN_PAGES = 3 }; /* the block's last page, one that its red zone may take, and the guard */
+    size_t offset = room == SIZE_MAX ? 0 : room, page_size = os_page_size();
+    for (unsigned i = 0; i < REACH_IN_PAGES && offset < length; i++) {
+        uintptr_t page = align_down((uintptr_t)start + offset, page_size);
+        if (!address_is_readable(page))
+            return (const char *)start + offset;
+        offset = page + page_size - (uintptr_t)start;
+    }
+    return NULL;
+}
+
+bool bounds_lift_guard(const void *address, struct finding *finding)
 {
     struct call call;
-    if (!call_enter(&call, string_call->caller, MOMENT_STRING_CALL))
-        return;
-    if (access_explain(&call, start)) {
-        struct finding *finding = &call.finding;
-        finding->address += room; /* the first byte that is out of bounds */
-        finding->length = length;
-        finding->access = (uint8_t)access;
-        memcpy(finding->function, string_call->function, strlen(string_call->function));
+    if (!root.page_size || !call_enter(&call, (struct caller){0}, MOMENT_STRING_CALL))
+        return false;
+    bool ours = call.may_lock && access_explain_fault(&call, address);
+    if (ours) {
+        *finding = call.finding;
+        access_lift(address);
     }
-    call_finish(&call);
+    call_leave(&call);
+    return ours;
+}
+
+void bounds_report_finding(struct string_call *call, struct finding *finding)
+{
+    /* A fortified function goes by the name that is in the program's source. */
+    const char *name = call->function;
+    size_t length = strlen(name);
+    if (length > strlen("___chk") && memcmp(name + length - strlen("_chk"), "_chk", strlen("_chk")) == 0) {
+        name += strlen("__");
+        length -= strlen("___chk");
+    }
+    memcpy(finding->function, name, min_size(length, sizeof finding->function - 1));
+    call->reported = true;
+    report_finding(finding, &(struct witness){.caller = call->caller});
+}
+
+static bool explain(const void *start, struct finding *finding)
+{
+    struct call call;
+    if (!call_enter(&call, (struct caller){0}, MOMENT_STRING_CALL))
+        return false;
+    bool explained = access_explain(&call, start);
+    if (explained)
+        *finding = call.finding;
+    call_leave(&call);
+    return explained;
+}
+
+/* Otherwise the same bug would be reported again as a fault, or would make the call fail with EFAULT. */
+static void lift_guards(const char *guard, size_t length)
+{
+    struct finding unwanted;
+    size_t page_size = os_page_size(), offset = 0;
+    for (; offset < length; offset += page_size - ((uintptr_t)guard + offset) % page_size)
+        if (address_is_readable(align_down((uintptr_t)guard + offset, page_size)) ||
+            !bounds_lift_guard(guard + offset, &unwanted))
+            return;
+}
+
+COLD void bounds_report(struct string_call *call, const void *start, size_t length, size_t room,
+                        enum access access)
+{
+    struct finding finding;
+    const char *guard = bounds_find_guard(start, length, room);
+    if (room == SIZE_MAX ? guard != start || !guard || !bounds_lift_guard(start, &finding)
+                         : (call->guards_only && !guard) || !explain(start, &finding))
+        return;
+    finding.address += room == SIZE_MAX ? 0 : room; /* the first byte that is out of bounds */
+    finding.length = length;
+    finding.access = (uint8_t)access;
+    bounds_report_finding(call, &finding);
+    if (guard)
+        lift_guards(guard, length - (size_t)(guard - (const char *)start));
 }

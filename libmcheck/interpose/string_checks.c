@@ -1,237 +1,124 @@
-/* The checked versions.  Each holds a call only to the bytes that it must touch: a search that succeeds, or a
- * comparison that differs, before the end of the block is sound whatever lies beyond. */
-#include "libmcheck/interpose/bounds.h"
-#include "libmcheck/interpose/string_table.h"
+#include "libmcheck/interpose/string_checks.h"
 
-#define THIS_CALL(name) (&(const struct string_call){name, CALLER()})
+#include "libmcheck/interpose/overlap_checks.h"
 
-static void check_copy(const struct string_call *call, void *to, const void *from, size_t size)
+void check_move(struct string_call *call, void *to, const void *from, size_t size)
 {
-    bounds_check(call, from, size, ACCESS_READ);
-    bounds_check(call, to, size, ACCESS_WRITE);
+    check_read(call, from, size);
+    check_write(call, to, size);
 }
 
-static void report_read_past(const struct string_call *call, const void *start, size_t room)
+void check_copy(struct string_call *call, void *to, const void *from, size_t size)
 {
-    bounds_report(call, start, room + 1, room, ACCESS_READ);
+    check_move(call, to, from, size);
+    check_overlap(call, to, size, from, size);
 }
 
-/* strnlen, which reports if the block ends before the string does. */
-HOT_INLINE size_t checked_length(const struct string_call *call, const char *string, size_t limit)
+void check_comparison(struct string_call *call, const void *a, const void *b, size_t size)
 {
-    size_t room = access_room(string);
-    if (room < limit) {
-        size_t length = libc.strnlen(string, room);
-        if (likely(length < room))
-            return length;
-        report_read_past(call, string, room);
-    }
-    return limit == SIZE_MAX ? libc.strlen(string) : libc.strnlen(string, limit);
+    size_t room_a = access_room(a), room = min_size(room_a, access_room(b));
+    if (size > room && libc.memcmp(a, b, room) == 0)
+        bounds_report(call, room_a == room ? a : b, size, room, ACCESS_READ);
 }
 
-static void check_string_copy(const struct string_call *call, char *to, const char *from)
+COLD void report_unterminated(struct string_call *call, const void *string, size_t room)
 {
-    bounds_check(call, to, checked_length(call, from, SIZE_MAX) + 1, ACCESS_WRITE);
+    /* The reader goes on through the block's padding, which may end at a guard page. */
+    uintptr_t end = (uintptr_t)string + room;
+    size_t padding = room > 0 ? align_up(end, os_page_size()) - end : 0;
+    bounds_report(call, string, room + libc.strnlen((const char *)end, padding) + 1, room, ACCESS_READ);
 }
 
-static void check_padded_copy(const struct string_call *call, char *to, const char *from, size_t size)
+size_t bytes_through(struct string_call *call, const void *start, int byte, size_t size)
 {
-    checked_length(call, from, size);
-    bounds_check(call, to, size, ACCESS_WRITE);
+    const char *found = find_byte(call, start, byte, size);
+    return found ? (size_t)(found - (const char *)start) + 1 : size;
 }
 
-static void check_append(const struct string_call *call, char *to, const char *from, size_t limit)
+size_t wide_length(struct string_call *call, const wchar_t *string, size_t limit)
 {
-    bounds_check(call, to, checked_length(call, to, SIZE_MAX) + checked_length(call, from, limit) + 1,
-                 ACCESS_WRITE);
+    check_wide_search(call, string, 0, 0, limit);
+    return limit == SIZE_MAX ? libc.wcslen(string) : libc.wcsnlen(string, limit);
 }
 
-typedef int comparison(const char *a, const char *b, size_t limit);
-
-HOT_INLINE int checked_comparison(const struct string_call *call, comparison *compare, bool stops_at_nul,
-                                  const char *a, const char *b, size_t limit)
+void check_wide_search(struct string_call *call, const wchar_t *string, wchar_t wanted, wchar_t end,
+                       size_t limit)
 {
-    size_t room_a = access_room(a), room_b = access_room(b), room = min_size(room_a, room_b);
-    int result = compare(a, b, min_size(room, limit));
-    if (likely(result != 0 || limit <= room || (stops_at_nul && libc.strnlen(a, room) < room)))
-        return result;
-    report_read_past(call, room_a == room ? a : b, room);
-    return compare(a, b, limit);
+    size_t room = access_room(string), count = room / WIDE;
+    if (room == SIZE_MAX || count >= limit)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (string[i] == wanted || string[i] == end)
+            return;
+    bounds_report(call, string, (count + 1) * WIDE, room, ACCESS_READ);
 }
 
-/* For a search that has read `string` up to and including offset `last`, or all of it if it found nothing. */
-static void check_search(const struct string_call *call, const char *string, const char *last)
+void check_wide_comparison(struct string_call *call, const wchar_t *a, const wchar_t *b, size_t limit)
 {
-    if (last)
-        bounds_check(call, string, (size_t)(last - string) + 1, ACCESS_READ);
-    else
-        checked_length(call, string, SIZE_MAX);
+    size_t room_a = access_room(a), room = min_size(room_a, access_room(b)), count = room / WIDE;
+    if (room != SIZE_MAX && count < limit && libc.wcsncmp(a, b, count) == 0 &&
+        libc.wcsnlen(a, count) == count)
+        bounds_report(call, room_a == room ? a : b, (count + 1) * WIDE, room, ACCESS_READ);
 }
 
-#define WITHOUT_BRACKETS(...) __VA_ARGS__
-
-/* While `sound` holds, the function needs no frame and does not work out who is calling. */
-#define CHECKED(type, name, shown_as, parameters, arguments, sound, check)                        \
-    static NOINLINE type examine_##name(WITHOUT_BRACKETS parameters, struct return_point point)   \
-    {                                                                                             \
-        const struct string_call *call = &(const struct string_call){shown_as, CALLER_AT(point)}; \
-        check;                                                                                    \
-        return libc.name arguments;                                                               \
-    }                                                                                             \
-    static type checked_##name parameters                                                         \
-    {                                                                                             \
-        return likely(sound) ? libc.name arguments                                                \
-                             : examine_##name(WITHOUT_BRACKETS arguments, RETURN_POINT());        \
-    }
-
-/* A function and its fortified twin, which libc then holds to the size that the compiler knew. */
-#define WITH_TWIN(type, name, parameters, arguments, sound, check)                    \
-    CHECKED(type, name, #name, parameters, arguments, sound, check)                   \
-    CHECKED(type, __##name##_chk, #name, (WITHOUT_BRACKETS parameters, size_t known), \
-            (WITHOUT_BRACKETS arguments, known), sound, check)
-
-HOT_INLINE bool both_hold(const void *a, const void *b, size_t size)
+HOT_INLINE size_t length_of(struct string_call *call, const void *string, size_t limit, enum width width)
 {
-    return likely(size <= access_room(a)) && likely(size <= access_room(b));
+    return width == NARROW ? string_length(call, string, limit) : wide_length(call, string, limit);
 }
 
-WITH_TWIN(void *, memcpy, (void *to, const void *from, size_t n), (to, from, n), both_hold(to, from, n),
-          check_copy(call, to, from, n))
-WITH_TWIN(void *, memmove, (void *to, const void *from, size_t n), (to, from, n), both_hold(to, from, n),
-          check_copy(call, to, from, n))
-WITH_TWIN(void *, mempcpy, (void *to, const void *from, size_t n), (to, from, n), both_hold(to, from, n),
-          check_copy(call, to, from, n))
-WITH_TWIN(void *, memset, (void *to, int c, size_t n), (to, c, n), n <= access_room(to),
-          bounds_check(call, to, n, ACCESS_WRITE))
-WITH_TWIN(char *, strcpy, (char *to, const char *from), (to, from), false, check_string_copy(call, to, from))
-WITH_TWIN(char *, stpcpy, (char *to, const char *from), (to, from), false, check_string_copy(call, to, from))
-WITH_TWIN(char *, strncpy, (char *to, const char *from, size_t n), (to, from, n), false,
-          check_padded_copy(call, to, from, n))
-WITH_TWIN(char *, stpncpy, (char *to, const char *from, size_t n), (to, from, n), false,
-          check_padded_copy(call, to, from, n))
-WITH_TWIN(char *, strcat, (char *to, const char *from), (to, from), false,
-          check_append(call, to, from, SIZE_MAX))
-WITH_TWIN(char *, strncat, (char *to, const char *from, size_t n), (to, from, n), false,
-          check_append(call, to, from, n))
-
-static int compare_memory(const char *a, const char *b, size_t size)
+void check_string_copy(struct string_call *call, void *to, const void *from, enum width width)
 {
-    return libc.memcmp(a, b, size);
+    size_t size = (length_of(call, from, SIZE_MAX, width) + 1) * width;
+    check_write(call, to, size);
+    check_overlap(call, to, size, from, size);
 }
 
-static NOINLINE int examine_memcmp(const void *a, const void *b, size_t size, struct return_point point)
+void check_padded_copy(struct string_call *call, void *to, const void *from, size_t count, enum width width)
 {
-    return checked_comparison(&(struct string_call){"memcmp", CALLER_AT(point)}, compare_memory, false, a, b,
-                              size);
+    size_t read = min_size(length_of(call, from, count, width) + 1, count);
+    check_write(call, to, saturating_product(count, width));
+    check_overlap(call, to, saturating_product(count, width), from, read * width);
 }
 
-static int checked_memcmp(const void *a, const void *b, size_t size)
+void check_append(struct string_call *call, void *to, const void *from, size_t limit, enum width width)
 {
-    return both_hold(a, b, size) ? libc.memcmp(a, b, size) : examine_memcmp(a, b, size, RETURN_POINT());
+    size_t used = length_of(call, to, SIZE_MAX, width) * width, added = length_of(call, from, limit, width);
+    check_write(call, to, used + (added + 1) * width);
+    if (to != from)
+        check_overlap(call, (char *)to + used, (added + 1) * width, from, min_size(added + 1, limit) * width);
 }
 
-static int checked_strcmp(const char *a, const char *b)
+void check_cut_copy(struct string_call *call, char *to, size_t used, const char *from, size_t size)
 {
-    return checked_comparison(THIS_CALL("strcmp"), libc.strncmp, true, a, b, SIZE_MAX);
+    size_t copied = min_size(string_length(call, from, SIZE_MAX) + 1, size - used);
+    check_write(call, to, used + copied);
+    if (to != from)
+        check_overlap(call, to + used, copied, from, copied);
 }
 
-static int checked_strncmp(const char *a, const char *b, size_t limit)
+COLD void report_overrun(struct string_call *call, const void *start, size_t size, size_t room,
+                         enum access access)
 {
-    return checked_comparison(THIS_CALL("strncmp"), libc.strncmp, true, a, b, limit);
+    const struct span *span = page_map_find(start);
+    if (span && !(span->flags & SPAN_LIFTED))
+        bounds_report(call, start, size, room, access);
 }
 
-static int checked_strcasecmp(const char *a, const char *b)
+void check_written(struct string_call *call, void *to, size_t size)
 {
-    return checked_comparison(THIS_CALL("strcasecmp"), libc.strncasecmp, true, a, b, SIZE_MAX);
+    size_t room = access_room(to);
+    if (unlikely(size > room))
+        report_overrun(call, to, size, room, ACCESS_WRITE);
 }
 
-static int checked_strncasecmp(const char *a, const char *b, size_t limit)
+void check_printed(struct string_call *call, void *to, size_t limit, int printed, enum width width)
 {
-    return checked_comparison(THIS_CALL("strncasecmp"), libc.strncasecmp, true, a, b, limit);
+    if (printed >= 0)
+        check_written(call, to, min_size((size_t)printed + 1, limit) * width);
 }
 
-static void *checked_memchr(const void *start, int byte, size_t size)
+void check_line_read(struct string_call *call, void *line, int limit, enum width width)
 {
-    size_t room = access_room(start);
-    void *found = libc.memchr(start, byte, min_size(room, size));
-    if (likely(found || size <= room))
-        return found;
-    report_read_past(THIS_CALL("memchr"), start, room);
-    return libc.memchr(start, byte, size);
+    if (line && (size_t)limit * width > access_room(line))
+        check_written(call, line, ((width == NARROW ? libc.strlen(line) : libc.wcslen(line)) + 1) * width);
 }
-
-static size_t checked_strlen(const char *string)
-{
-    return checked_length(THIS_CALL("strlen"), string, SIZE_MAX);
-}
-
-static size_t checked_strnlen(const char *string, size_t limit)
-{
-    return checked_length(THIS_CALL("strnlen"), string, limit);
-}
-
-static char *checked_strdup(const char *string)
-{
-    checked_length(THIS_CALL("strdup"), string, SIZE_MAX);
-    return libc.strdup(string);
-}
-
-static char *checked_strndup(const char *string, size_t limit)
-{
-    checked_length(THIS_CALL("strndup"), string, limit);
-    return libc.strndup(string, limit);
-}
-
-static char *checked_strrchr(const char *string, int byte)
-{
-    checked_length(THIS_CALL("strrchr"), string, SIZE_MAX);
-    return libc.strrchr(string, byte);
-}
-
-static char *checked_strchr(const char *string, int byte)
-{
-    char *found = libc.strchr(string, byte);
-    check_search(THIS_CALL("strchr"), string, found);
-    return found;
-}
-
-static char *checked_strstr(const char *string, const char *wanted)
-{
-    const struct string_call *call = THIS_CALL("strstr");
-    size_t length = checked_length(call, wanted, SIZE_MAX);
-    char *found = libc.strstr(string, wanted);
-    if (length > 0)
-        check_search(call, string, found ? found + length - 1 : NULL);
-    return found;
-}
-
-static char *checked_strpbrk(const char *string, const char *set)
-{
-    const struct string_call *call = THIS_CALL("strpbrk");
-    checked_length(call, set, SIZE_MAX);
-    char *found = libc.strpbrk(string, set);
-    check_search(call, string, found);
-    return found;
-}
-
-static size_t checked_span(const struct string_call *call, size_t (*measure)(const char *, const char *),
-                           const char *string, const char *set)
-{
-    checked_length(call, set, SIZE_MAX);
-    size_t length = measure(string, set);
-    check_search(call, string, string + length);
-    return length;
-}
-
-static size_t checked_strspn(const char *string, const char *set)
-{
-    return checked_span(THIS_CALL("strspn"), libc.strspn, string, set);
-}
-
-static size_t checked_strcspn(const char *string, const char *set)
-{
-    return checked_span(THIS_CALL("strcspn"), libc.strcspn, string, set);
-}
-
-#define CHECKED_ENTRY(type, name, parameters, arguments) .name = checked_##name,
-const struct string_functions checked_functions = {STRING_FUNCTIONS(CHECKED_ENTRY)};

@@ -1,57 +1,31 @@
-/* The mem* and str* functions that we export.  Each is one jump through a table: to libc's at the fast level,
- * and otherwise to a version that first checks the bytes that the call will touch. */
+/* The functions of calls.def, as we export them.  Each is one jump, to libc's or to a wrapper that checks the
+ * call.  Nothing is looked up until it is first called. */
 #pragma once
 
 #include "libmcheck/rt/base.h"
 
-/* X(return type, name, parameters, arguments) */
-#define STRING_FUNCTIONS(X)                                                                            \
-    X(void *, memcpy, (void *to, const void *from, size_t n), (to, from, n))                           \
-    X(void *, memmove, (void *to, const void *from, size_t n), (to, from, n))                          \
-    X(void *, mempcpy, (void *to, const void *from, size_t n), (to, from, n))                          \
-    X(void *, memset, (void *to, int c, size_t n), (to, c, n))                                         \
-    X(int, memcmp, (const void *a, const void *b, size_t n), (a, b, n))                                \
-    X(void *, memchr, (const void *s, int c, size_t n), (s, c, n))                                     \
-    X(size_t, strlen, (const char *s), (s))                                                            \
-    X(size_t, strnlen, (const char *s, size_t n), (s, n))                                              \
-    X(char *, strcpy, (char *to, const char *from), (to, from))                                        \
-    X(char *, stpcpy, (char *to, const char *from), (to, from))                                        \
-    X(char *, strncpy, (char *to, const char *from, size_t n), (to, from, n))                          \
-    X(char *, stpncpy, (char *to, const char *from, size_t n), (to, from, n))                          \
-    X(char *, strcat, (char *to, const char *from), (to, from))                                        \
-    X(char *, strncat, (char *to, const char *from, size_t n), (to, from, n))                          \
-    X(char *, strdup, (const char *s), (s))                                                            \
-    X(char *, strndup, (const char *s, size_t n), (s, n))                                              \
-    X(int, strcmp, (const char *a, const char *b), (a, b))                                             \
-    X(int, strncmp, (const char *a, const char *b, size_t n), (a, b, n))                               \
-    X(int, strcasecmp, (const char *a, const char *b), (a, b))                                         \
-    X(int, strncasecmp, (const char *a, const char *b, size_t n), (a, b, n))                           \
-    X(char *, strchr, (const char *s, int c), (s, c))                                                  \
-    X(char *, strrchr, (const char *s, int c), (s, c))                                                 \
-    X(char *, strstr, (const char *s, const char *wanted), (s, wanted))                                \
-    X(char *, strpbrk, (const char *s, const char *set), (s, set))                                     \
-    X(size_t, strspn, (const char *s, const char *set), (s, set))                                      \
-    X(size_t, strcspn, (const char *s, const char *set), (s, set))                                     \
-    X(void *, __memcpy_chk, (void *to, const void *from, size_t n, size_t room), (to, from, n, room))  \
-    X(void *, __memmove_chk, (void *to, const void *from, size_t n, size_t room), (to, from, n, room)) \
-    X(void *, __mempcpy_chk, (void *to, const void *from, size_t n, size_t room), (to, from, n, room)) \
-    X(void *, __memset_chk, (void *to, int c, size_t n, size_t room), (to, c, n, room))                \
-    X(char *, __strcpy_chk, (char *to, const char *from, size_t room), (to, from, room))               \
-    X(char *, __stpcpy_chk, (char *to, const char *from, size_t room), (to, from, room))               \
-    X(char *, __strncpy_chk, (char *to, const char *from, size_t n, size_t room), (to, from, n, room)) \
-    X(char *, __stpncpy_chk, (char *to, const char *from, size_t n, size_t room), (to, from, n, room)) \
-    X(char *, __strcat_chk, (char *to, const char *from, size_t room), (to, from, room))               \
-    X(char *, __strncat_chk, (char *to, const char *from, size_t n, size_t room), (to, from, n, room))
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/uio.h>
+#include <sys/utsname.h>
 
-struct string_functions {
-#define MEMBER(type, name, parameters, arguments) \
+/* The definitions that ours hide: libc's, or those of a library that wraps them too. */
+extern HIDDEN struct libc_functions {
+#define EVERY_ROW(type, name, parameters, ...) \
     type(*name) parameters; /* NOLINT(bugprone-macro-parentheses) */
-    STRING_FUNCTIONS(MEMBER)
-#undef MEMBER
-};
+#include "libmcheck/interpose/every_row.def"
+} libc;
 
-extern HIDDEN struct string_functions libc;
-extern HIDDEN const struct string_functions checked_functions;
+/* wrappers.c defines these. */
+#define EVERY_ROW(type, name, parameters, ...) type checked_##name parameters;
+#define VARIADIC_ROW(name, parameters) int checked_##name(LIST parameters, ...);
+#include "libmcheck/interpose/every_row.def"
 
-/* Until this is called, the exported functions check nothing. */
+/* Until this is called, only the rows that are in force at every level are checked. */
 void string_functions_start(bool check);

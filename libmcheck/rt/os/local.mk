@@ -1,6 +1,7 @@
 libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/clock.c libmcheck/rt/os/clock.h \
 	libmcheck/rt/os/deferral.c libmcheck/rt/os/deferral.h \
+	libmcheck/rt/os/file_backlog.c libmcheck/rt/os/file_backlog.h \
 	libmcheck/rt/os/kernel.c libmcheck/rt/os/kernel.h \
 	libmcheck/rt/os/lock.c libmcheck/rt/os/lock.h \
 	libmcheck/rt/os/machine.c libmcheck/rt/os/machine.h \
@@ -8,6 +9,7 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/machine_code.h \
 	libmcheck/rt/os/machine_context.h \
 	libmcheck/rt/os/machine_fault.h \
+	libmcheck/rt/os/machine_jump.h \
 	libmcheck/rt/os/machine_thread.h \
 	libmcheck/rt/os/machine_vector.h \
 	libmcheck/rt/os/os.h \
