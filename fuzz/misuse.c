@@ -82,7 +82,7 @@ static void expect(enum finding_kind kind, const struct shadow_block *block, con
     const struct span *span = page_map_find(block->address);
     plant = (struct plant){
         .kind = kind, .block = *block, .address = (uintptr_t)address, .block_is_forgotten = !span};
-    plant.heap = span && damages && span->kind != SPAN_GUARDED ? span->heap : NULL;
+    plant.heap = span && damages && span->heap && span->heap->arena != POOL_ARENA ? span->heap : NULL;
     plant.arena = plant.heap ? plant.heap->arena : NO_ARENA;
     /* Here and after each bad access, since a fault's handler uses `plant`. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

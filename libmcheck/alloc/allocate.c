@@ -10,15 +10,18 @@
 #include "libmcheck/arena/mapped.h"
 #include "libmcheck/cache/threads.h"
 #include "libmcheck/guard/pool.h"
+#include "libmcheck/guard/suspects.h"
 #include "libmcheck/rt/probe.h"
 
 #include <string.h>
 
 /* calloc clears a slot this small whatever it holds.  A larger one that is zero already stays untouched. */
 #define ALWAYS_CLEARED (16 * KIB)
+/* The most that padded blocks may take.  From half of this on, they get less padding. */
+#define MOST_PADDED (64 * MIB)
 /* Junk stops here in pages that are not yet resident, since a program may never touch most of a huge block.
  */
-#define JUNK_IN_UNTOUCHED (64 * KIB)
+#define JUNK_IN_UNTOUCHED (4 * KIB)
 
 static uint32_t callers_stack(struct call *call, unsigned depth)
 {
@@ -34,7 +37,7 @@ struct origin origin_of_block(struct call *call, const struct span *span, size_t
     }
     if (!call->may_lock)
         return (struct origin){0};
-    struct set *set = thread_take_set(call->thread);
+    struct set *set = thread_take_set(call);
     struct origin origin = {.site = site_allocating(&set->sites, &call->caller, size, false)};
     thread_release_set(set);
     return origin;
@@ -83,7 +86,7 @@ static bool take_slot(struct call *call, struct set *set, struct arena *arena, u
 {
     if (request->context)
         return context_take_slot(request->context, arena, call, size_class, slot);
-    if (!set)
+    if (!set || arena->record.id == POOL_ARENA)
         return arena_take_slots(arena, call, size_class, slot, 1);
     struct magazine *magazine = &set->magazines[size_class];
     if (!magazine_can_take(magazine) && !magazine_refill(magazine, size_class, arena, call))
@@ -113,7 +116,7 @@ static struct span *check_slot(struct call *call, struct cached_slot slot)
 static void *allocate_slot(struct call *call, struct arena *arena, unsigned size_class,
                            const struct request *request)
 {
-    struct set *set = likely(call->may_lock) ? thread_take_set(call->thread) : NULL;
+    struct set *set = likely(call->may_lock) ? thread_take_set(call) : NULL;
     struct cached_slot slot;
     struct span *span = NULL;
     while (!span && !call->failed && take_slot(call, set, arena, size_class, request, &slot))
@@ -176,7 +179,8 @@ static COLD void *allocate_after_failure(struct call *call, struct arena *own, c
 }
 
 /* This also counts the allocation, which may bring a tick. */
-static enum guard_reason reason_to_guard(struct call *call, const struct request *request)
+static enum guard_reason reason_to_guard(struct call *call, const struct request *request,
+                                         const struct precaution *precaution)
 {
     struct thread *thread = call->thread;
     bool counts = !request->context && thread_has_record(thread), sampled = counts && tick_count(call);
@@ -185,6 +189,8 @@ static enum guard_reason reason_to_guard(struct call *call, const struct request
     /* A block that keeps growing would have to be copied every time. */
     if (!counts || request->room > request->size)
         return GUARD_NONE;
+    if (precaution->padding > 0)
+        return precaution->guard ? GUARD_SUSPECT : GUARD_NONE;
     if (sampled || settings.level != LEVEL_FULL)
         return sampled ? GUARD_SAMPLED : GUARD_NONE;
     uint32_t stack = callers_stack(call, settings.stack_depth);
@@ -195,21 +201,50 @@ static enum guard_reason reason_to_guard(struct call *call, const struct request
                : GUARD_NONE;
 }
 
+static void *allocate_guarded(struct call *call, const struct request *request, enum guard_reason reason,
+                              const struct precaution *precaution)
+{
+    struct guard_order order = {
+        .reason = reason,
+        .size = request->size,
+        .alignment = max_size(request->alignment, settings.guard_alignment),
+        .before = reason == GUARD_SUSPECT ? precaution->guard_before : settings.guard_before,
+        .spare = precaution->padding,
+    };
+    return hand_out_span(call, pool_take(call, &order), request);
+}
+
+/* Every slot in the pool's arena is padded, so a block has its own padding after it and another's before. */
+static void *allocate_padded(struct call *call, const struct request *request, size_t padding)
+{
+    struct arena *arena = arenas_pool();
+    arena_lock(arena);
+    size_t used = arena->issued_bytes;
+    arena_unlock(arena);
+    struct request padded = *request;
+    padded.room = max_size(request->size, request->room) +
+                  (used < MOST_PADDED / 2 ? padding : min_size(padding, RED_ZONE_REACH));
+    return used < MOST_PADDED ? allocate_in(call, arena, &padded) : NULL;
+}
+
 void *heap_allocate(struct call *call, const struct request *request)
 {
     if (unlikely(request->size > LARGEST_REQUEST || request->alignment > LARGEST_REQUEST))
         return NULL;
     if (unlikely(!call->may_lock))
         return request->context ? NULL : allocate_in(call, arenas_fallback(), request);
-    enum guard_reason reason = reason_to_guard(call, request);
-    if (unlikely(call->failed))
-        return NULL;
-    void *block =
-        unlikely(reason != GUARD_NONE)
-            ? hand_out_span(call, pool_take(call, request->size, request->alignment, reason), request)
-            : NULL;
+    struct precaution precaution = {0};
+    if (unlikely(__atomic_load_n(&suspect_count, __ATOMIC_RELAXED) > 0) && !request->context)
+        precaution = suspects_search(&call->caller, request->size, true);
+    enum guard_reason reason = reason_to_guard(call, request, &precaution);
+    void *block = NULL;
+    if (unlikely(reason != GUARD_NONE) && !call->failed)
+        block = allocate_guarded(call, request, reason, &precaution);
+    if (unlikely(precaution.padding > 0) && !block && !call->failed)
+        block = allocate_padded(call, request, precaution.padding);
+    if (unlikely(block || call->failed))
+        return block;
     struct arena *arena = request->context ? arenas_for_contexts() : thread_arena(call->thread);
-    if (!block)
-        block = allocate_in(call, arena, request);
+    block = allocate_in(call, arena, request);
     return likely(block || call->failed) ? block : allocate_after_failure(call, arena, request);
 }

@@ -15,7 +15,8 @@ HOT_INLINE void *context_hot_allocate(struct context *context, size_t size, uint
     struct set *set = thread_gate(thread, LEVEL_FAST);
     struct context_class *class = &context->classes[class_of(size)];
     char *block = NULL;
-    if (likely(set) && likely(class->next.word != class->ready_end)) {
+    if (likely(set) && likely(class->next.word != class->ready_end) &&
+        likely(!heap_is_corrupt(class->span->heap))) {
         struct hot_origin origin =
             hot_origin(LEVEL_FAST, set, (struct caller){.ip = return_address}, size, false);
         struct cached_slot slot = class->next;

@@ -121,7 +121,7 @@ static void for_each_shared_set(void (*drain)(struct set *, struct call *), stru
 
 static void for_own_set(void (*drain)(struct set *, struct call *), struct call *call)
 {
-    struct set *set = thread_take_set(call->thread);
+    struct set *set = thread_take_set(call);
     if (!set->shared)
         drain(set, call);
     thread_release_set(set);

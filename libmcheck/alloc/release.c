@@ -37,7 +37,8 @@ static void pass_on(struct call *call, struct set *set, const struct block *bloc
     struct cached_slot slot = {block->address, &span->words[block->index]};
     if (span->context != 0 && span->kind == SPAN_SLOTS) {
         context_keep_slot(block);
-    } else if (TUNABLE(quarantine_bytes) > 0 && span->context == 0 && !heap_is_corrupt(span->heap)) {
+    } else if ((TUNABLE(quarantine_bytes) > 0 || span->heap->arena == POOL_ARENA) && span->context == 0 &&
+               !heap_is_corrupt(span->heap)) {
         quarantine_add(&set->batch, slot.address, span->slot_size, call);
     } else if (span->kind != SPAN_SLOTS || heap_is_corrupt(span->heap)) {
         arena_give_slots(call, &slot, 1);
@@ -51,7 +52,7 @@ static void pass_on(struct call *call, struct set *set, const struct block *bloc
 
 static void release_slot(struct call *call, const struct block *block, struct origin origin, bool retire)
 {
-    struct set *set = thread_take_set(call->thread);
+    struct set *set = thread_take_set(call);
     if (!(block->span->flags & SPAN_STACKS))
         origin.site = site_freeing(&set->sites, call->caller.ip, word_site(block->word));
     if (unlikely(retire)) {

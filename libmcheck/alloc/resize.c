@@ -7,6 +7,7 @@
 #include "libmcheck/arena/granules.h"
 #include "libmcheck/arena/large.h"
 #include "libmcheck/arena/mapped.h"
+#include "libmcheck/guard/suspects.h"
 #include "libmcheck/pages/settings.h"
 
 /* The full level moves a block this small every time, so that a stale pointer to it is always an error. */
@@ -24,6 +25,14 @@ static bool may_copy_again(size_t size)
     static size_t copied; /* relaxed: it need not be exact */
     return __atomic_load_n(&copied, __ATOMIC_RELAXED) < COPIED_FOR_GUARDS &&
            __atomic_add_fetch(&copied, size, __ATOMIC_RELAXED);
+}
+
+/* A suspect site's block may stay where it is only if that is apart from the others, with room to spare. */
+static bool is_padded_for(const struct block *block, size_t size)
+{
+    const struct span *span = block->span;
+    return !span->heap ||
+           (span->heap->arena == POOL_ARENA && excess_over(span->slot_size, size) >= root.page_size);
 }
 
 static bool must_move(const struct block *block, size_t size)
@@ -81,7 +90,9 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size, bool 
         outcome.room = min_size(resize_room(block.size, size), size + MOST_SPARE_ROOM);
     outcome.guarded =
         (guarded || span->flags & SPAN_REQUESTED) && (outcome.room == size || may_copy_again(size));
-    if (damaged || outcome.guarded || size > LARGEST_REQUEST || !call->may_lock || must_move(&block, size))
+    bool needs_padding = suspects_include(call->caller, size) && !is_padded_for(&block, size);
+    if (damaged || outcome.guarded || needs_padding || size > LARGEST_REQUEST || !call->may_lock ||
+        must_move(&block, size))
         word_publish(&block.span->words[block.index], block.word);
     else
         outcome.resized = resize_claimed(call, &block, size, outcome.room);

@@ -60,7 +60,7 @@ void *reallocate_from(void *pointer, size_t size, struct return_point point)
             release(pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN, &caller);
         return NULL;
     }
-    void *resized = hot_reallocate(pointer, size, &caller);
+    void *resized = suspects_include(caller, size) ? NULL : hot_reallocate(pointer, size, &caller);
     if (likely(resized))
         return resized;
     return block_is_forwarded(pointer) ? other_allocator.realloc(pointer, size)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "libmcheck/alloc/hot.h"
+#include "libmcheck/guard/suspects.h"
 #include "libmcheck/process/requests.h"
 
 #define ALLOCATE(size, family) ALLOCATE_AT(size, family, RETURN_POINT())
@@ -36,6 +37,8 @@ void *allocate_aligned(size_t size, size_t alignment, enum family family, struct
 /* The second step alone. */
 HOT_INLINE void *allocate_hot(size_t size, enum family family, struct caller caller)
 {
+    if (suspects_include(caller, size))
+        return NULL;
     return settings.full_checks
                ? hot_allocate_at_full(size, family, &(struct caller){caller.ip, caller.sp, caller.bp})
                : hot_allocate(LEVEL_FAST, size, family, caller, true);

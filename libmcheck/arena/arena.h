@@ -22,6 +22,7 @@ struct arena {
     size_t dirty_bytes;            /* in no span, but not given back */
     size_t issued_bytes;           /* in slots that are live, cached or retired */
     size_t least_idle;             /* the lowest that arena_idle_bytes has been in this period */
+    size_t inherited_bytes;        /* of dense spans, when this process was forked */
     size_t peak_bytes;
     size_t settled_peak; /* `peak_bytes`, when idle memory was last given back to offset new growth */
 

@@ -67,8 +67,7 @@ void block_note_altered(const char *start, size_t length, bool hides_bytes)
     struct span *span = page_map_find(start);
     if (!span || (uintptr_t)start - (uintptr_t)span->start >= span->length)
         return;
-    /* Relaxed: the program orders this call before it frees the block. */
-    __atomic_store_n(&span->hot_slots, 0, __ATOMIC_RELAXED);
+    span_leave_hot_path(span);
     size_t offset = (uintptr_t)start - (uintptr_t)span->base,
            size = slot_block_size(span, 0, word_load(span->words));
     bool covers_canary =

@@ -38,7 +38,7 @@ HOT_INLINE bool block_find(void *pointer, bool hot, struct block *block)
     if (unlikely(!span))
         return false;
     size_t index = span_slot_index(span, pointer);
-    if (unlikely(index >= (hot ? span->hot_slots : span->slot_count)) ||
+    if (unlikely(index >= (hot ? __atomic_load_n(&span->hot_slots, __ATOMIC_RELAXED) : span->slot_count)) ||
         unlikely(hot ? !span_slot_starts_at(span, pointer) : span_slot(span, index) != pointer))
         return false;
     uint32_t word = word_load(&span->words[index]);

@@ -47,9 +47,13 @@ static struct heap *add_heap(struct arena *arena, enum heap_kind kind, size_t le
 
 static enum huge_pages huge_pages_for(const struct arena *arena, const struct heap *heap)
 {
-    if (!settings.huge_pages || arena->serves_contexts || heap->kind != HEAP_DENSE)
+    if (!settings.huge_pages || arena->record.id == POOL_ARENA || arena->serves_contexts ||
+        heap->kind != HEAP_DENSE)
         return HUGE_NEVER;
-    return arena->span_bytes[HEAP_DENSE] + HUGE_PAGE / 2 > HUGE_AHEAD_FROM ? HUGE_AHEAD : HUGE_BEHIND;
+    return excess_over(arena->span_bytes[HEAP_DENSE], arena->inherited_bytes) + HUGE_PAGE / 2 >
+                   HUGE_AHEAD_FROM
+               ? HUGE_AHEAD
+               : HUGE_BEHIND;
 }
 
 /* Returns whether they are all zero. */
@@ -225,4 +229,11 @@ void granules_resize_span(struct arena *arena, struct span *span, size_t length)
         page_map_set(end, (size_t)(old_end - end), NULL);
         give_granules(arena, span->heap, end, (size_t)(old_end - end));
     }
+}
+
+void granules_after_fork(struct arena *arena)
+{
+    arena->inherited_bytes = arena->span_bytes[HEAP_DENSE];
+    for (struct heap *heap = arena->record.heaps[HEAP_DENSE]; heap; heap = heap->next)
+        heap_after_fork(heap);
 }

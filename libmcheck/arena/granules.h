@@ -35,3 +35,6 @@ bool granules_free_after(struct arena *arena, struct call *call, const struct sp
 
 /* After either of those has said yes. */
 void granules_resize_span(struct arena *arena, struct span *span, size_t length);
+
+/* A forked child gets huge pages only once it has itself grown as much as a new process must. */
+void granules_after_fork(struct arena *arena);

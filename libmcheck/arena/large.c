@@ -18,7 +18,7 @@ static struct span *make_span(struct arena *arena, struct call *call, size_t roo
     size_t lead_in = max_size(alignment, SINGLE_LEAD_IN);
     struct span_plan plan = {
         .kind = SPAN_LARGE,
-        .flags = span_flags_for(SPAN_LARGE),
+        .flags = span_flags_for(SPAN_LARGE, arena->record.id),
         .length = align_up(lead_in + room, span_step()),
         .lead = SINGLE_LEAD_IN,
     };
@@ -47,7 +47,7 @@ static struct span *reuse_span(struct arena *arena, size_t room)
     arena_remove_empty(arena, span);
     word_publish(span->words, word_make(SLOT_BUSY, 0, 0, 0));
     granules_resize_span(arena, span, length_for(span, room));
-    span->flags = span_flags_for(SPAN_LARGE);
+    span->flags = span_flags_for(SPAN_LARGE, arena->record.id);
     span->context = 0; /* the fallback arena serves contexts too */
     pattern_fill(root.patterns.canary, span->base - span->lead, span->lead);
     return span;

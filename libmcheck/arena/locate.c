@@ -2,6 +2,7 @@
 
 #include "libmcheck/arena/arenas.h"
 #include "libmcheck/arena/mapped.h"
+#include "libmcheck/arena/span.h"
 #include "libmcheck/pages/page_map.h"
 #include "libmcheck/rt/bitmap.h"
 #include "libmcheck/rt/probe.h"
@@ -50,18 +51,27 @@ struct span *place_nearest_span(const struct place *place, const void *address)
         heap_granule(heap, end > 0 ? end - 1 : bitmap_next(heap->used_map, 0, heap->top, true)));
 }
 
+/* Its blocks are kept from the hot free, which would put them in a magazine to be used again. */
+static void mark_corrupt(struct heap *heap)
+{
+    __atomic_store_n(&heap->corrupt, true, __ATOMIC_RELAXED);
+    for (size_t granule = 0; granule < heap->top; granule++)
+        if (heap->span_at[granule] != 0)
+            span_leave_hot_path((struct span *)((char *)heap + heap->span_at[granule]));
+}
+
 unsigned place_mark_corrupt(const void *address)
 {
     struct place place;
     place_lock(address, &place);
     struct arena *arena = place.arena && place.arena->record.id != POOL_ARENA ? place.arena : NULL;
     if (arena && arena->record.id == FALLBACK_ARENA) {
-        __atomic_store_n(&place.heap->corrupt, true, __ATOMIC_RELAXED);
+        mark_corrupt(place.heap);
     } else if (arena) {
         __atomic_store_n(&arena->record.corrupt, true, __ATOMIC_RELAXED);
         for (unsigned kind = 0; kind < HEAP_KINDS; kind++)
             for (struct heap *heap = arena->record.heaps[kind]; heap; heap = heap->next)
-                __atomic_store_n(&heap->corrupt, true, __ATOMIC_RELAXED);
+                mark_corrupt(heap);
     }
     place_unlock(&place);
     if (!arena)

@@ -3,8 +3,8 @@
 #include "libmcheck/arena/damage.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/clock.h"
-#include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/os/lock.h"
+#include "libmcheck/rt/os/os.h"
 
 #define RESERVED_BYTES (256 * MIB)
 
@@ -219,8 +219,9 @@ static bool map_for(struct span_plan *plan, size_t room, size_t alignment)
 
 static struct span *map_new(size_t room, size_t alignment)
 {
-    struct span_plan plan = {
-        .kind = SPAN_MAPPED, .flags = span_flags_for(SPAN_MAPPED) | SPAN_ZEROED, .lead = SINGLE_LEAD_IN};
+    struct span_plan plan = {.kind = SPAN_MAPPED,
+                             .flags = span_flags_for(SPAN_MAPPED, NO_ARENA) | SPAN_ZEROED,
+                             .lead = SINGLE_LEAD_IN};
     ASSERT(span_plan_record_size(&plan) <= RECORD_SIZE);
     struct span *span = take_record();
     if (!span)

@@ -26,7 +26,7 @@ static struct span *new_span_of_class(struct arena *arena, struct call *call, un
     struct span_plan plan = {
         .kind = SPAN_SLOTS,
         .size_class = size_class,
-        .flags = span_flags_for(SPAN_SLOTS),
+        .flags = span_flags_for(SPAN_SLOTS, arena->record.id),
         .length = (size_t)shape->granules * GRANULE,
     };
     /* Most classes are barely used, so each starts with a short span, which touches fewer pages. */

@@ -27,9 +27,11 @@ static bool plans_details(const struct span_plan *plan)
     return plan->flags & SPAN_STACKS || class_shapes[plan->size_class].slot_size >= SLACK_WIDE;
 }
 
-uint32_t span_flags_for(enum span_kind kind)
+uint32_t span_flags_for(enum span_kind kind, unsigned arena)
 {
-    return (settings.full_checks || kind == SPAN_GUARDED ? SPAN_FULL_CHECKS : 0u) |
+    if (arena == POOL_ARENA)
+        return SPAN_FULL_CHECKS | SPAN_STACKS;
+    return (settings.full_checks ? SPAN_FULL_CHECKS : 0u) |
            (settings.whole_stacks || kind != SPAN_SLOTS ? SPAN_STACKS : 0u);
 }
 
@@ -49,7 +51,7 @@ static void shape_as_class(struct span *span, unsigned size_class)
     span->base = span->start + shape->lead_in;
     span->slot_size = shape->slot_size;
     span->reciprocal = span_reciprocal_of(shape->slot_size);
-    span->hot_slots = span->slot_count;
+    span->hot_slots = span->heap->arena != POOL_ARENA ? span->slot_count : 0;
     span->size_class = (uint8_t)size_class;
     span->lead = span->fence = span->flags & SPAN_FULL_CHECKS ? FULL_FENCE : FAST_FENCE;
 }

@@ -27,8 +27,8 @@ struct span_plan {
     size_t lead;      /* and how many bytes before it are to be canary */
 };
 
-/* The flags that the settings give a new span of this kind. */
-uint32_t span_flags_for(enum span_kind kind);
+/* The flags that the settings give a new span of this kind, in the arena with this id. */
+uint32_t span_flags_for(enum span_kind kind, unsigned arena);
 
 size_t span_plan_record_size(const struct span_plan *plan);
 size_t span_record_size(const struct span *span);
@@ -96,6 +96,13 @@ HOT_INLINE bool span_slot_starts_at(const struct span *span, const void *address
 static inline char *span_slot(const struct span *span, size_t index)
 {
     return span->base + index * span->slot_size;
+}
+
+/* From now on its blocks are freed by the slow path.  Relaxed: a free that races with this may take either.
+ */
+static inline void span_leave_hot_path(struct span *span)
+{
+    __atomic_store_n(&span->hot_slots, 0, __ATOMIC_RELAXED);
 }
 
 static inline bool span_is_empty(const struct span *span)

@@ -28,9 +28,15 @@ void quarantine_unlock(void)
     unlock(&queue.lock, RANK_QUARANTINE);
 }
 
+/* Where other blocks skip the queue, those of suspect sites still wait in it. */
+static size_t most_bytes(void)
+{
+    return TUNABLE(quarantine_bytes) ?: 16 * MIB;
+}
+
 static bool make_queue(void)
 {
-    size_t entries = clamp_size(TUNABLE(quarantine_bytes) / TYPICAL_SLOT, 4 * QUARANTINE_BATCH, MOST_ENTRIES);
+    size_t entries = clamp_size(most_bytes() / TYPICAL_SLOT, 4 * QUARANTINE_BATCH, MOST_ENTRIES);
     queue.mask = ((size_t)1 << floor_log2(entries)) - 1;
     queue.slots = os_map_internal((queue.mask + 1) * sizeof *queue.slots);
     return queue.slots;
@@ -68,7 +74,7 @@ void quarantine_flush(struct quarantine_batch *batch, struct call *call)
         for (size_t i = 0; i < batch->count; i++)
             queue.slots[queue.back++ & queue.mask] = batch->slots[i];
         queue.bytes += batch->bytes;
-        release_oldest(TUNABLE(quarantine_bytes), call);
+        release_oldest(most_bytes(), call);
     } else {
         for (size_t i = 0, slot_size; i < batch->count; i++)
             arena_give_slots(call, (struct cached_slot[]){with_its_word(batch->slots[i], &slot_size)}, 1);

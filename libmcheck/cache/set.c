@@ -134,12 +134,21 @@ void set_abandon(struct set *set)
     memset(&set->sites, 0, sizeof set->sites);
 }
 
-void set_check_unloads(struct set *set)
+/* Relaxed: the gates are closed next, under the lock that an owner takes before it refreshes its set. */
+static uint32_t expiries;
+
+void sets_expire(void)
 {
-    uint32_t unloads = module_unload_count();
-    if (unlikely(set->unloads != unloads)) {
+    __atomic_fetch_add(&expiries, 1, __ATOMIC_RELAXED);
+}
+
+void set_refresh(struct set *set, struct call *call)
+{
+    uint32_t changes = module_unload_count() + __atomic_load_n(&expiries, __ATOMIC_RELAXED);
+    if (unlikely(set->changes_seen != changes)) {
+        set->changes_seen = changes;
         memset(&set->sites, 0, sizeof set->sites);
-        set->unloads = unloads;
+        set_drain(set, call);
     }
 }
 

@@ -14,8 +14,8 @@ struct set {
     struct thread *owner; /* or NULL; under the threads' lock */
     bool challenged;      /* its owner's gate was closed at the end of the last period; under that lock */
     bool shared;
-    struct lock lock; /* of a shared set */
-    uint32_t unloads; /* module_unload_count(), when the cache of sites was last emptied */
+    struct lock lock;      /* of a shared set */
+    uint32_t changes_seen; /* see set_refresh */
     struct site_cache sites __attribute__((aligned(CACHE_LINE)));
     struct cached_slot slots[];
 };
@@ -51,8 +51,10 @@ void set_end_period(struct set *set, struct call *call);
 /* Forgets the slots, in a forked child, of an owner that was in the middle of using them. */
 void set_abandon(struct set *set);
 
-/* Empties the cache of sites if a module has been unloaded: its return addresses may now be another's. */
-void set_check_unloads(struct set *set);
+/* Empties the set if what it has cached may have gone stale: a module has been unloaded, whose return
+ * addresses may now be another's, or sets_expire has been called. */
+void set_refresh(struct set *set, struct call *call);
+void sets_expire(void);
 
 /* Adds up the slots in it.  Any thread may ask, and gets numbers that were lately true. */
 void set_count(const struct set *set, size_t *slots, size_t *bytes);

@@ -1,5 +1,6 @@
 #include "libmcheck/cache/site.h"
 
+#include "libmcheck/guard/suspects.h"
 #include "libmcheck/pages/root.h"
 #include "libmcheck/rt/os/lock.h"
 #include "libmcheck/rt/unwind/stack.h"
@@ -117,6 +118,9 @@ uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, 
     if (growing && first && first->calls_left < TRIAL_CALLS)
         first->calls_left = TRIAL_CALLS;
     if (unlikely(!first || first->calls_left == 0)) {
+        /* With no entry, the caller's blocks never take the path that looks at one frame alone. */
+        if (unlikely(suspects_may_include(caller->ip)))
+            return first ? site_by_walking(cache, first, caller) : site_of_first_frame(caller);
         *entry = (struct site_entry){caller->ip, word_make(SLOT_LIVE, 0, 0, site_of_first_frame(caller))};
         return word_site(entry->word);
     }

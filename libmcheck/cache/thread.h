@@ -1,7 +1,7 @@
 /* What the allocator keeps for a thread, and how a thread enters and leaves the allocator.
  *
  * The gate is the hot path's one test.  It points to the thread's own set, or is NULL when anything is
- * unusual: an option that the hot path cannot serve, a corrupt arena, or no set of its own. */
+ * unusual: an option that the hot path cannot serve, a set that must be refreshed, or no set of its own. */
 #pragma once
 
 #include "libmcheck/cache/set.h"

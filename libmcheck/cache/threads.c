@@ -1,6 +1,7 @@
 #include "libmcheck/cache/threads.h"
 
 #include "libmcheck/arena/arenas.h"
+#include "libmcheck/arena/granules.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/os/signals.h"
@@ -61,13 +62,13 @@ static void open_gate(struct thread *thread, struct set *set)
 }
 
 /* Opens the gate to the thread's set, first giving it one if any is to be had. */
-static void claim_set(struct thread *thread)
+static void claim_set(struct thread *thread, struct call *call)
 {
     threads_lock();
     struct set *set = thread->owned ? thread->owned : sets_find_spare();
     if (set) {
         set->owner = thread;
-        set_check_unloads(set);
+        set_refresh(set, call);
     }
     thread->owned = set;
     thread->calls = set ? CALLS_TO_BE_BUSY : 0; /* an owner reopens a closed gate at its next call */
@@ -75,16 +76,17 @@ static void claim_set(struct thread *thread)
     threads_unlock();
 }
 
-struct set *thread_take_set(struct thread *thread)
+struct set *thread_take_set(struct call *call)
 {
+    struct thread *thread = call->thread;
     struct set *set = __atomic_load_n(&thread->usable, __ATOMIC_RELAXED);
     if (unlikely(!set) && thread_has_record(thread) && ++thread->calls >= CALLS_TO_BE_BUSY) {
-        claim_set(thread);
+        claim_set(thread, call);
         set = __atomic_load_n(&thread->usable, __ATOMIC_RELAXED);
     }
     if (unlikely(!set)) {
         set = sets_lock_shared();
-        set_check_unloads(set);
+        set_refresh(set, call);
     }
     return set;
 }
@@ -242,5 +244,7 @@ void threads_forget_others(struct call *call)
         }
     }
     attached_after_reaping = attached;
+    for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
+        granules_after_fork(arena);
     threads_unlock();
 }

@@ -10,7 +10,7 @@
 #include "libmcheck/cache/thread.h"
 
 /* The thread's own set, or a shared one. */
-struct set *thread_take_set(struct thread *thread);
+struct set *thread_take_set(struct call *call);
 
 static inline void thread_release_set(struct set *set)
 {

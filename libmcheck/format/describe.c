@@ -235,6 +235,10 @@ static void describe_advice(const struct finding *finding, const struct describe
     else if (finding->flags & FINDING_MARKED_ARENA)
         text_format(describer->text, "Arena %u is marked corrupt; later requests avoid it.\n",
                     finding->arena);
+    if (finding->flags & FINDING_SITE_SET_APART)
+        text_add(
+            describer->text,
+            "Later blocks from this site are set apart, with room to spare, and held back when freed.\n");
     if (finding->flags & FINDING_SAMPLED)
         text_add(describer->text, "The block was one of a random sample that has guard pages.\n");
 

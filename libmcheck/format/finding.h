@@ -67,8 +67,9 @@ enum finding_flag {
     /* It crashed on the value in `bytes`, which it had read from `address`.  If `block` is unknown, so is
      * that place, and `address` is the value again. */
     FINDING_BAD_VALUE = 1 << 8,
-    FINDING_BLOCK_INFERRED = 1 << 9, /* `block` holds that value and was in use, but no read was traced */
-    FINDING_KIND_INFERRED = 1 << 10, /* the value is a fill that more than one kind of misuse can read */
+    FINDING_BLOCK_INFERRED = 1 << 9,  /* `block` holds that value and was in use, but no read was traced */
+    FINDING_KIND_INFERRED = 1 << 10,  /* the value is a fill that more than one kind of misuse can read */
+    FINDING_SITE_SET_APART = 1 << 11, /* later blocks from the same site are kept from harming others */
 };
 
 enum { FINDING_BYTES = 16, FINDING_NAME_SIZE = 32, NO_ARENA = 0xffff };

@@ -8,6 +8,7 @@
 #include "libmcheck/rt/text/option.h"
 
 #define LARGEST_SAMPLE (64 * KIB)
+#define MOST_FOR_SUSPECTS (32 * MIB)
 
 enum {
     MOST_SAMPLES = 256,
@@ -18,8 +19,10 @@ enum {
 };
 
 /* The address space that freed blocks keep, by the strongest reason for which any block has been guarded. */
-static const size_t freed_space[] = {
-    [GUARD_SAMPLED] = 4 * MIB, [GUARD_CHOSEN] = 256 * MIB, [GUARD_REQUESTED] = GIB};
+static const size_t freed_space[] = {[GUARD_SAMPLED] = 4 * MIB,
+                                     [GUARD_CHOSEN] = 256 * MIB,
+                                     [GUARD_SUSPECT] = 256 * MIB,
+                                     [GUARD_REQUESTED] = GIB};
 
 /* Relaxed throughout: a limit may be passed by a block or two. */
 static struct {
@@ -78,6 +81,8 @@ static bool limits_allow(size_t bytes, size_t space, enum guard_reason reason)
 {
     if (reason == GUARD_SAMPLED && (bytes > LARGEST_SAMPLE || LOAD(samples) >= MOST_SAMPLES))
         return false;
+    if (reason == GUARD_SUSPECT && LOAD(bytes) + bytes > MOST_FOR_SUSPECTS)
+        return false;
     /* Only on request, since a sandbox that was made for glibc's malloc may not allow the question. */
     if (reason == GUARD_REQUESTED && ADD(requests, 1) % LIMITS_READ_EVERY == 0)
         settings_refresh_address_limit();
@@ -103,18 +108,24 @@ static void account(struct arena *arena, struct span *span, ptrdiff_t sign)
     ADD(by_protection, heap_private(span->heap)->guards_by_advice ? 0 : one);
 }
 
-/* A span whose pages are still closed, with at least one more closed page on each side of the block's. */
-static struct span *make_span(struct arena *arena, struct call *call, struct span_plan *plan, size_t size,
-                              size_t alignment)
+static size_t closed_bytes(const struct guard_order *order)
+{
+    return root.page_size + align_up(order->spare, root.page_size);
+}
+
+/* A span whose pages are all still closed. */
+static struct span *make_span(struct arena *arena, struct call *call, struct span_plan *plan,
+                              const struct guard_order *order)
 {
     struct span_room room;
     struct span *span = NULL;
     arena_lock(arena);
     if (granules_reserve(arena, call, HEAP_GUARDED, plan, &room)) {
         size_t page = root.page_size;
-        uintptr_t first_page = align_up((uintptr_t)plan->start + page, max_size(alignment, page));
-        uintptr_t end = first_page + align_up(max_size(size, 1), page);
-        plan->base = (char *)(settings.guard_before ? first_page : align_down(end - size, alignment));
+        uintptr_t first_page =
+            align_up((uintptr_t)plan->start + closed_bytes(order), max_size(order->alignment, page));
+        uintptr_t end = first_page + align_up(max_size(order->size, 1), page);
+        plan->base = (char *)(order->before ? first_page : align_down(end - order->size, order->alignment));
         plan->slot_size = end - (uintptr_t)plan->base;
         span = granules_make_span(&room, plan);
     }
@@ -122,22 +133,23 @@ static struct span *make_span(struct arena *arena, struct call *call, struct spa
     return span;
 }
 
-struct span *pool_take(struct call *call, size_t size, size_t alignment, enum guard_reason reason)
+struct span *pool_take(struct call *call, const struct guard_order *order)
 {
-    if (size > LONGEST_SPAN || alignment > LONGEST_SPAN)
+    if (order->size > LONGEST_SPAN || order->alignment > LONGEST_SPAN)
         return NULL;
-    size_t page = root.page_size, bytes = align_up(max_size(size, 1), page);
-    alignment = max_size(alignment, settings.guard_alignment);
+    enum guard_reason reason = order->reason;
+    size_t page = root.page_size, bytes = align_up(max_size(order->size, 1), page);
     struct span_plan plan = {
         .kind = SPAN_GUARDED,
-        .flags = span_flags_for(SPAN_GUARDED) | SPAN_PROTECTED |
+        .flags = span_flags_for(SPAN_GUARDED, POOL_ARENA) | SPAN_PROTECTED |
                  (reason == GUARD_SAMPLED ? SPAN_SAMPLED : 0u) |
                  (reason == GUARD_REQUESTED ? SPAN_REQUESTED : 0u),
-        .length = align_up(max_size(alignment, page) + bytes + page, span_step()),
+        .length =
+            align_up(excess_over(order->alignment, page) + bytes + 2 * closed_bytes(order), span_step()),
     };
     struct arena *arena = arenas_pool();
     struct span *span =
-        limits_allow(bytes, plan.length, reason) ? make_span(arena, call, &plan, size, alignment) : NULL;
+        limits_allow(bytes, plan.length, reason) ? make_span(arena, call, &plan, order) : NULL;
     if (!span)
         return NULL;
 

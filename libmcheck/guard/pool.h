@@ -1,6 +1,8 @@
 /* The pool of guarded blocks.  Each has pages of its own, with its end (or its start) against a page that
  * faults.  Once it is freed its own pages fault too, and its addresses are not used again until a great many
- * more have been freed.  The system calls that open and close a block's pages are made with no lock held. */
+ * more have been freed.  The system calls that open and close a block's pages are made with no lock held.
+ *
+ * The pool's arena also has ordinary heaps, for the padded blocks of suspect sites (suspects.h). */
 #pragma once
 
 #include "libmcheck/arena/arena.h"
@@ -11,12 +13,20 @@ enum guard_reason {
     GUARD_NONE,
     GUARD_SAMPLED,   /* by the fast level: choice.h */
     GUARD_CHOSEN,    /* by the full level: likewise */
+    GUARD_SUSPECT,   /* after a finding: suspects.h */
     GUARD_REQUESTED, /* by guard_site, or the guard level */
 };
 
-/* A span of one unused slot for a block of `size` bytes.  NULL if that would pass a limit on memory, mappings
- * or address space.  An `alignment` of 0 is the default. */
-struct span *pool_take(struct call *call, size_t size, size_t alignment, enum guard_reason reason);
+struct guard_order {
+    enum guard_reason reason;
+    size_t size, alignment;
+    bool before;  /* the guard touches the block's start, and not its end */
+    size_t spare; /* closed bytes on each side, beyond the usual page */
+};
+
+/* A span of one unused slot for the block.  NULL if that would pass a limit on memory, mappings or address
+ * space. */
+struct span *pool_take(struct call *call, const struct guard_order *order);
 
 /* Frees a claimed block. */
 void pool_release(struct call *call, const struct block *block, struct origin origin);

@@ -76,7 +76,7 @@ static int stream_named(const char *path)
 }
 
 /* The program may change its folder before it has anything to report. */
-static void make_log_path_absolute(char *path)
+static void make_absolute(char *path)
 {
     size_t length = strlen(path);
     char *moved = memmove(path + PATH_MAX - 1 - length, path, length + 1);
@@ -95,7 +95,9 @@ bool options_finish(struct options *values, struct text *error)
     }
     values->log_stream = stream_named(values->log_path);
     if (values->log_stream == LOG_TO_FILE && values->log_path[0] != '/')
-        make_log_path_absolute(values->log_path);
+        make_absolute(values->log_path);
+    if (values->learned_sites[0] && values->learned_sites[0] != '/')
+        make_absolute(values->learned_sites);
     return !values->guard_site[0] || split_guard_site(values, error);
 }
 

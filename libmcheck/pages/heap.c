@@ -122,11 +122,22 @@ size_t heap_find(struct heap *heap, size_t count, bool dirty)
 
 static void merge_full_pages(struct heap *heap)
 {
-    size_t length = align_down((size_t)heap->committed * GRANULE, HUGE_PAGE);
+    size_t start = align_up(heap_private(heap)->own_from * GRANULE, HUGE_PAGE);
+    size_t length = excess_over(align_down((size_t)heap->committed * GRANULE, HUGE_PAGE), start);
     /* The first is left until there are two: many of its spans are a class's first, and barely used. */
     if (length > HUGE_PAGE && heap->used_granules >= heap->committed - heap->committed / 16 &&
         settings.may_merge_pages)
-        os_advise(heap->data, length, MADV_COLLAPSE);
+        os_advise(heap->data + start, length, MADV_COLLAPSE);
+}
+
+void heap_after_fork(struct heap *heap)
+{
+    struct heap_private *private = heap_private(heap);
+    private->own_from = heap->top;
+    if (private->huge_from < heap->granules &&
+        os_advise(heap_granule(heap, private->huge_from), (heap->granules - private->huge_from) * GRANULE,
+                  MADV_NOHUGEPAGE))
+    private->huge_from = SIZE_MAX;
 }
 
 bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge)

@@ -15,6 +15,7 @@ struct heap_private {
      */
     size_t no_free_run, no_dirty_run;
     size_t huge_from;      /* granules from here to `committed` may be in huge pages */
+    size_t own_from;       /* granules below this may be shared with a parent, and merging would copy them */
     bool guards_by_advice; /* in a guarded heap: MADV_GUARD_INSTALL, not protection */
     bool guards_failed;    /* the heap takes no new blocks, since its guards can no longer be relied on */
     bool is_disarmed;      /* they have all been lifted */
@@ -40,7 +41,7 @@ static inline size_t heap_granule_of(const struct heap *heap, const char *addres
     return (size_t)(address - heap->data) / GRANULE;
 }
 
-/* Relaxed: a thread learns of new damage when it next opens its gate, which takes a lock (cache/threads.h).
+/* Relaxed: a thread empties its set when it next opens its gate, which takes a lock (cache/threads.h).
  */
 static inline bool heap_is_corrupt(const struct heap *heap)
 {
@@ -64,6 +65,8 @@ enum huge_pages {
 
 /* Makes the granules below `limit` usable. */
 bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge);
+
+void heap_after_fork(struct heap *heap);
 
 /* Marks a free run as used, and returns how many of its granules were dirty. */
 size_t heap_take(struct heap *heap, size_t first, size_t count);

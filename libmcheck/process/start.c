@@ -7,6 +7,7 @@
 #include "libmcheck/process/faults.h"
 #include "libmcheck/process/selection.h"
 #include "libmcheck/process/self.h"
+#include "libmcheck/report/learning.h"
 #include "libmcheck/report/report.h"
 #include "libmcheck/report/suppressions.h"
 #include "libmcheck/rt/os/os.h"
@@ -54,18 +55,18 @@ static void print_help(const struct settings *chosen)
     text_flush(&text);
 }
 
-static void read_suppressions(void)
+static void read_files(void)
 {
     char buffer[512];
     struct text error = TEXT_IN(buffer);
-    if (!suppressions_start(options->suppressions, &error))
+    if (!suppressions_start(options->suppressions, &error) || !learning_start(options->learned_sites, &error))
         options_refuse(&error);
 }
 
 static void start(void)
 {
     options_start();
-    read_suppressions();
+    read_files();
     struct settings chosen = options_to_settings(options, glibc_level());
     glibc_read_environment(&chosen);
     if (options->help)

@@ -2,6 +2,7 @@ MCHECK_SOURCES += \
 	libmcheck/report/findings.c libmcheck/report/findings.h \
 	libmcheck/report/journal.c libmcheck/report/journal.h \
 	libmcheck/report/journal_file.c libmcheck/report/journal_file.h \
+	libmcheck/report/learning.c libmcheck/report/learning.h \
 	libmcheck/report/log.c libmcheck/report/log.h \
 	libmcheck/report/report.c libmcheck/report/report.h \
 	libmcheck/report/report_text.c libmcheck/report/report_text.h \

@@ -8,6 +8,7 @@
 #include "libmcheck/pages/root.h"
 #include "libmcheck/report/findings.h"
 #include "libmcheck/report/journal.h"
+#include "libmcheck/report/learning.h"
 #include "libmcheck/report/suppressions.h"
 #include "libmcheck/rt/bitmap.h"
 #include "libmcheck/rt/os/os.h"
@@ -115,7 +116,8 @@ static void contain(struct finding_entry *entry, struct finding *finding)
     uint64_t address = finding->block.state != BLOCK_NONE ? finding->block.address : finding->address;
     unsigned arena = place_mark_corrupt((const void *)address);
     if (arena != NO_ARENA) {
-        threads_close_gates(true);
+        sets_expire();
+        threads_close_gates(false);
         findings_note_arena(entry, arena);
         findings_read(entry, finding);
     }
@@ -149,9 +151,14 @@ void report_add(struct report_batch *batch, struct finding *finding)
         batch->stack = capture_stack(&batch->witness);
     finding->thread = os_thread_id();
     finding->stack = batch->stack;
+    if (finding->arena == POOL_ARENA && finding->block.state != BLOCK_NONE)
+        finding->arena = NO_ARENA; /* like a mapped block, it has no neighbour to protect */
     contexts_name(finding->block.context, finding->context);
     /* Under the runner any of them may be the one that its suppressions do not cover. */
     bool is_new, is_suppressed = suppressions_hide(finding);
+    /* The runner has --hunt to catch the write, and a second finding would not be in its baseline. */
+    if (learning_note(finding, !is_suppressed && !journal_is_open()) && !report_halts())
+        finding->flags |= FINDING_SITE_SET_APART;
     struct finding_entry *entry =
         findings_enter(finding, is_suppressed, is_suppressed || journal_is_open(), &is_new);
     if (!entry) {
@@ -173,6 +180,7 @@ void report_finish(const struct report_batch *batch)
     bool halts = false;
     for (struct finding_entry *entry = batch->first; entry; entry = entry->next_in_batch)
         halts |= act_on(entry, &batch->witness);
+    learning_apply(); /* even before a halt, for the next run */
     if (halts)
         report_halt();
 }

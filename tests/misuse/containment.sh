@@ -29,7 +29,7 @@ reports_with_no_memory_left() {
 }
 
 for level in fast full; do
-    on=(MALLOC_CHECK_=1 "MCHECK_OPTIONS=level=$level:sample_rate=0")
+    on=(MALLOC_CHECK_=1 "MCHECK_OPTIONS=level=$level:sample_rate=0:guard_effort=0")
     check "$level: eight threads avoid a corrupt arena, and keep their blocks" plays "survivor eight-threads" 1 "${on[@]}"
     check "$level: with every arena corrupt, mappings serve" plays "survivor every-arena" 2 MALLOC_ARENA_MAX=1 "${on[@]}"
     check "$level: 100,000 overflows take bounded memory, and are counted" counts_repeats "${on[@]}"

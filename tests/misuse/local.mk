@@ -12,10 +12,10 @@ misuse_tests = tests/misuse/containment.sh tests/misuse/contexts.sh tests/misuse
 TESTS += $(misuse_tests)
 EXTRA_DIST += $(misuse_tests) tests/misuse/contexts.c
 
-MISUSE_EDGES = tests/misuse/big_blocks tests/misuse/interrupted
+MISUSE_EDGES = $(addprefix tests/misuse/, big_blocks going_on guarded interrupted learner)
 $(MISUSE_EDGES): %: %.c tests/correct/check.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) $(CORRECT_FLAGS) $(CORRECT_LINK)
-TESTS += tests/misuse/edges.sh
+TESTS += tests/misuse/edges.sh tests/misuse/guards.sh
 CLEANFILES += $(MISUSE_EDGES)
-EXTRA_DIST += tests/misuse/edges.sh $(MISUSE_EDGES:=.c)
-tests/misuse/edges.log: $(MISUSE_EDGES)
+EXTRA_DIST += tests/misuse/edges.sh tests/misuse/guards.sh $(MISUSE_EDGES:=.c)
+tests/misuse/edges.log tests/misuse/guards.log: $(MISUSE_EDGES)

@@ -89,7 +89,7 @@ static void *live(void *argument)
     return NULL;
 }
 
-/* One thread after another.  The first lives do no damage, since the hot path never opens again after any. */
+/* One thread after another.  The first lives do no damage. */
 static void *work(void *seed)
 {
     struct life life = {.actor = {.rules = &rules, .choices.state = *(uint64_t *)seed}};
