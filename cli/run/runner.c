@@ -1,12 +1,15 @@
 #include "cli/run/runner.h"
 
 #include "cli/base/preload.h"
+#include "cli/run/suppressions.h"
 
 /* A later option overrides an earlier one: our defaults, the user's variable, and then our flags. */
 static char *list_options(const struct run_settings *settings, const char *more)
 {
     const char *own = g_getenv(OPTIONS_VARIABLE);
     GString *list = g_string_new("level=full");
+    if (suppressions_forbid_guards(settings->suppressions))
+        g_string_append(list, ":guard_effort=0");
     if (own && *own)
         g_string_append_printf(list, ":%s", own);
     if (settings->level)
