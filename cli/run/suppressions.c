@@ -181,6 +181,19 @@ static void cover_held_leaks(const GPtrArray *findings, bool *covered)
     }
 }
 
+/* A write that was caught goes on, and so its damage is found as well. */
+static void cover_damage_of_writes(const GPtrArray *findings, bool *covered)
+{
+    g_autoptr(GHashTable) explained = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < findings->len; i++) {
+        const char *damage = covered[i] ? identity_of_damage(findings->pdata[i]).fingerprint : NULL;
+        if (damage)
+            g_hash_table_add(explained, (void *)damage);
+    }
+    for (unsigned i = 0; i < findings->len && g_hash_table_size(explained) > 0; i++)
+        covered[i] |= g_hash_table_contains(explained, resolved_finding_fingerprint(findings->pdata[i]));
+}
+
 static const char *file_of(const struct suppressions *suppressions, unsigned rule)
 {
     struct rule_file *const *file = (struct rule_file *const *)suppressions->files->pdata;
@@ -259,6 +272,7 @@ struct sorted_findings suppressions_sort_out(struct suppressions *suppressions, 
             g_ptr_array_add(others, findings->pdata[i]);
     }
     cover_held_leaks(findings, covered);
+    cover_damage_of_writes(findings, covered);
     match_first_fingerprints(suppressions, others);
     note_first_version(suppressions, others, notices);
 

@@ -111,6 +111,28 @@ rewriting_drops_only_what_is_gone() {
     expect_equal "$(cat known)" '# heapward suppressions, version 2'
 }
 
+a_crash_spares_unseen_lines() {
+    record 23 "$BUGS" twice
+    cp known before
+    run_json 0 --suppressions known --report suppressions:known -- sh -c "sh -c 'kill -SEGV \$\$'; $BUGS"
+    cmp before known
+}
+
+upgrades_beside_an_unchecked_process() {
+    echo 'int main(void) { return 0; }' | compile unchecked -x c - -static
+    cp "$HERE/version-1.supp" known
+    record 0 sh -c "./unchecked; $BUGS old first second twice own-holder"
+    reported known '[6]' "$BUGS" old new
+    expect_no_match err anew
+}
+
+keeps_remarks_on_titles() {
+    printf '# double-free a.c:1 in %s\ndouble-free:fingerprint=0123456789abcdef\n' 'f is harmless (see the list)' \
+        'f(int) is harmless (we think)' f 'void n::f<int>(char const*) const' '(anonymous namespace)::f(int, int)' >known
+    record 0 "$BUGS"
+    expect_equal "$(grep -c harmless known) $(grep -c double-free known)" '2 2'
+}
+
 replaces_no_other_file() {
     printf '{\n x\n Memcheck:Leak\n fun:f\n}\n' >valgrind.supp
     echo 'some notes' >notes
@@ -185,6 +207,9 @@ check "a pattern does not hide another caller's bug" patterns_spare_other_caller
 check "1,100 suppressed findings do not hide the next" many_findings_hide_nothing
 check "rewriting keeps comments and patterns" rewriting_keeps_what_was_written
 check "rewriting drops nothing that the run could not have seen" rewriting_drops_only_what_is_gone
+check "nor what a hidden crash kept from running" a_crash_spares_unseen_lines
+check "an unchecked process does not prevent an upgrade" upgrades_beside_an_unchecked_process
+check "a title stays once a person has added to it" keeps_remarks_on_titles
 check "a baseline replaces no other sort of file" replaces_no_other_file
 check "version 1 applies, with one notice, and is upgraded" reads_and_upgrades_version_1
 check "a line covers its write whether that is caught or found later, and no other" covers_a_write_however_it_shows

@@ -12,6 +12,11 @@ takes_indirect_leaks_along() {
     reported known '[32]' "$BUGS" own-holder
 }
 
+matches_the_allocator() {
+    echo 'leak:^calloc$' >known
+    reported known '[11]' "$BUGS" zeroed first
+}
+
 matches_deep_frames() {
     echo leak:vendor_deep >known
     reported known '[]' "$BUGS" deep
@@ -79,12 +84,15 @@ copies_and_sizes_are_matched() {
 #include <cstring>
 #include <new>
 extern "C" void shift(char *text) { memcpy(text, text + 1, 8); }
-extern "C" void shrink(void *block) { operator delete(block, 8); }
-int main(int count, char **) {
+extern "C" void shrink(char *block) { operator delete(block, 8); }
+extern "C" void spill(char *text) { memcpy(text, "twenty-six letters and more", 26); }
+int main(int count, char **words) {
     char *text = (char *)memset(operator new(24), 0, 24);
-    if (count > 1) shrink(text); else shift(text), operator delete(text);
+    (count == 1 ? shift : strcmp(words[1], "spill") ? shrink : spill)(text);
+    if (count == 1 || !strcmp(words[1], "spill")) operator delete(text);
 }
 END
+    entry hides './program spill' Memcheck:Addr2 fun:memmove fun:spill
     COMPARE_WITH_VALGRIND= # Debian's knows no SizeMismatch, and takes memcpy for memmove
     entry hides './program size' Memcheck:SizeMismatch fun:_ZdlPvm fun:shrink fun:main
     entry spares './program size' Memcheck:Free ... fun:main
@@ -117,6 +125,7 @@ debians_files_load() {
 
 check "a leak: line also covers what only its blocks hold" takes_indirect_leaks_along
 check "and so it does in the library alone" library_takes_indirect_leaks_along
+check "a leak: line may name the function that allocated" matches_the_allocator
 check "a leak: line matches 27 frames up" matches_deep_frames
 check "Valgrind's frames match in order, from the allocator's" frames_match_in_order
 check "Valgrind's kinds are kept apart, or passed over" kinds_are_kept_apart

@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define SPACES " \t\r"
+/* A name that has spaces, as opposed to a name with a person's remark after it. */
+#define CXX_FUNCTION "(?!.*\\) (?!const$))(\\(anonymous namespace\\)::)?[^(<]*[^ (<][(<].*[)>]( const)?"
 
 struct baseline {
     const struct suppressions *suppressions;
@@ -17,7 +19,9 @@ struct baseline {
         *renewals; /* from the index of a rule to the lines of the findings that it covers, a GPtrArray */
     GHashTable *uncaught; /* the lines of damage whose write this run did not catch */
     GHashTable *written;  /* the other rules that are in `text` */
-    bool saw_everything;  /* so that a fingerprint which covered nothing is of a bug that is gone */
+    bool has_passed;      /* so that a fingerprint is worth no more than the findings that it covered */
+    bool saw_everything;  /* so that one which covered nothing is of a bug that is gone */
+    bool keeps_unseen_writes;
 };
 
 static void add_identity(GString *line, const char *prefix, struct identity identity)
@@ -89,7 +93,7 @@ static void drop_title(GString *text, const struct rule *rule)
 {
     static GRegex *title;
     if (!title)
-        title = g_regex_new("^# ([a-z-]+)( \\S*(:[0-9]+|0x[0-9a-f]+)\\)?( in (\\S+|.*[(<].*))?)?$",
+        title = g_regex_new("^# ([a-z-]+)( \\S*(:[0-9]+|0x[0-9a-f]+)\\)?( in (\\S+|" CXX_FUNCTION "))?)?$",
                             G_REGEX_RAW, 0, NULL);
     const char *newline = memrchr(text->str, '\n', text->len - 1);
     g_autoptr(GMatchInfo) match = NULL;
@@ -117,9 +121,13 @@ static bool renew_fingerprint(struct baseline *baseline, unsigned index, const c
     g_autofree char *plain = g_strconcat(suppression_kind_name(rule->kind), ":", rule->pattern, NULL);
     const GPtrArray *renewals = g_hash_table_lookup(baseline->renewals, GUINT_TO_POINTER(index));
     uint32_t kinds = rule->kind == SUPPRESS_ANY ? UINT32_MAX : 1u << rule->kind;
-    if (g_hash_table_remove(baseline->titles, plain) || stands_for_uncaught_write(baseline, plain) ||
-        !baseline->saw_everything || (!renewals && kinds & baseline->suppressions->kinds_not_sought))
+    if (g_hash_table_remove(baseline->titles, plain) || stands_for_uncaught_write(baseline, plain))
         return false;
+    bool was_sought = !(kinds & baseline->suppressions->kinds_not_sought);
+    if (renewals ? !baseline->has_passed : !baseline->saw_everything || !was_sought) {
+        baseline->keeps_unseen_writes |= kind_leaves_damage(rule->kind);
+        return false;
+    }
     drop_title(baseline->text, rule);
     const char *comment = strchr(line, '#');
     if (comment)
@@ -183,9 +191,7 @@ static void copy_rules(struct baseline *baseline, const struct rule_file *file)
     for (unsigned index = file->first_rule; *reader.rest;) {
         g_autofree char *line = read_line(&reader);
         if (index == file->end_rule || rule_at(suppressions, index)->line != reader.number) {
-            /* Lines of version 1 stay after a run that could not tell, and then so does their heading. */
-            if (is_rewritten &&
-                (!is_heading(line) || (!baseline->saw_everything && g_str_has_prefix(line, FIRST_HEADING))))
+            if (is_rewritten && !is_heading(line))
                 g_string_append_printf(baseline->text, "%s\n", line);
             continue;
         }
@@ -210,14 +216,16 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) uncaught = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    bool has_passed = result->exit_status == 0 && result->processes > 0;
     struct baseline baseline = {suppressions,
                                 text,
                                 titles,
                                 renewals,
                                 uncaught,
                                 written,
+                                .has_passed = has_passed,
                                 .saw_everything =
-                                    result->exit_status == 0 && result->complete && result->processes > 0};
+                                    has_passed && result->complete && crashes_to_list(result) == 0};
     for (unsigned i = 0; i < result->findings->len; i++)
         add_finding(&baseline, result->findings->pdata[i]);
     for (unsigned i = 0; i < result->suppressed->len; i++)
@@ -226,6 +234,7 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
     drop_caught_damage(&baseline);
 
     g_string_printf(text, SUPPRESSIONS_HEADING "%d\n", SUPPRESSIONS_VERSION);
+    size_t heading_end = text->len;
     if (suppressions->rewritten)
         copy_rules(&baseline, suppressions->rewritten);
     for (unsigned i = 0; i < suppressions->files->len; i++)
@@ -238,5 +247,8 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
         g_string_append_c(text, '\n');
         write_finding(&baseline, line->data);
     }
+    /* See suppressions_forbid_guards. */
+    if (baseline.keeps_unseen_writes && suppressions->rewritten->has_first_heading)
+        g_string_insert(text, (gssize)heading_end, FIRST_HEADING "\n");
     fputs(text->str, out);
 }

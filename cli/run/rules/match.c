@@ -169,6 +169,9 @@ bool match_patterns(struct suppressions *suppressions, const struct resolved_fin
     bool covered = match_name(suppressions, kind, "", false);
     for (size_t i = 0; i < G_N_ELEMENTS(stacks); i++)
         covered |= match_stack(suppressions, kind, stacks[i]);
+    /* LeakSanitizer's stacks start with malloc or its like, and ours with the caller. */
+    if (kind == FINDING_LEAK && finding->block.allocated_at.count > 0)
+        covered |= match_name(suppressions, kind, finding->block.allocated_at.frames[0].callee, false);
     return match_valgrind(suppressions, finding) || covered;
 }
 
