@@ -42,7 +42,7 @@ void bounds_report_finding(struct string_call *call, struct finding *finding)
         length -= strlen("___chk");
     }
     memcpy(finding->function, name, min_size(length, sizeof finding->function - 1));
-    call->reported = true;
+    call->settled = true;
     report_finding(finding, &(struct witness){.caller = call->caller});
 }
 

@@ -9,7 +9,7 @@ struct string_call {
     struct caller caller;
     bool guards_only; /* report nothing that stops short of a guard page, as at the fast level */
     bool faulted;     /* the kernel has answered EFAULT */
-    bool reported;
+    bool settled;     /* it has been reported, or is to be left alone */
     uint32_t
         offered; /* the size that the program gave for an address or an option, which the kernel replaces */
 };

@@ -137,8 +137,8 @@ static unsigned fetch(const struct parser *parser, unsigned wanted, va_list argu
         words[++count] = NULL;
         if (parser->passing[count] == AS_WORD)
             words[count] = va_arg(rest, void *);
-        else if (parser->passing[count] == AS_DOUBLE) /* NOLINT(bugprone-branch-clone) */
-            (void)va_arg(rest, double);
+        else if (parser->passing[count] == AS_DOUBLE)
+            (void)va_arg(rest, double); /* NOLINT(bugprone-branch-clone): the types differ */
         else
             (void)va_arg(rest, long double);
     }
@@ -184,7 +184,7 @@ void check_format(struct string_call *call, const void *format, enum width width
         check_string(call, format, SIZE_MAX);
     else
         check_wide_search(call, format, 0, 0, SIZE_MAX);
-    if (!format || call->reported)
+    if (!format || call->settled)
         return;
     /* An argument can be fetched only once the types of all before it are known, and "%2$s" may come first.
      */

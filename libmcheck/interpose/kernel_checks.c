@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <linux/futex.h>
 
 /* After an EFAULT, even a pointer into no block may be at a guard page: the block may be long gone. */
 HOT_INLINE void check_buffer(struct string_call *call, const void *start, size_t size, enum access access)
@@ -52,7 +53,7 @@ static bool can_read(const struct string_call *call, const void *start, size_t s
 static bool check_structure(struct string_call *call, const void *start, size_t size)
 {
     check_input(call, start, size);
-    return !call->reported && can_read(call, start, size);
+    return !call->settled && can_read(call, start, size);
 }
 
 void check_path(struct string_call *call, const char *path)
@@ -153,7 +154,7 @@ void check_received(struct string_call *call, struct source source, void *to, si
     if (source.flags & MSG_TRUNC && !call->faulted)
         return;
     check_filled(call, to, size, result);
-    if (!call->reported && result >= 0 && (size_t)result < size)
+    if (!call->settled && result >= 0 && (size_t)result < size)
         check_cut_short(call, source, to, size, (size_t)result);
 }
 
@@ -204,9 +205,21 @@ void check_items_read(struct string_call *call, void *to, size_t size, size_t co
         check_written(call, to, size * result);
 }
 
+/* Calls that correct programs make on memory that may be gone.  libunwind asks whether a page is readable by
+ * writing its first byte, and Abseil by passing it as a signal mask; a futex is woken after its waiter may
+ * have freed it. */
+static bool expects_a_fault(long number, long b, long c)
+{
+    return number == SYS_futex   ? (b & FUTEX_CMD_MASK) == FUTEX_WAKE
+           : number == SYS_write ? c == 1 && is_aligned((size_t)b, os_page_size())
+                                 : number == SYS_rt_sigprocmask || number == SYS_process_vm_readv;
+}
+
 void check_before_syscall(struct string_call *call, long number, long a, long b, long c)
 {
-    if (number == SYS_write || number == SYS_pwrite64 || number == SYS_sendto)
+    if (expects_a_fault(number, b, c))
+        call->settled = true;
+    else if (number == SYS_write || number == SYS_pwrite64 || number == SYS_sendto)
         check_sent(call, (const void *)b, (size_t)c);
     else if (number == SYS_writev || number == SYS_pwritev)
         check_vector_sent(call, (const struct iovec *)b, (size_t)(int)c);

@@ -64,7 +64,7 @@ enum { MOST_CALL_WORDS = 7 };
 long retry_without_guards(struct string_call *call, void *function, const long words[MOST_CALL_WORDS]);
 
 #define RETRY_IF_FAULTED(name, ...)                                                                \
-    (result = unlikely(call->faulted) && !call->reported                                           \
+    (result = unlikely(call->faulted) && !call->settled                                            \
                   ? (__typeof__(result))retry_without_guards(call, libc.name,                      \
                                                              (long[MOST_CALL_WORDS]){__VA_ARGS__}) \
                   : result)

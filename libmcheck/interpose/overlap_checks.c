@@ -62,7 +62,7 @@ COLD void report_overlap(struct string_call *call, const char *first_shared, siz
 {
     struct call inquiry;
     /* A copy that overruns its block may well run into its own source, and that is one bug. */
-    if (call->reported || may_overlap(call) || !call_enter(&inquiry, call->caller, MOMENT_STRING_CALL))
+    if (call->settled || may_overlap(call) || !call_enter(&inquiry, call->caller, MOMENT_STRING_CALL))
         return;
     struct finding finding = {
         .kind = FINDING_OVERLAP,

@@ -84,6 +84,8 @@ static COLD void *find(const char *name, void **next, void **entry, void *finder
     return function;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists */
+
 /* `entry_name` is where the exported function jumps.  C has no way to pass `...` on, hence the assembly. */
 #define EVERY_ROW(type, name, parameters, arguments, always)                                    \
     static type find_##name parameters;                                                         \
@@ -102,6 +104,7 @@ static COLD void *find(const char *name, void **next, void **entry, void *finder
     __attribute__((used)) static void *entry_##name = checked_##name; \
     __asm__(MACHINE_JUMPING_FUNCTION(#name, "entry_" #name));
 #include "libmcheck/interpose/every_row.def"
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct libc_functions libc = {
 #define EVERY_ROW(type, name, ...) .name = find_##name,
@@ -116,6 +119,7 @@ static void choose_variadic(const char *name, void **entry, bool check)
         STORE(*entry, next);
 }
 
+/* NOLINTNEXTLINE(readability-function-size): one store for each row */
 void string_functions_start(bool check)
 {
     find_own_functions();

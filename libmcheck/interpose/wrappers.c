@@ -5,6 +5,8 @@
 
 #include <errno.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists and statements */
+
 #define DECLARE_CALL(name, who, only_guards)                             \
     struct string_call *call = &(struct string_call)                     \
     {                                                                    \
@@ -86,18 +88,20 @@
 
 #define HAS_FAILED(result) _Generic(result, char * : !(result), default : (long)(result) == -1)
 
-#define SYSTEM(type, name, parameters, arguments, before, after)                  \
-    type checked_##name parameters                                                \
-    {                                                                             \
-        DECLARE_CALL(name, CALLER(), !settings.full_checks);                      \
-        before;                                                                   \
-        type result = (libc.name)arguments;                                       \
-        if (unlikely(HAS_FAILED(result)) && errno == EFAULT && !call->reported) { \
-            call->faulted = true;                                                 \
-            before;                                                               \
-        }                                                                         \
-        after;                                                                    \
-        return result;                                                            \
+#define SYSTEM(type, name, parameters, arguments, before, after)                 \
+    type checked_##name parameters                                               \
+    {                                                                            \
+        DECLARE_CALL(name, CALLER(), !settings.full_checks);                     \
+        before;                                                                  \
+        type result = (libc.name)arguments;                                      \
+        if (unlikely(HAS_FAILED(result)) && errno == EFAULT && !call->settled) { \
+            call->faulted = true;                                                \
+            before;                                                              \
+        }                                                                        \
+        after;                                                                   \
+        return result;                                                           \
     }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #include "libmcheck/interpose/calls.def"

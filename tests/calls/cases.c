@@ -27,6 +27,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
+/* NOLINTBEGIN: the misuse is the point */
+
 typedef long function(long, ...);
 
 static bool bad;
@@ -340,3 +342,5 @@ int main(int count, char **words)
     try_paths();
     return 0;
 }
+
+/* NOLINTEND */

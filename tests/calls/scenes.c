@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <locale.h>
 #include <net/if.h>
 #include <printf.h>
@@ -17,6 +18,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 #include <wchar.h>
+
+/* NOLINTBEGIN: the misuse is the point */
 
 #ifdef FIRST_MEMCPY
 __asm__(".symver memcpy, memcpy@GLIBC_2.2.5");
@@ -69,6 +72,15 @@ static void wild_pointers(void)
     assert(sendmsg(0, wild, 0) == -1 && getsockname(0, (void *)spare, wild) == -1);
     /* The last two stand for what registers happen to hold. */
     assert(syscall(SYS_uname, NULL, freed(64), malloc(16)) == -1 && errno == EFAULT);
+}
+
+static void probes(void)
+{
+    void *page = valloc(4096);
+    free(page);
+    syscall(SYS_write, file_of(0), page, 1);
+    syscall(SYS_rt_sigprocmask, ~0, page, NULL, 8);
+    syscall(SYS_futex, page, FUTEX_WAKE, 1);
 }
 
 static void formats(void)
@@ -158,8 +170,8 @@ static void nested_pointer(void)
 int main(int count, char **words)
 {
     char *block = strcpy(malloc(64), "some text"), local[64] = "some text";
-    SCENE("sound",
-          (short_reads(), wild_pointers(), formats(), near_copies(), cancellation(), newer_functions()))
+    SCENE("sound", (short_reads(), wild_pointers(), probes(), formats(), near_copies(), cancellation(),
+                    newer_functions()))
     SCENE("own-conversions", own_conversions())
     SCENE("wide-precision", wide_precision())
     SCENE("prints", printf("%s\n", "text"))
@@ -183,3 +195,5 @@ int main(int count, char **words)
     SCENE("overlap-wmemcpy", wmemcpy((wchar_t *)block, (wchar_t *)block + 1, 2))
     return 2;
 }
+
+/* NOLINTEND */
