@@ -1,5 +1,6 @@
 #include "cli/run/census.h"
 
+#include "cli/model/frame.h"
 #include "libmcheck/format/journal.h"
 
 #include <errno.h>
@@ -27,6 +28,7 @@ struct census {
     GHashTable *processes; /* by ID */
     GArray *unchecked;     /* struct program, apart from those still awaited */
     uint64_t checked;
+    bool has_own_program;
 };
 
 struct census *census_new(void)
@@ -88,6 +90,7 @@ void census_start(struct census *census, uint64_t image, uint32_t id, const stru
     *process =
         (struct process){.counted = was_checked || is_checked, .unannounced = !announced, .image = image};
     census->checked += process->counted;
+    census->has_own_program |= is_checked && !path_is_system(program->path);
     if (!is_checked)
         g_array_append_val(census->unchecked, *program);
     add_image(census, image, id, program);
@@ -146,6 +149,11 @@ uint64_t census_checked(const struct census *census)
     for (void *process; g_hash_table_iter_next(&each, NULL, &process);)
         checked -= only_started_unchecked(process);
     return checked;
+}
+
+bool census_has_own_program(const struct census *census)
+{
+    return census->has_own_program;
 }
 
 GArray *census_unchecked(const struct census *census)

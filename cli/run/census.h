@@ -31,6 +31,9 @@ const struct program *census_program_of_process(const struct census *census, uin
 
 uint64_t census_checked(const struct census *census);
 
+/* Whether any of them ran a program that is no system tool. */
+bool census_has_own_program(const struct census *census);
+
 /* A new array with a struct program for each that has not reported so far, or has its own allocator. */
 GArray *census_unchecked(const struct census *census);
 

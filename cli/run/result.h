@@ -20,6 +20,7 @@ typedef struct run_result {
     bool complete;          /* every process was checked to its end */
     const char *failure;    /* why the run fails even with no findings, or NULL */
     bool crashes_are_findings;
+    bool checked_only_system_tools;
 } RunResult;
 
 void run_result_free(struct run_result *result);

@@ -212,6 +212,7 @@ check "an unchecked process does not prevent an upgrade" upgrades_beside_an_unch
 check "a title stays once a person has added to it" keeps_remarks_on_titles
 check "a baseline replaces no other sort of file" replaces_no_other_file
 check "version 1 applies, with one notice, and is upgraded" reads_and_upgrades_version_1
+check "version 1 covers what is now caught sooner, or blamed on another block" version_1_outlasts_new_checks
 check "a line covers its write whether that is caught or found later, and no other" covers_a_write_however_it_shows
 check "version 2 applies" reads_version_2
 check "large files take little memory" large_files_take_little_memory

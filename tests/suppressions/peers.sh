@@ -94,6 +94,9 @@ int main(int count, char **words) {
 END
     entry hides './program spill' Memcheck:Addr2 fun:memmove fun:spill
     COMPARE_WITH_VALGRIND= # Debian's knows no SizeMismatch, and takes memcpy for memmove
+    entry hides ./program Memcheck:Overlap fun:memcpy@GLIBC_2.2.5 fun:shift fun:main
+    entry spares ./program Memcheck:Overlap fun:strcpy fun:shift
+    entry spares ./program Memcheck:Addr1 ... fun:main
     entry hides './program size' Memcheck:SizeMismatch fun:_ZdlPvm fun:shrink fun:main
     entry spares './program size' Memcheck:Free ... fun:main
 }

@@ -216,7 +216,11 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) uncaught = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    bool has_passed = result->exit_status == 0 && result->processes > 0;
+    /* A harness that finds no tests to run also succeeds.  So does an interpreter, but its tests show by
+     * their findings. */
+    bool ran_tests = result->processes > 0 && (!result->checked_only_system_tools ||
+                                               result->suppressed->len + result->findings->len > 0);
+    bool has_passed = result->exit_status == 0 && ran_tests;
     struct baseline baseline = {suppressions,
                                 text,
                                 titles,
