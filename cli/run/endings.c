@@ -197,9 +197,15 @@ bool signal_is_crash(int signal)
     return false;
 }
 
+/* Of a fault that the heap explains, which is a finding instead. */
+static bool died_of_finding(const struct life *life)
+{
+    return life->was_halted && (life->death.signal == SIGSEGV || life->death.signal == SIGBUS);
+}
+
 static bool has_crashed(const struct life *life)
 {
-    return signal_is_crash(life->death.signal) && !life->was_killed &&
+    return signal_is_crash(life->death.signal) && !life->was_killed && !died_of_finding(life) &&
            !(life->was_halted && life->death.signal == SIGABRT);
 }
 
@@ -281,7 +287,7 @@ static const char *reason_for_skipping(const struct life *life, enum last_check 
 {
     if (life->obstacles[check] || check != CHECK_OF_LEAKS || !life->owes_leak_check || life->is_in_exec)
         return life->obstacles[check];
-    if (life->was_halted)
+    if (life->was_halted && !died_of_finding(life))
         return g_intern_static_string("it was stopped at a finding (--keep-going lets it finish)");
     if (life->death.signal == 0)
         return g_intern_static_string("it is still running, or ended without calling exit or _exit");

@@ -111,6 +111,8 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
     if (settings->hunt) {
         hunt_findings(runner, sorted.reported);
         suppressions_sort_again(settings->suppressions, sorted);
+    } else {
+        hunt_offer(settings, sorted.reported);
     }
     result->findings = sorted.reported;
     result->suppressed = sorted.suppressed;

@@ -105,7 +105,7 @@ static enum entry_state deliver(const struct finding *finding, const struct witn
 static bool damages_the_heap(const struct finding *finding)
 {
     return finding_kind(finding->kind)->damages_arena && finding->access != ACCESS_READ &&
-           finding->arena != NO_ARENA;
+           finding->arena != NO_ARENA && !(finding->flags & FINDING_FATAL);
 }
 
 static void contain(struct finding_entry *entry, struct finding *finding)
@@ -192,6 +192,15 @@ COLD void report_finding(struct finding *finding, const struct witness *witness)
     report_add(&batch, finding);
     report_finish(&batch);
     errno = saved_errno;
+}
+
+void report_fatal(struct finding *finding)
+{
+    struct report_batch batch = {.stack = finding->stack};
+    report_add(&batch, finding);
+    if (batch.first && act_on(batch.first, NULL))
+        __atomic_store_n(&has_failed, true, __ATOMIC_RELAXED);
+    journal_halt();
 }
 
 enum { STACK_NUMBERS = 1 << STACK_NUMBER_BITS };

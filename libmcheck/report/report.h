@@ -10,6 +10,9 @@
 /* Does all that for one finding.  Returns unless the process halts. */
 void report_finding(struct finding *finding, const struct witness *witness);
 
+/* The same for a finding that has its stack already, in a process that is dying of it.  It always returns. */
+void report_fatal(struct finding *finding);
+
 /* Ends a call that may have freed memory or come upon damage, in place of call_leave. */
 static inline void call_finish(struct call *call)
 {
