@@ -175,7 +175,7 @@ struct opening {
     GError *error;
 };
 
-static GSList *peeked;
+static _Thread_local GSList *peeked;
 
 static bool is_plain_file(int descriptor)
 {
