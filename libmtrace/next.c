@@ -20,11 +20,6 @@ static void *find_own(const char *name)
     return next_owns(function) ? function : NULL;
 }
 
-bool is_our_function(const void *function)
-{
-    return module_find((uintptr_t)function) == module_find((uintptr_t)&next);
-}
-
 /* A plugin opened with RTLD_DEEPBIND binds to libc's entries, and would go unrecorded.  Only when libc comes
  * next, though: a wrapper in between may ask for those entries, and would be led back to us. */
 static void redirect_libc(void)
@@ -37,7 +32,7 @@ static void redirect_libc(void)
         {"pvalloc", pvalloc},
     };
     for (size_t i = 0; i < COUNT_OF(ours); i++)
-        if (!symbol_is_libcs(symbol_next(ours[i].name)) || !is_our_function(ours[i].function))
+        if (!symbol_is_libcs(symbol_next(ours[i].name)) || !module_is_ours((uintptr_t)ours[i].function))
             return;
     symbol_redirect_libc(ours, COUNT_OF(ours));
 }

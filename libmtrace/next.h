@@ -24,6 +24,3 @@ void next_find(void);
 
 /* Whether a function lies in the same module as the next malloc. */
 bool next_owns(const void *function);
-
-/* Whether a function lies in this library: not so for one that the program defines itself. */
-bool is_our_function(const void *function);

@@ -55,7 +55,7 @@ static bool is_recorded(size_t index)
 /* If so, even an allocator's operators call the program's, and the blocks are recorded in malloc and free. */
 static bool program_replaces_operators(void)
 {
-    return !is_our_function(symbol_anywhere("_Znwm"));
+    return !module_is_ours((uintptr_t)symbol_anywhere("_Znwm"));
 }
 
 static NOINLINE void *find_operator(size_t index, const char *name)

@@ -4,7 +4,6 @@
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/operators.h"
 #include "libmcheck/api/other_allocator.h"
-#include "libmcheck/api/private_functions.h"
 #include "libmcheck/interpose/string_table.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/exit.h"

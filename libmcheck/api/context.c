@@ -1,7 +1,7 @@
 /* The public functions of memory contexts. */
 #include "libmcheck/alloc/bump.h"
 #include "libmcheck/alloc/reset.h"
-#include "libmcheck/api/sized.h"
+#include "libmcheck/api/inspect.h"
 #include "libmcheck/include/heapward/mcheck.h"
 #include "libmcheck/process/requests.h"
 #include "libmcheck/process/start.h"

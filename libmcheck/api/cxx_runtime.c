@@ -44,14 +44,13 @@ static bool is_replacement(const void *function)
 
 static bool find_replacements(void)
 {
-    const struct loaded_module *ours = module_find((uintptr_t)find_replacements);
     const void *library = NULL;
     bool by_program = false;
     for (size_t row = 0; row < ROWS; row++)
         for (size_t variant = 0; variant < VARIANTS && operator_names[row][variant]; variant++) {
             void *first = symbol_anywhere(operator_names[row][variant]);
             void *next = symbol_next(operator_names[row][variant]);
-            by_program |= first && module_find((uintptr_t)first) != ours;
+            by_program |= first && !module_is_ours((uintptr_t)first);
             if (is_replacement(next))
                 library = library_operators[row][variant] = next;
         }

@@ -1,5 +1,5 @@
 /* The public header's checks on request, and its callback on findings. */
-#include "libmcheck/api/block_facts.h"
+#include "libmcheck/api/inspect.h"
 #include "libmcheck/leaks/check.h"
 #include "libmcheck/process/checks.h"
 #include "libmcheck/process/start.h"

@@ -1,9 +1,9 @@
 /* The public header's questions about the heap.  They report nothing and change nothing.  A signal handler
  * that has interrupted the allocator cannot take its locks, and so gets an empty answer. */
+#include "libmcheck/api/inspect.h"
+#include "libmcheck/alloc/contexts.h"
 #include "libmcheck/alloc/statistics.h"
 #include "libmcheck/alloc/sweep.h"
-#include "libmcheck/api/block_facts.h"
-#include "libmcheck/api/sized.h"
 #include "libmcheck/arena/arenas.h"
 #include "libmcheck/arena/locate.h"
 #include "libmcheck/process/start.h"
@@ -11,6 +11,25 @@
 #include "libmcheck/rt/unwind/stack.h"
 
 #include <errno.h>
+
+_Static_assert((size_t)MCHECK_NAME_SIZE == FINDING_NAME_SIZE, "names are copied whole");
+_Static_assert((int)MCHECK_BLOCK_LIVE == BLOCK_LIVE && (int)MCHECK_BLOCK_FREED == BLOCK_FREE,
+               "states are passed on as they are");
+
+struct mcheck_block block_facts(const struct block_record *record)
+{
+    if (record->state == BLOCK_NONE)
+        return (struct mcheck_block){0};
+    struct mcheck_block block = {
+        .address = (void *)record->address,
+        .size = record->size,
+        .state = record->state,
+        .allocated_at = record->allocated_at,
+        .freed_at = record->freed_at,
+    };
+    contexts_name(record->context, block.context);
+    return block;
+}
 
 static bool begin_question(struct call *call)
 {

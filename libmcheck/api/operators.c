@@ -39,11 +39,6 @@ static NOINLINE void delete_from(void *pointer, size_t size, struct delete_form 
         release_from(pointer, form.family, size, point);
 }
 
-HOT_INLINE bool known_to_be_direct(void)
-{
-    return likely(__atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_DIRECT);
-}
-
 #define NEW(name, symbol, parameters, family, alignment, nothrow)                                  \
     EXPORT void *name parameters __asm__(symbol);                                                  \
     void *name parameters                                                                          \

@@ -41,10 +41,14 @@ extern HIDDEN enum operator_mode operator_mode;
  * and free. */
 bool operators_must_forward(void);
 
+HOT_INLINE bool known_to_be_direct(void)
+{
+    return likely(__atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_DIRECT);
+}
+
 HOT_INLINE bool operators_are_direct(void)
 {
-    return likely(__atomic_load_n(&operator_mode, __ATOMIC_RELAXED) == OPERATORS_DIRECT) ||
-           !operators_must_forward();
+    return known_to_be_direct() || !operators_must_forward();
 }
 
 /* Makes plugins that are opened with RTLD_DEEPBIND use our operators too, and not the C++ runtime's. */

@@ -3,6 +3,7 @@
 #include "libmcheck/pages/page_map.h"
 #include "libmcheck/rt/export.h"
 #include "libmcheck/rt/text/compare.h"
+#include "libmcheck/rt/unwind/dynamic.h"
 #include "libmcheck/rt/unwind/loader.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
@@ -35,9 +36,9 @@ static bool is_private(const char *name)
 
 static bool names_private_function(const struct link_map *user)
 {
-    size_t bytes;
-    const char *names = symbol_names(user, &bytes);
-    for (size_t at = 0; at < bytes; at += strlen(names + at) + 1)
+    struct dynamic tables = DYNAMIC_OF(user);
+    const char *names = tables.strings; /* among them, those of all that it imports */
+    for (size_t at = 0; at < tables.string_bytes; at += strlen(names + at) + 1)
         if (is_private(names + at) && symbol_beside(other_allocator.malloc, names + at))
             return true;
     return false;

@@ -34,3 +34,6 @@ HOT_INLINE bool block_is_forwarded(const void *pointer)
 {
     return calls_are_forwarded() || (unlikely(other_allocator.free) && other_allocator_made(pointer));
 }
+
+/* Makes modules that are loaded from now on bind to our wrappers of its private functions. */
+void private_functions_wrap(void);

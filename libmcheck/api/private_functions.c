@@ -1,5 +1,5 @@
-#include "libmcheck/api/private_functions.h"
-
+/* A plugin may hand one of our blocks to the own functions of jemalloc, tcmalloc or mimalloc, whose malloc we
+ * have replaced.  Wrappers of those functions deal with our blocks, and pass the allocator's on. */
 #include "libmcheck/api/entry.h"
 #include "libmcheck/api/malloc.h"
 #include "libmcheck/api/other_allocator.h"

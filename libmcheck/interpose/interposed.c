@@ -5,10 +5,14 @@
 #include "libmcheck/rt/export.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/stack.h"
+#include "libmcheck/rt/unwind/symbol.h"
+
+#include <errno.h>
 
 static int add_fork_handlers(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *module)
 {
-    return fork_handlers_add(prepare, parent, child, module);
+    fork_handlers_register();
+    return NEXT(__register_atfork) ? NEXT(__register_atfork)(prepare, parent, child, module) : ENOSYS;
 }
 
 static int close_module(void *handle)

@@ -30,8 +30,7 @@ static unsigned needed_version(const struct link_map *map, const struct dynamic 
 /* glibc keeps x86-64's first version of memcpy as memmove, for the programs that depend on that. */
 static bool imports_first_memcpy(const struct link_map *map)
 {
-    struct dynamic tables;
-    dynamic_read(map->l_addr, map->l_ld, &tables);
+    struct dynamic tables = DYNAMIC_OF(map);
     unsigned first = tables.versions ? needed_version(map, &tables, "GLIBC_2.2.5") : 0;
     for (size_t table = COUNT_OF(tables.relocations); first != 0 && table-- > 0;)
         for (size_t i = 0; i < tables.relocations[table].count; i++) {

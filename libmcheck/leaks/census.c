@@ -4,8 +4,6 @@
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/sort.h"
 
-#include <elf.h>
-
 /* The heap is walked twice: once with no census, to learn how large its tables must be. */
 struct walk {
     struct census *census;
@@ -60,12 +58,6 @@ static void add_range(struct walk *walk, const void *start, size_t length, enum 
     walk->ranges++;
 }
 
-const struct loaded_module *census_own_library(void)
-{
-    const struct loaded_module *ours = module_find((uintptr_t)&root);
-    return ours != module_find(os_auxiliary(AT_PHDR)) ? ours : NULL;
-}
-
 static void add_ranges(struct walk *walk)
 {
     for (size_t id = 0; id < COUNT_OF(root.arenas); id++)
@@ -78,7 +70,7 @@ static void add_ranges(struct walk *walk)
          mapping = (const void *)mapping->next)
         add_range(walk, mapping, mapping->length, OWNED_OTHER, NULL);
 
-    const struct loaded_module *ours = census_own_library();
+    const struct loaded_module *ours = module_of_library();
     if (ours)
         add_range(walk, (const void *)ours->start, ours->end - ours->start, OWNED_OTHER, NULL);
     else
@@ -215,11 +207,6 @@ struct census *census_take(const void *scratch, size_t scratch_length)
     }
     census->marker.lowest = census->spans[0].base;
     return census;
-}
-
-void census_free(struct census *census)
-{
-    os_unmap(census, census->length);
 }
 
 void census_protect(struct census *census, uintptr_t start, uintptr_t end)

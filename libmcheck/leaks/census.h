@@ -22,7 +22,8 @@ struct counted_span {
     struct span_view view;
 };
 
-/* It lies at the start of one mapping with all its tables, which is one of the owned ranges. */
+/* It lies at the start of one mapping with all its tables, which is one of the owned ranges.  Its user unmaps
+ * it. */
 struct census {
     size_t length;
     struct view view;
@@ -39,10 +40,6 @@ struct census {
 /* `scratch` is one more range that is not a root.  Returns NULL if there is no memory, or if the heap's
  * records are damaged.  The marker is ready but for its scan_roots, and has the slots that are roots. */
 struct census *census_take(const void *scratch, size_t scratch_length);
-void census_free(struct census *census);
-
-/* The shared library that we are, whose variables are no roots; NULL if we are linked into the program. */
-const struct loaded_module *census_own_library(void);
 
 /* The last span that starts at or below `address`, or else the first. */
 struct counted_span *census_span_near(const struct census *census, uintptr_t address);

@@ -8,19 +8,19 @@
 #include "libmcheck/leaks/stop_signal.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/pages/root.h"
+#include "libmcheck/report/journal.h"
 #include "libmcheck/report/report.h"
 #include "libmcheck/rt/os/machine.h"
 #include "libmcheck/rt/os/signals.h"
 
 #include <errno.h>
 
-enum { NOTICE_SIZE = 200, SCAN_STACK_SIZE = 128 * KIB };
+enum { SCAN_STACK_SIZE = 128 * KIB };
 
 #define NO_MEMORY "memory has run out"
 #define NO_MAPPINGS "the process cannot read its mappings in /proc"
 
 struct leak_check {
-    enum moment moment;
     bool own_blocks_only;
     struct own_thread self;
     struct thread_list *others;
@@ -76,7 +76,7 @@ static void scan(struct leak_check *check)
             check->obstacle = NO_MAPPINGS;
         own_pages_close(census->memory.pages);
     }
-    census_free(census);
+    os_unmap(census, census->length);
 }
 
 static void stop_and_scan(struct leak_check *check)
@@ -96,13 +96,13 @@ static void stop_and_scan(struct leak_check *check)
     } else if (ptrace_stop(check->others)) {
         scan(check);
         ptrace_resume();
-    } else if (signal_stop(check->others, check->moment == MOMENT_EXIT)) {
+    } else if (signal_stop(check->others, check->groups.moment == MOMENT_EXIT)) {
         scan(check);
         signal_resume();
     } else {
         check->obstacle = "another thread would not stop";
     }
-    thread_list_free(check->others);
+    os_unmap(check->others, check->others->length);
 }
 
 /* The heap is locked before threads are stopped, or one could be stopped with its records half changed. */
@@ -130,7 +130,7 @@ static size_t check_and_report(struct leak_check *check)
     int saved_errno = errno;
     signal_mask mask = signals_block_all();
     struct call call;
-    if (call_enter(&call, CALLER(), check->moment)) {
+    if (call_enter(&call, CALLER(), check->groups.moment)) {
         scan_on_own_stack(check);
         call_leave(&call);
     } else {
@@ -138,33 +138,41 @@ static size_t check_and_report(struct leak_check *check)
     }
     signals_restore(mask);
 
-    size_t reported = check->obstacle ? 0 : leak_groups_report(&check->groups, check->moment);
-    leak_groups_clear(&check->groups);
+    size_t reported = check->obstacle ? 0 : leak_groups_report(&check->groups);
+    if (check->groups.list)
+        os_unmap(check->groups.list, check->groups.length);
     errno = saved_errno;
     return reported;
 }
 
+static void tell_obstacle(const char *obstacle)
+{
+    char buffer[200];
+    struct text line = TEXT_IN(buffer);
+    text_format(&line, "leaks were not checked: %s", obstacle);
+    report_notice(text_string(&line));
+}
+
 NOINLINE int leaks_check_now(void)
 {
-    struct leak_check check = {.moment = MOMENT_VERIFY};
+    struct leak_check check = {.groups.moment = MOMENT_VERIFY};
     own_thread_capture(&check.self, false);
     size_t reported = check_and_report(&check);
     if (!check.obstacle)
         return (int)reported;
-    char buffer[NOTICE_SIZE];
-    struct text line = TEXT_IN(buffer);
-    text_format(&line, "leaks were not checked: %s", check.obstacle);
-    report_notice(text_string(&line));
+    tell_obstacle(check.obstacle);
     return -1;
 }
 
-NOINLINE const char *leaks_check_at_end(const ucontext_t *interrupted, bool abrupt)
+NOINLINE void leaks_check_at_end(const ucontext_t *interrupted, bool abrupt)
 {
-    struct leak_check check = {MOMENT_EXIT, .own_blocks_only = abrupt, .self.interrupted = interrupted};
+    struct leak_check check = {
+        .groups.moment = MOMENT_EXIT, .own_blocks_only = abrupt, .self.interrupted = interrupted};
     if (!interrupted)
         own_thread_capture(&check.self, !abrupt);
     check_and_report(&check);
-    return check.obstacle;
+    if (!journal_last_check(JOURNAL_LEAK_CHECK, check.obstacle) && check.obstacle)
+        tell_obstacle(check.obstacle);
 }
 
 /* Unless leaks are to be checked, fork should not pay for a look at /proc, so this counts only the threads

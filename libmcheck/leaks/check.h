@@ -15,9 +15,8 @@ int leaks_check_now(void);
 
 /* The check at the end of the process.  The end is `abrupt` unless it is through exit: by _exit, or by a
  * fatal signal, whose handler passes its context.  A forked child that ends abruptly, or whose parent had
- * other threads, reports only the blocks that it allocated itself.  Returns NULL if the check ran, or else
- * why not, which the caller must tell. */
-const char *leaks_check_at_end(const ucontext_t *interrupted, bool abrupt);
+ * other threads, reports only the blocks that it allocated itself.  A check that cannot run says why. */
+void leaks_check_at_end(const ucontext_t *interrupted, bool abrupt);
 
 /* Around fork, before every other lock is taken and after all are dropped. */
 void leaks_before_fork(void);

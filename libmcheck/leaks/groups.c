@@ -70,18 +70,13 @@ bool leak_groups_gather(struct leak_groups *groups, struct census *census)
     return true;
 }
 
-struct reporting {
-    const struct leak_groups *groups;
-    enum moment moment;
-};
-
 static struct finding read_leak(const void *context, size_t index)
 {
-    const struct reporting *reporting = context;
-    const struct leak_group *group = &reporting->groups->list[index];
+    const struct leak_groups *groups = context;
+    const struct leak_group *group = &groups->list[index];
     return (struct finding){
         .kind = FINDING_LEAK,
-        .moment = (uint8_t)reporting->moment,
+        .moment = (uint8_t)groups->moment,
         .flags = is_indirect(group) ? FINDING_INDIRECT : 0,
         .arena = NO_ARENA,
         .thread = os_thread_id(),
@@ -93,7 +88,7 @@ static struct finding read_leak(const void *context, size_t index)
     };
 }
 
-size_t leak_groups_report(struct leak_groups *groups, enum moment moment)
+size_t leak_groups_report(struct leak_groups *groups)
 {
     size_t unsorted = groups->count;
     sort_items(groups->list, unsorted, sizeof *groups->list, by_stack);
@@ -102,12 +97,5 @@ size_t leak_groups_report(struct leak_groups *groups, enum moment moment)
         append(groups, groups->list[i]);
     sort_items(groups->list, groups->count, sizeof *groups->list, in_report_order);
 
-    return report_leaks(read_leak, &(struct reporting){groups, moment}, groups->count);
-}
-
-void leak_groups_clear(struct leak_groups *groups)
-{
-    if (groups->list)
-        os_unmap(groups->list, groups->length);
-    *groups = (struct leak_groups){0};
+    return report_leaks(read_leak, groups, groups->count);
 }

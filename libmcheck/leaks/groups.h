@@ -13,7 +13,8 @@ struct leak_group {
 struct leak_groups {
     struct leak_group *list; /* NULL if nothing is lost */
     size_t count;
-    size_t length; /* of the list's mapping */
+    size_t length; /* of the list's mapping, which the caller unmaps */
+    enum moment moment;
 };
 
 /* Copies the lost blocks out of a census that has been marked.  False if memory has run out. */
@@ -21,6 +22,4 @@ bool leak_groups_gather(struct leak_groups *groups, struct census *census);
 
 /* Reports the direct leaks first, and then the largest.  Returns how many were not suppressed.  Other threads
  * may be running again. */
-size_t leak_groups_report(struct leak_groups *groups, enum moment moment);
-
-void leak_groups_clear(struct leak_groups *groups);
+size_t leak_groups_report(struct leak_groups *groups);

@@ -63,33 +63,6 @@ void own_memory_scan(struct own_memory *memory, struct marker *marker, uintptr_t
     scan_used_pages(memory, marker, start, end, test);
 }
 
-struct line_reader {
-    int file;
-    size_t next, length;
-    char buffer[MAPS_BUFFER_SIZE];
-};
-
-/* Keeps the start of a long line. */
-static bool read_line(struct line_reader *reader, char line[LINE_SIZE])
-{
-    for (size_t length = 0;;) {
-        if (reader->next == reader->length) {
-            long count = os_read(reader->file, reader->buffer, sizeof reader->buffer);
-            if (count <= 0)
-                return false;
-            reader->next = 0;
-            reader->length = (size_t)count;
-        }
-        char next = reader->buffer[reader->next++];
-        if (next == '\n') {
-            line[length] = '\0';
-            return true;
-        }
-        if (length + 1 < LINE_SIZE)
-            line[length++] = next;
-    }
-}
-
 /* For a line such as "Swap:     12 kB". */
 static bool has_amount(const char *line, const char *name)
 {
@@ -99,7 +72,7 @@ static bool has_amount(const char *line, const char *name)
 static bool read_mapping(struct line_reader *reader, struct own_mapping *mapping)
 {
     char line[LINE_SIZE] = "";
-    if (!read_line(reader, line))
+    if (!os_read_line(reader, line, sizeof line))
         return false;
     const char *next = line;
     *mapping = (struct own_mapping){.start = scan_number(&next, HEXADECIMAL)};
@@ -110,7 +83,7 @@ static bool read_mapping(struct line_reader *reader, struct own_mapping *mapping
     mapping->is_main_stack = string_contains(next, " [stack]");
     mapping->is_unlinked = string_contains(next, " (deleted)");
 
-    while (read_line(reader, line) && !string_after_prefix(line, "VmFlags:")) {
+    while (os_read_line(reader, line, sizeof line) && !string_after_prefix(line, "VmFlags:")) {
         mapping->resident |= has_amount(line, "Rss:");
         mapping->swapped |= has_amount(line, "Swap:");
         mapping->written |=
@@ -122,10 +95,12 @@ static bool read_mapping(struct line_reader *reader, struct own_mapping *mapping
 
 void own_mappings_each(void (*visit)(void *context, const struct own_mapping *mapping), void *context)
 {
-    struct line_reader reader = {.file = os_open("/proc/thread-self/smaps", O_RDONLY, 0)};
-    if (reader.file < 0)
+    char buffer[8 * KIB];
+    struct line_reader reader = {os_open("/proc/thread-self/smaps", O_RDONLY, 0), buffer,
+                                 .capacity = sizeof buffer};
+    if (reader.descriptor < 0)
         return;
     for (struct own_mapping mapping; read_mapping(&reader, &mapping);)
         visit(context, &mapping);
-    os_close(reader.file);
+    os_close(reader.descriptor);
 }

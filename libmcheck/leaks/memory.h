@@ -6,7 +6,7 @@
 #include "libmcheck/format/roots.h"
 #include "libmcheck/rt/os/own_pages.h"
 
-enum { MEMORY_BUFFER_SIZE = 64 * KIB, MAPS_BUFFER_SIZE = 8 * KIB };
+enum { MEMORY_BUFFER_SIZE = 64 * KIB };
 
 struct own_memory {
     struct own_pages pages;

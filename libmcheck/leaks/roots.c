@@ -45,7 +45,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *argu
 /* libgcc's unwinder, because it restores every register and ours only those that find the next frame. */
 NOINLINE void own_thread_capture(struct own_thread *thread, bool in_exit)
 {
-    struct unwinding unwinding = {.thread = thread, .library = census_own_library(), .in_exit = in_exit};
+    struct unwinding unwinding = {.thread = thread, .library = module_of_library(), .in_exit = in_exit};
     _Unwind_Backtrace(visit_frame, &unwinding);
 }
 

@@ -20,11 +20,6 @@ struct thread_list *thread_list_new(size_t expected)
     return list;
 }
 
-void thread_list_free(struct thread_list *list)
-{
-    os_unmap(list, list->length);
-}
-
 struct round {
     struct thread_list *list;
     const struct stop_method *method;

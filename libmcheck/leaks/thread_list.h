@@ -18,7 +18,7 @@ struct stop_method {
     bool (*has_stopped)(struct stopped_thread *thread);
 };
 
-/* It lies at the start of a mapping of its own. */
+/* It lies at the start of a mapping of its own, which its user unmaps. */
 struct thread_list {
     size_t length; /* of the mapping */
     size_t count, capacity;
@@ -28,7 +28,6 @@ struct thread_list {
 
 /* An empty list, with room for `expected` threads and for those that may start meanwhile; or NULL. */
 struct thread_list *thread_list_new(size_t expected);
-void thread_list_free(struct thread_list *list);
 
 /* Adds every thread but the one that made the list, and stops it.  After a failure some may be stopped. */
 bool thread_list_stop(struct thread_list *list, const struct stop_method *method);

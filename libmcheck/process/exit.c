@@ -17,7 +17,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_WAIT_SECONDS = 30, NOTICE_SIZE = 160 };
+enum { LONGEST_WAIT_SECONDS = 30 };
 
 /* These flags hold a process ID rather than "true", so that a forked child finds them unset.  Their atomics
  * are relaxed, since they publish no other data. */
@@ -51,17 +51,6 @@ static bool claim_last_checks(void)
     return false;
 }
 
-static void check_leaks(const ucontext_t *interrupted, bool is_abrupt)
-{
-    const char *obstacle = leaks_check_at_end(interrupted, is_abrupt);
-    if (journal_last_check(JOURNAL_LEAK_CHECK, obstacle) || !obstacle)
-        return;
-    char buffer[NOTICE_SIZE];
-    struct text line = TEXT_IN(buffer);
-    text_format(&line, "leaks were not checked: %s", obstacle);
-    report_notice(text_string(&line));
-}
-
 struct ending {
     struct caller caller;
     const ucontext_t *interrupted; /* by a signal, or NULL */
@@ -76,7 +65,7 @@ static void check_heap_and_leaks(void *argument)
     else if (settings.full_checks)
         check_heap(ending->caller, MOMENT_EXIT);
     if (options->detect_leaks)
-        check_leaks(ending->interrupted, ending->is_abrupt);
+        leaks_check_at_end(ending->interrupted, ending->is_abrupt);
 }
 
 /* No signal may cut the checks short, or change an end that would have come already without them.  The child

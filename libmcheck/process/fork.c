@@ -14,15 +14,9 @@
 #include "libmcheck/rt/unwind/stack.h"
 #include "libmcheck/rt/unwind/symbol.h"
 
-#include <errno.h>
-
 void _IO_list_lock(void);
 void _IO_list_unlock(void);
 void _IO_list_resetlock(void);
-
-typedef int registrar(void (*)(void), void (*)(void), void (*)(void), void *);
-
-static registrar *libc_registrar;
 
 /* False when a signal handler forks from inside the heap: the locks cannot be taken then. */
 static _Thread_local bool holds_locks;
@@ -96,15 +90,11 @@ static void in_child(void)
 void fork_handlers_register(void)
 {
     static struct lock registering;
+    static bool has_registered;
     process_start();
     lock(&registering, RANK_START);
-    if (!libc_registrar && (libc_registrar = symbol_next("__register_atfork")))
-        libc_registrar(prepare, in_parent, in_child, NULL);
+    if (!has_registered && NEXT(__register_atfork))
+        NEXT(__register_atfork)(prepare, in_parent, in_child, NULL);
+    has_registered = true;
     unlock(&registering, RANK_START);
-}
-
-int fork_handlers_add(void (*before)(void), void (*parent)(void), void (*child)(void), void *module)
-{
-    fork_handlers_register();
-    return libc_registrar ? libc_registrar(before, parent, child, module) : ENOSYS;
 }

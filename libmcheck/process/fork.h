@@ -5,5 +5,5 @@
 /* Does nothing after the first time. */
 void fork_handlers_register(void);
 
-/* What pthread_atfork calls: registers ours, and then the program's. */
-int fork_handlers_add(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *module);
+/* What pthread_atfork calls.  No header of libc declares it. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *module);

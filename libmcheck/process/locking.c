@@ -5,13 +5,11 @@
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/module.h"
 
-#include <elf.h>
-
 #define LOCKED_FOR_CHECKS (512 * KIB)
 
 struct locking {
     int flags;
-    uintptr_t library_start, library_end; /* of our own module, unless that is the program's */
+    const struct loaded_module *library;
     size_t locked, refused;
 };
 
@@ -30,7 +28,9 @@ static void lock_mapping(void *context, const struct own_mapping *mapping)
     size_t page = os_page_size();
     for (uintptr_t start = mapping->start, end; mapping->readable && start < mapping->end; start = end) {
         end = mapping->end;
-        avoid(locking->library_start, locking->library_end, &start, &end);
+        if (locking->library)
+            avoid(align_down(locking->library->start, page), align_up(locking->library->end, page), &start,
+                  &end);
         for (const struct internal_mapping *table = (const void *)os_internal_mappings; table;
              table = (const void *)table->next)
             avoid(align_up((uintptr_t)table, page), align_down((uintptr_t)table + table->length, page),
@@ -48,12 +48,7 @@ bool lock_programs_memory(int flags)
     /* The program needs the rest of its limit itself. */
     TUNE(guard_budget, min_size(TUNABLE(guard_budget), LOCKED_FOR_CHECKS));
     TUNE(quarantine_bytes, min_size(TUNABLE(quarantine_bytes), LOCKED_FOR_CHECKS));
-    struct locking locking = {.flags = flags};
-    const struct loaded_module *ours = module_find((uintptr_t)lock_programs_memory);
-    if (ours && ours != module_find(os_auxiliary(AT_PHDR))) {
-        locking.library_start = align_down(ours->start, os_page_size());
-        locking.library_end = align_up(ours->end, os_page_size());
-    }
+    struct locking locking = {.flags = flags, .library = module_of_library()};
     own_mappings_each(lock_mapping, &locking);
     if (locking.refused > 0 && !os_locks_new_memory())
         os_unlock_all();

@@ -33,11 +33,6 @@ static enum family operator_family(const char *name, enum side side, bool *added
     return FAMILY_MALLOC;
 }
 
-static bool is_ours(uintptr_t address)
-{
-    return module_find(address) == module_find((uintptr_t)is_ours);
-}
-
 static bool image_holds(const struct image *image, uintptr_t start, size_t size)
 {
     const Elf64_Phdr *segment = image_segment_at(image, PT_LOAD, start);
@@ -68,7 +63,7 @@ static void note_import(struct imports *imports, const struct image *image, cons
         /* Until its first call, a slot leads back into the module's own PLT. */
         uintptr_t target = *(const uintptr_t *)(tables->bias + relocation->r_offset);
         bool unbound = image_holds(image, target, 1) && target != tables->bias + symbol->st_value;
-        if (unbound || is_ours(target))
+        if (unbound || module_is_ours(target))
             imports->operators[side][family] = true;
         else
             imports->bound_elsewhere = true;
@@ -121,8 +116,7 @@ static bool has_static_runtime(const struct image *image)
 static unsigned find_own_families(const struct image *image)
 {
     enum { BOTH = 1 << FAMILY_NEW | 1 << FAMILY_NEW_ARRAY };
-    struct dynamic tables;
-    dynamic_read(image->map->l_addr, image->map->l_ld, &tables);
+    struct dynamic tables = DYNAMIC_OF(image->map);
     struct imports imports = read_imports(image, &tables);
     /* A compiler may inline a module's replacements, even if the module exports them. */
     bool replaces = dynamic_find(&tables, stems[RELEASING][FAMILY_NEW]) &&
@@ -151,7 +145,7 @@ static unsigned own_families(uintptr_t address)
     const struct loaded_module *module = module_find(address);
     struct image image;
     /* A program that is linked with libmcheck.a calls our operators without importing them. */
-    if (!module || is_ours(address) || !loader_find(address, &image))
+    if (!module || module_is_ours(address) || !loader_find(address, &image))
         return 0;
     if (!__atomic_load_n(&answers[module->number], __ATOMIC_RELAXED))
         __atomic_store_n(&answers[module->number], (uint8_t)(KNOWN | find_own_families(&image)),
@@ -192,10 +186,9 @@ static uintptr_t callee_of(uintptr_t return_address)
 static bool is_in_foreign_operator(uintptr_t address, enum side side, enum family family)
 {
     struct image image;
-    struct dynamic tables;
-    if (is_ours(address) || !loader_find(address, &image))
+    if (module_is_ours(address) || !loader_find(address, &image))
         return false;
-    dynamic_read(image.map->l_addr, image.map->l_ld, &tables);
+    struct dynamic tables = DYNAMIC_OF(image.map);
     bool added;
     return operator_family(dynamic_function_at(&tables, address), side, &added) == family;
 }
@@ -208,7 +201,7 @@ static bool came_from_own_operator(const struct stack_frame *frame, enum family 
         return true;
     /* If the frame called something else, that reached us by jumps, which may have led through any module.  A
      * virtual destructor jumps to delete, and delete to free. */
-    return !is_ours(callee_of(frame->address)) && any_module_has_own(family);
+    return !module_is_ours(callee_of(frame->address)) && any_module_has_own(family);
 }
 
 /* Whether the call with this stack may have been made for an operator of `family` that is not ours. */

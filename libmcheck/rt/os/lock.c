@@ -9,7 +9,7 @@
 enum { SPINS = 100 };
 
 _Thread_local volatile unsigned locks_held;
-static _Thread_local uint16_t held[RANKS];
+_Thread_local uint16_t locks_of_rank[RANKS];
 
 void lock_wait(struct lock *lock)
 {
@@ -32,16 +32,6 @@ void lock_wake(struct lock *lock)
 void rank_check(enum rank rank)
 {
     for (unsigned later = rank; later < RANKS; later++)
-        if (held[later] > 0)
+        if (locks_of_rank[later] > 0)
             assertion_failed("locks are taken in the order of their ranks", __FILE__, __LINE__);
-}
-
-void rank_enter(enum rank rank)
-{
-    held[rank]++;
-}
-
-void rank_leave(enum rank rank)
-{
-    held[rank]--;
 }

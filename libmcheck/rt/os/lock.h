@@ -36,12 +36,12 @@ struct lock {
 /* How many locks this thread holds or is waiting for.  A signal handler reads it to learn whether the code
  * that it interrupted could be holding one. */
 extern HIDDEN _Thread_local volatile unsigned locks_held;
+/* The same by rank, counted only in debug builds. */
+extern HIDDEN _Thread_local uint16_t locks_of_rank[RANKS];
 
 void lock_wait(struct lock *lock);
 void lock_wake(struct lock *lock);
 void rank_check(enum rank rank);
-void rank_enter(enum rank rank);
-void rank_leave(enum rank rank);
 
 /* Never waits, and so may be called in any order. */
 static inline bool lock_try(struct lock *lock, enum rank rank)
@@ -56,7 +56,7 @@ static inline bool lock_try(struct lock *lock, enum rank rank)
         return false;
     }
     if (HEAPWARD_DEBUG)
-        rank_enter(rank);
+        locks_of_rank[rank]++;
     return true;
 }
 
@@ -68,7 +68,7 @@ static inline void lock_another(struct lock *lock, enum rank rank)
     locks_held++;
     lock_wait(lock);
     if (HEAPWARD_DEBUG)
-        rank_enter(rank);
+        locks_of_rank[rank]++;
 }
 
 static inline void lock(struct lock *lock, enum rank rank)
@@ -82,7 +82,7 @@ static inline void lock(struct lock *lock, enum rank rank)
 static inline void unlock(struct lock *lock, enum rank rank)
 {
     if (HEAPWARD_DEBUG)
-        rank_leave(rank);
+        locks_of_rank[rank]--;
     if (unlikely(__atomic_exchange_n(&lock->state, LOCK_FREE, __ATOMIC_RELEASE) == LOCK_CONTENDED))
         lock_wake(lock);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

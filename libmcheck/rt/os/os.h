@@ -99,6 +99,14 @@ bool os_write_all(int descriptor, const void *bytes, size_t size);
 
 /* Reads the start of a file as a string.  Returns its length, or a negated errno value. */
 long os_read_file(const char *path, char *buffer, size_t size);
+/* Reads the next line of a file as a string, cut to fit `size`.  The first three fields are the caller's to
+ * set. */
+struct line_reader {
+    int descriptor;
+    char *buffer;
+    size_t capacity, next, length;
+};
+bool os_read_line(struct line_reader *reader, char *line, size_t size);
 /* Whether nobody but this process's user may open what `descriptor` refers to. */
 bool os_file_is_private(int descriptor);
 

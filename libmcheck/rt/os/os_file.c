@@ -1,7 +1,9 @@
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/scan.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -92,40 +94,44 @@ size_t os_working_folder(char *path, size_t size)
     return bytes > 1 && path[0] == '/' ? (size_t)bytes - 1 : 0;
 }
 
-/* What has been read of a line of /proc/self/maps: "START-END PERMISSIONS OFFSET DEVICE INODE /PATH". */
-struct maps_line {
-    uintptr_t bounds[2];
-    size_t bounds_read, path_length;
-};
-
-static void take_character(struct maps_line *line, char next, char *path, size_t size)
+bool os_read_line(struct line_reader *reader, char *line, size_t size)
 {
-    if (line->bounds_read == COUNT_OF(line->bounds)) {
-        if ((line->path_length > 0 || next == '/') && line->path_length < size)
-            path[line->path_length++] = next;
-    } else if (next == '-' || next == ' ') {
-        line->bounds_read++;
-    } else {
-        uintptr_t *bound = &line->bounds[line->bounds_read];
-        *bound = *bound * 16 + (uintptr_t)(next <= '9' ? next - '0' : next - 'a' + 10);
+    for (size_t length = 0;;) {
+        if (reader->next == reader->length) {
+            long count = os_read(reader->descriptor, reader->buffer, reader->capacity);
+            if (count <= 0)
+                return false;
+            reader->next = 0;
+            reader->length = (size_t)count;
+        }
+        char next = reader->buffer[reader->next++];
+        if (next == '\n') {
+            line[length] = '\0';
+            return true;
+        }
+        if (length + 1 < size)
+            line[length++] = next;
     }
 }
 
+/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE /PATH", and is read into the caller's buffer. */
 size_t os_mapped_path(uintptr_t address, char *path, size_t size)
 {
-    int descriptor = os_open("/proc/self/maps", O_RDONLY, 0);
-    if (descriptor < 0)
-        return 0;
     char buffer[256]; /* small, since this runs inside malloc on any thread's stack */
-    struct maps_line line = {0};
-    bool reached = false;
-    for (long count; !reached && (count = os_read(descriptor, buffer, sizeof buffer)) > 0;)
-        for (long i = 0; i < count && !reached; i++) {
-            if (buffer[i] != '\n')
-                take_character(&line, buffer[i], path, size);
-            else if (!(reached = address < line.bounds[1]))
-                line = (struct maps_line){0};
-        }
-    os_close(descriptor);
-    return reached && line.bounds[0] <= address ? line.path_length : 0;
+    struct line_reader reader = {os_open("/proc/self/maps", O_RDONLY, 0), buffer, .capacity = sizeof buffer};
+    if (reader.descriptor < 0)
+        return 0;
+    uintptr_t start = 0, end = 0;
+    const char *next = path;
+    while (end <= address && os_read_line(&reader, path, size)) {
+        next = path;
+        start = scan_number(&next, HEXADECIMAL);
+        end = scan_number(&next, HEXADECIMAL);
+    }
+    os_close(reader.descriptor);
+    if (address < start || end <= address)
+        return 0;
+    while (*next && *next != '/')
+        next++;
+    return strlen(memmove(path, next, strlen(next) + 1));
 }

@@ -21,7 +21,7 @@ const struct depot_index *depot_index = &first_index;
 static const struct stack_node no_node = {.address = STACK_ADDRESS_RETIRED, .rule.kind = STACK_RULE_NONE};
 
 static struct lock depot;
-static __thread bool inside; /* this thread has the lock, so its signal handlers must not wait for it */
+static _Thread_local bool inside; /* this thread has the lock, so its signal handlers must not wait for it */
 static uint32_t unloads_seen;
 
 void depot_lock(void)

@@ -15,50 +15,34 @@ struct gnu_hash_header {
     uint32_t bucket_count, first_symbol, filter_words, filter_shift;
 };
 
-void dynamic_read(uintptr_t bias, const Elf64_Dyn *section, struct dynamic *tables)
+/* The loader adds the bias in place, except where the section is read-only, as in the vDSO. */
+static void *address_from(uintptr_t value, uintptr_t bias)
 {
-    *tables = (struct dynamic){.bias = bias};
+    return (void *)(value != 0 && value < bias ? value + bias : value);
+}
+
+struct dynamic dynamic_read(uintptr_t bias, const Elf64_Dyn *section)
+{
+    uintptr_t values[DT_RELR + 1] = {0}, gnu_hash = 0, versions = 0;
     for (const Elf64_Dyn *entry = section; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader adds the bias in place, except where the section is read-only, as in the vDSO. */
-        uintptr_t value = entry->d_un.d_ptr;
-        void *address = (void *)(value < bias ? value + bias : value);
-        switch (entry->d_tag) {
-        case DT_SYMTAB:
-            tables->symbols = address;
-            break;
-        case DT_STRTAB:
-            tables->strings = address;
-            break;
-        case DT_STRSZ:
-            tables->string_bytes = value;
-            break;
-        case DT_GNU_HASH:
-            tables->gnu_hash = address;
-            break;
-        case DT_HASH:
-            tables->sysv_hash = address;
-            break;
-        case DT_VERSYM:
-            tables->versions = address;
-            break;
-        case DT_RELA:
-        case DT_JMPREL:
-            tables->relocations[entry->d_tag == DT_JMPREL].entries = address;
-            break;
-        case DT_RELASZ:
-        case DT_PLTRELSZ:
-            tables->relocations[entry->d_tag == DT_PLTRELSZ].count = value / sizeof(Elf64_Rela);
-            break;
-        case DT_RELR:
-            tables->packed_relocations = address;
-            break;
-        case DT_RELRSZ:
-            tables->packed_count = value / sizeof(uint64_t);
-            break;
-        default:
-            break;
-        }
+        if ((size_t)entry->d_tag < COUNT_OF(values))
+            values[entry->d_tag] = entry->d_un.d_val;
+        gnu_hash = entry->d_tag == DT_GNU_HASH ? entry->d_un.d_val : gnu_hash;
+        versions = entry->d_tag == DT_VERSYM ? entry->d_un.d_val : versions;
     }
+    return (struct dynamic){
+        .bias = bias,
+        .symbols = address_from(values[DT_SYMTAB], bias),
+        .strings = address_from(values[DT_STRTAB], bias),
+        .string_bytes = values[DT_STRSZ],
+        .gnu_hash = address_from(gnu_hash, bias),
+        .sysv_hash = address_from(values[DT_HASH], bias),
+        .versions = address_from(versions, bias),
+        .relocations = {{address_from(values[DT_RELA], bias), values[DT_RELASZ] / sizeof(Elf64_Rela)},
+                        {address_from(values[DT_JMPREL], bias), values[DT_PLTRELSZ] / sizeof(Elf64_Rela)}},
+        .packed_relocations = address_from(values[DT_RELR], bias),
+        .packed_count = values[DT_RELRSZ] / sizeof(uint64_t),
+    };
 }
 
 static bool defines(const struct dynamic *tables, uint32_t index, const char *name)

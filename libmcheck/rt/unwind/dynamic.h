@@ -20,7 +20,8 @@ struct dynamic {
     size_t packed_count;
 };
 
-void dynamic_read(uintptr_t bias, const Elf64_Dyn *section, struct dynamic *tables);
+struct dynamic dynamic_read(uintptr_t bias, const Elf64_Dyn *section);
+#define DYNAMIC_OF(link_map) dynamic_read((link_map)->l_addr, (link_map)->l_ld)
 
 /* The module's definition of the default version of `name`, or NULL. */
 Elf64_Sym *dynamic_find(const struct dynamic *tables, const char *name);

@@ -20,7 +20,7 @@ enum { PATIENCE_NAPS = NAPS_PER_SECOND / 10 };
 /* Threads that are reading the list of modules, and threads in dlclose.  Each raises its own count and then
  * reads the other, in sequential consistency, so they cannot both miss each other. */
 static uint32_t holders, closers;
-static __thread uint32_t own_closes;
+static _Thread_local uint32_t own_closes;
 
 /* Code that runs inside this thread's dlclose has the loader's lock, which keeps other closers out. */
 static bool another_thread_closes(void)

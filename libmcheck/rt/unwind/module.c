@@ -272,6 +272,16 @@ const struct loaded_module *module_find(uintptr_t address)
     return found;
 }
 
+bool module_is_ours(uintptr_t address)
+{
+    return module_find(address) == module_find((uintptr_t)&stack_depot);
+}
+
+const struct loaded_module *module_of_library(void)
+{
+    return module_is_ours(os_auxiliary(AT_PHDR)) ? NULL : module_find((uintptr_t)&stack_depot);
+}
+
 void modules_start(void)
 {
     for (const struct link_map *map = loader_hold(); map; map = map->l_next)

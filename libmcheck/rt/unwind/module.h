@@ -14,6 +14,11 @@ void modules_start(void);
 /* The loaded module that holds `address`, or NULL. */
 const struct loaded_module *module_find(uintptr_t address);
 
+/* Whether `address` lies in the same module as this code. */
+bool module_is_ours(uintptr_t address);
+/* The shared library that holds this code; NULL if we are linked into the program. */
+const struct loaded_module *module_of_library(void);
+
 /* The entry with this number, loaded or not; NULL if there is none. */
 const struct loaded_module *module_by_number(uint32_t number);
 

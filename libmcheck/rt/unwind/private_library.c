@@ -7,6 +7,7 @@
 #include "libmcheck/rt/os/machine.h"
 #include "libmcheck/rt/os/machine_code.h"
 #include "libmcheck/rt/os/os.h"
+#include "libmcheck/rt/text/text.h"
 
 enum { MOST_SEGMENTS = 32 };
 
@@ -21,16 +22,14 @@ static int open_in(const char *folders, const char *name, struct head *head)
 {
     while (folders && *folders) {
         char buffer[PATH_MAX];
-        size_t length = 0;
+        struct text path = TEXT_IN(buffer);
         for (; *folders && *folders != ':'; folders++)
-            if (length < sizeof buffer)
-                buffer[length++] = *folders;
+            text_bytes(&path, folders, 1);
         folders += *folders == ':';
-        if (length == 0 || length + strlen(name) + 2 > sizeof buffer)
+        if (path.length == 0 || path.length + strlen(name) + 1 > path.capacity)
             continue;
-        buffer[length] = '/';
-        memcpy(buffer + length + 1, name, strlen(name) + 1);
-        int descriptor = os_open(buffer, O_RDONLY, 0);
+        text_format(&path, "/%s", name);
+        int descriptor = os_open(text_string(&path), O_RDONLY, 0);
         if (descriptor < 0)
             continue;
         if (os_read(descriptor, head, sizeof *head) != sizeof *head)
@@ -86,7 +85,7 @@ static bool map_segments(int descriptor, const struct head *head, struct dynamic
             os_unmap(start, length);
             return false;
         }
-    dynamic_read((uintptr_t)start, (const Elf64_Dyn *)(start + dynamic), tables);
+    *tables = dynamic_read((uintptr_t)start, (const Elf64_Dyn *)(start + dynamic));
     return true;
 }
 

@@ -13,7 +13,7 @@
  * cache line. */
 enum { MISSES_PER_CORRECTION = 16 };
 
-static __thread uint8_t misses;
+static _Thread_local uint8_t misses;
 
 /* The same hints for innermost frames, by a hash of the address. */
 enum { FIRST_HINTS = 256 };

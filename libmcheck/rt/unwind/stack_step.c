@@ -6,7 +6,7 @@ enum {
     REMEMBERED_PAGES = 1024,
 };
 
-__thread uint64_t stack_window;
+_Thread_local uint64_t stack_window;
 
 /* Pages of any thread that were found readable, so that a switch between coroutines costs no system call. */
 static uintptr_t stack_pages[REMEMBERED_PAGES];

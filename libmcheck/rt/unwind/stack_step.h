@@ -10,7 +10,7 @@ enum { STACK_PAGE_BITS = 12, STACK_WINDOW_LENGTH_BITS = 19 };
 
 /* The readable pages around this thread's stack pointer: the first one's number, then how many.  It is one
  * word, so that a signal handler's update cannot tear it. */
-extern HIDDEN __thread uint64_t stack_window;
+extern HIDDEN _Thread_local uint64_t stack_window;
 
 /* Where readable memory above `sp` is known to end; at most `sp` if nothing is known. */
 HOT_INLINE uintptr_t stack_known_end(uintptr_t sp)

@@ -6,16 +6,9 @@
 #include "libmcheck/rt/unwind/dynamic.h"
 #include "libmcheck/rt/unwind/loader.h"
 
-static struct dynamic tables_of(const struct link_map *map)
-{
-    struct dynamic tables;
-    dynamic_read(map->l_addr, map->l_ld, &tables);
-    return tables;
-}
-
 static void *find_in_module(const struct link_map *map, const char *name)
 {
-    struct dynamic tables = tables_of(map);
+    struct dynamic tables = DYNAMIC_OF(map);
     return dynamic_address(&tables, name);
 }
 
@@ -107,16 +100,9 @@ bool symbol_holds(const char *name, uintptr_t address)
     struct image image;
     if (!loader_find(address, &image))
         return false;
-    struct dynamic tables = tables_of(image.map);
+    struct dynamic tables = DYNAMIC_OF(image.map);
     const Elf64_Sym *symbol = dynamic_find(&tables, name);
     return symbol && address - (tables.bias + symbol->st_value) < symbol->st_size;
-}
-
-const char *symbol_names(const struct link_map *map, size_t *bytes)
-{
-    struct dynamic tables = tables_of(map);
-    *bytes = tables.strings ? tables.string_bytes : 0;
-    return tables.strings;
 }
 
 void *symbol_beside(const void *address, const char *name)
@@ -146,7 +132,7 @@ bool symbol_redirect_exports(const void *inside, const struct symbol_redirection
     struct image image;
     if (!loader_find((uintptr_t)inside, &image))
         return false;
-    struct dynamic tables = tables_of(image.map);
+    struct dynamic tables = DYNAMIC_OF(image.map);
     const Elf64_Phdr *segment = image_segment_at(&image, PT_LOAD, (uintptr_t)tables.symbols);
     if (!segment || !set_writable(&image, segment, true))
         return false;

@@ -33,11 +33,6 @@ void *symbol_in_vdso(const char *name);
 /* Whether `address` lies in a function that its module exports by this name. */
 bool symbol_holds(const char *name, uintptr_t address);
 
-struct link_map;
-
-/* A module's dynamic strings, one after another.  Among them is the name of all that it imports. */
-const char *symbol_names(const struct link_map *map, size_t *bytes);
-
 struct symbol_redirection {
     const char *name;
     void *function;

@@ -49,7 +49,7 @@ struct step {
 };
 
 static struct lock unwinder;
-static __thread bool inside; /* so a signal handler, or libunwind's own malloc, must not come in again */
+static _Thread_local bool inside; /* so a signal handler, or libunwind's own malloc, must not come in again */
 static bool has_started;
 static struct libunwind libunwind;
 static unw_addr_space_t space; /* NULL if there is no libunwind */
