@@ -59,36 +59,42 @@ static void pass_down(struct naming *naming)
     }
 }
 
-static void settle(struct naming *naming)
+static void settle(struct naming *naming, enum root_kind kind)
 {
-    for (size_t i = 0; i < naming->pending->len; i++)
-        naming->settled[g_array_index(naming->pending, uint32_t, i)] = true;
+    for (size_t i = 0; i < naming->pending->len; i++) {
+        uint32_t block = g_array_index(naming->pending, uint32_t, i);
+        naming->settled[block] = true;
+        naming->holders.is_global[block] = kind == ROOT_GLOBAL;
+    }
     g_array_set_size(naming->pending, 0);
 }
 
-struct holders holders_find(const struct survey *survey)
+struct holders holders_find(const struct survey *survey, bool follow)
 {
     const struct blocks *blocks = &survey->heap->blocks;
     g_autofree bool *settled = ARRAY_OF(bool, blocks->count);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    struct naming naming = {survey,
-                            blocks,
-                            {ARRAY_OF(const char *, blocks->count), ARRAY_OF(bool, blocks->count)},
-                            settled,
-                            pending};
+    struct naming naming = {
+        survey,
+        blocks,
+        {ARRAY_OF(const char *, blocks->count), ARRAY_OF(bool, blocks->count), ARRAY_OF(bool, blocks->count)},
+        settled,
+        pending};
     for (size_t i = 0; i < survey->roots->len; i++) {
         const struct root_run *run = &g_array_index(survey->roots, struct root_run, i);
         name_targets(&naming, run);
         if (i + 1 < survey->roots->len && run[1].kind == run->kind)
             continue;
-        pass_down(&naming);
-        settle(&naming);
+        if (follow)
+            pass_down(&naming);
+        settle(&naming, run->kind);
     }
     return naming.holders;
 }
 
 void holders_clear(struct holders *holders)
 {
+    g_clear_pointer(&holders->is_global, g_free);
     g_clear_pointer(&holders->names, g_free);
     g_clear_pointer(&holders->is_shared, g_free);
 }

@@ -5,12 +5,14 @@
 
 #include "cli/analysis/survey.h"
 
-/* Both arrays are by block. */
+/* The arrays are by block. */
 struct holders {
     const char **names; /* interned: the root with the shortest chain of pointers to the block, or NULL */
     bool *is_shared;    /* another root of that kind leads to the block too */
+    bool *is_global;    /* the root is a global */
 };
 
-/* Globals take their blocks first, then each other kind of root in turn. */
-struct holders holders_find(const struct survey *survey);
+/* Globals take their blocks first, then each other kind of root in turn.  Without `follow`, only the blocks
+ * that a root points to are named. */
+struct holders holders_find(const struct survey *survey, bool follow);
 void holders_clear(struct holders *holders);

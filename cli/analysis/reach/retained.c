@@ -83,9 +83,31 @@ static const char *name_lost_block(const struct retention *retention, uint32_t b
                                                                               : "(no known root)");
 }
 
+/* Following pointers takes another pass over the heap.  It is needed if some block has no root of its own, or
+ * if more than a trifle is charged to a root that may be a stale word on a stack. */
+static bool needs_following(const struct retention *retention)
+{
+    enum { TRIFLE = 100 }; /* as a fraction of the heap */
+    const struct dominators *tree = &retention->tree;
+    uint64_t doubtful = 0;
+    for (uint32_t rank = 1; rank < tree->count; rank++) {
+        uint32_t block = tree->node[rank];
+        if (tree->dominator[rank] != 0 || retention->marks[block] != MARK_REACHABLE)
+            continue;
+        if (!retention->holders.names[block])
+            return true;
+        doubtful += retention->holders.is_global[block] ? 0 : retention->bytes[rank];
+    }
+    return doubtful > retention->bytes[0] / TRIFLE;
+}
+
 static void find_holders(struct retention *retention)
 {
-    retention->holders = holders_find(retention->survey);
+    retention->holders = holders_find(retention->survey, false);
+    if (needs_following(retention)) {
+        holders_clear(&retention->holders);
+        retention->holders = holders_find(retention->survey, true);
+    }
     for (uint32_t block = 0; block < retention->blocks->count; block++)
         if (retention->marks[block] == MARK_DIRECT || retention->marks[block] == MARK_INDIRECT)
             retention->holders.names[block] = name_lost_block(retention, block);
