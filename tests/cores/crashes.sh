@@ -18,7 +18,7 @@ play() {
     local variables=()
     case $1 in
     perturbed) variables=(MALLOC_PERTURB_=165) ;;
-    fast | full) variables=("LD_PRELOAD=$LIBMCHECK" "MCHECK_OPTIONS=seed=1:sample_rate=0:level=$1") ;;
+    fast | guard) variables=("LD_PRELOAD=$LIBMCHECK" "MCHECK_OPTIONS=seed=1:sample_rate=0:level=$1") ;;
     esac
     make_core core "${variables[@]}" "$SCRATCH/$2" "${@:3}" >truth 2>said
     status=0
@@ -55,6 +55,12 @@ looks_under_a_handler() {
     expect_json out '.crash.stack[0].function == "second_field"'
     expect_status 0 "$HEAPWARD" dump core
     expect_match out 'died of SIGSEGV, in its handler for a SIGSEGV'
+}
+
+names_a_guarded_block_once() {
+    play guard O2 stale_second
+    expect_json out "[.findings[] | [.kind, .block.address]] == [[\"heap-use-after-free\", \"$(cat truth)\"]]"
+    expect_json out '.crash | .cause == "freed-block" and .stack[0].function == "second_field"'
 }
 
 needs_no_program_file() {
@@ -121,7 +127,7 @@ for allocator in glibc fast; do
     check "a stack overflow, on $allocator" finds_nothing stack-overflow 0 $allocator O0 deep
     check "an index far out, on $allocator" on_x86_64 blames heap-buffer-overflow out-of-bounds $allocator O2 far_index
 done
-check "a stale pointer at full" stale full O2 stale_second
+check "a guarded block is named once" on_x86_64 names_a_guarded_block_once
 check "a walk that keeps no pointer to the block" stale glibc O0 stale_walk
 check "a pointer from past the end" on_x86_64 blames heap-buffer-overflow pointer-from-out-of-bounds fast O2 pointer_past_end
 check "an unwritten pointer at fast" names_the_unwritten_block fast O2 uninitialised
