@@ -80,7 +80,8 @@ static void explain_registers(struct heap_model *heap, const struct crash_view *
 
 static bool is_same_misuse(const struct finding *known, const struct finding *found)
 {
-    return (known->moment == MOMENT_FAULT && known->address == found->address) ||
+    return known->flags & FINDING_FATAL ||
+           (known->moment == MOMENT_FAULT && known->address == found->address) ||
            (known->kind == found->kind && found->block.state != BLOCK_NONE &&
             known->block.address == found->block.address);
 }
@@ -120,7 +121,8 @@ void heap_explain_crash(struct heap_model *heap)
                               find_block,
                               pattern_or_null(heap->fills.poison),
                               pattern_or_null(heap->fills.canary),
-                              pattern_or_null(heap->fills.junk)};
+                              pattern_or_null(heap->fills.junk),
+                              .has_links = true};
     explain_registers(heap, &view);
     /* A bus error at an address is about a file.  And the allocator reads freed blocks by right: if it died
      * of damage, the damage is the cause. */

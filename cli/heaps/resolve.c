@@ -1,6 +1,9 @@
 #include "cli/heaps/resolve.h"
 
+#include "cli/base/shell.h"
 #include "cli/heaps/reader.h"
+#include "cli/model/hunt_command.h"
+#include "cli/target/arguments.h"
 #include "cli/target/symbols/frames.h"
 
 void heap_resolve_calls(const struct heap_model *heap, uint32_t number, size_t most, struct call_stack *stack)
@@ -62,6 +65,11 @@ GPtrArray *heap_resolve_findings(const struct heap_model *heap)
         if (found->at_crash)
             heap_resolve_crash(heap, &finding->stack);
         g_ptr_array_add(findings, finding);
+    }
+    g_auto(GStrv) words = findings->len > 0 ? target_arguments(heap->target) : NULL;
+    if (words) {
+        g_autofree char *command = shell_join((const char *const *)words);
+        findings_offer_hunt(findings, "", "", command);
     }
     return findings;
 }

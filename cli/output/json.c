@@ -1,5 +1,7 @@
 #include "cli/output/json.h"
 
+#include "cli/model/shown_frames.h"
+
 #include <inttypes.h>
 
 enum { SCHEMA_VERSION = 1 };
@@ -68,8 +70,9 @@ json_t *json_frame(const struct frame *frame)
 json_t *json_stack(const struct call_stack *stack)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < stack->count; i++)
-        json_array_append_new(list, json_frame(&stack->frames[i]));
+    AUTO_CALL_STACK shown = shown_frames_of(stack);
+    for (size_t i = 0; i < shown.count; i++)
+        json_array_append_new(list, json_frame(&shown.frames[i]));
     return list;
 }
 
@@ -119,6 +122,8 @@ json_t *json_finding(const struct resolved_finding *finding)
         json_object_set_new(object, "pid", json_count(finding->process));
     if (finding->notes->len)
         json_object_set_new(object, "notes", json_texts(finding->notes));
+    if (finding->hunt_command)
+        json_object_set_new(object, "hunt_command", json_text(finding->hunt_command));
     if (finding->commands->len)
         json_object_set_new(object, "commands", json_texts(finding->commands));
     return object;

@@ -1,13 +1,12 @@
 #include "libmcheck/format/crash.h"
 
 #include "libmcheck/format/describe.h"
-#include "libmcheck/format/layout.h"
+#include "libmcheck/format/pattern.h"
 
 #include <string.h>
 
 enum {
     FIELD_REACH = 4096,     /* how far from a pointer the field that it leads to may be */
-    NULL_REACH = 64 << 10,  /* Linux maps nothing below this, by default */
     LOOK_BEHIND = 64,       /* bytes of code in which to look for the load of a bad pointer */
     LOADS_TRACED = 3,       /* as in `a->b->c`, through one register */
     STACK_SEARCHED = 512,   /* bytes above the stack pointer */
@@ -26,6 +25,7 @@ struct inquiry {
     struct crash_explanation result;
     bool has_address;
     uint64_t address; /* that faulted, from the kernel or else from the instruction */
+    bool is_int;      /* the bad value is four bytes of a fill */
 };
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -61,15 +61,52 @@ static bool holds(const struct block_record *block, uint64_t address)
     return address - block->address < block->size;
 }
 
+/* The poison differs from the canary only under MALLOC_PERTURB_, which has its own fill for new blocks.  At
+ * the fast level a new block keeps the poison that its slot had. */
+void crash_junk_of(const struct patterns *patterns, unsigned level, uint8_t junk[FILL_SIZE])
+{
+    bool is_perturbed = memcmp(patterns->poison, patterns->canary, FILL_SIZE) != 0;
+    for (size_t i = 0; i < FILL_SIZE; i++)
+        junk[i] = is_perturbed ? (uint8_t)~patterns->poison[i] : patterns->poison[i];
+    if (!is_perturbed && level != LEVEL_FAST)
+        pattern_junk(patterns->canary, junk);
+}
+
+static bool is_widened_int(uint64_t value)
+{
+    return value == (uint32_t)value || (int64_t)value == (int32_t)value;
+}
+
 bool crash_is_pattern(const uint8_t *pattern, uint64_t value)
 {
-    for (size_t offset = 0; pattern && offset < FILL_SIZE; offset += WORD) {
-        uint64_t word;
-        memcpy(&word, pattern + offset, WORD);
-        if (word != 0 && word != UINT64_MAX && distance(word, value) < FIELD_REACH)
+    bool is_int = is_widened_int(value);
+    size_t width = is_int ? sizeof(uint32_t) : WORD;
+    for (size_t offset = 0; pattern && offset < FILL_SIZE; offset += width) {
+        uint64_t part = 0;
+        memcpy(&part, pattern + offset, width);
+        if (part != 0 && (uint32_t)part != UINT32_MAX &&
+            (is_int ? part == (uint32_t)value : distance(part, value) < FIELD_REACH))
             return true;
     }
     return false;
+}
+
+/* What a value says by itself, with no block in sight that holds it. */
+static enum crash_cause explain_pattern(const struct crash_view *view, uint64_t pointer)
+{
+    bool poison = crash_is_pattern(view->poison, pointer), canary = crash_is_pattern(view->canary, pointer);
+    bool junk = crash_is_pattern(view->junk, pointer);
+    if (poison + canary + junk > 1)
+        return CRASH_POISON;
+    return poison   ? CRASH_POINTER_FROM_FREED_BLOCK
+           : canary ? CRASH_POINTER_FROM_OUT_OF_BOUNDS
+           : junk   ? CRASH_JUNK
+                    : CRASH_UNEXPLAINED;
+}
+
+static bool is_fill(const struct crash_view *view, uint64_t value)
+{
+    return explain_pattern(view, value) != CRASH_UNEXPLAINED;
 }
 
 /* What it would mean if the bad pointer had been read from `address`.  With `is_certain` we saw it read;
@@ -80,7 +117,11 @@ static enum crash_cause judge_source(const struct inquiry *inquiry, uint64_t add
 {
     const struct crash_view *view = inquiry->view;
     uint64_t word, pointer = inquiry->result.pointer;
-    if (!read_word(view, address, &word) || distance(word, pointer) >= (is_certain ? 1 : FIELD_REACH))
+    if (!read_word(view, address, &word))
+        return CRASH_UNEXPLAINED;
+    if (inquiry->is_int && (uint32_t)word == (uint32_t)pointer)
+        word = pointer;
+    if (distance(word, pointer) >= (is_certain ? 1 : FIELD_REACH))
         return CRASH_UNEXPLAINED;
     if (!holds(&block->record, address))
         return block->record.state == BLOCK_LIVE && crash_is_pattern(view->canary, word)
@@ -169,7 +210,8 @@ static void try_blocks_in_use(struct inquiry *inquiry)
         if (!inquiry->view->find_block(inquiry->view->context, value, &block) || !holds(&block.record, value))
             continue;
         uint64_t start = align_down(max_size(block.record.address, value - BLOCK_SEARCHED), WORD);
-        for (uint64_t at = start; at < value + BLOCK_SEARCHED && holds(&block.record, at); at += WORD)
+        for (uint64_t at = start; at < value + BLOCK_SEARCHED && holds(&block.record, at);
+             at += inquiry->is_int ? sizeof(uint32_t) : WORD)
             try_source(inquiry, at, &block, false);
     }
 }
@@ -203,6 +245,7 @@ static void set_pointer(struct inquiry *inquiry, uint64_t pointer)
 {
     inquiry->result.has_pointer = true;
     inquiry->result.pointer = pointer;
+    inquiry->is_int = is_widened_int(pointer) && is_fill(inquiry->view, pointer);
 }
 
 /* Without the code, the pointer is the one value that can be it. */
@@ -243,6 +286,7 @@ static void find_pointer(struct inquiry *inquiry)
         bool in_index = operand->shift == 0 &&
                         register_value(state, operand->index) > register_value(state, operand->base) &&
                         register_value(state, operand->base) <= UINT32_MAX;
+        in_index |= is_fill(inquiry->view, register_value(state, operand->index));
         unsigned number = in_index ? operand->index : operand->base;
         if (number == NO_OPERAND_REGISTER)
             return;
@@ -280,19 +324,6 @@ static bool explain_address(struct inquiry *inquiry)
     return true;
 }
 
-/* The pointer is one of the allocator's patterns, though no block in sight holds it. */
-static enum crash_cause explain_pattern(const struct crash_view *view, uint64_t pointer)
-{
-    bool poison = crash_is_pattern(view->poison, pointer), canary = crash_is_pattern(view->canary, pointer);
-    bool junk = crash_is_pattern(view->junk, pointer);
-    if (poison + canary + junk > 1)
-        return CRASH_POISON;
-    return poison   ? CRASH_POINTER_FROM_FREED_BLOCK
-           : canary ? CRASH_POINTER_FROM_OUT_OF_BOUNDS
-           : junk   ? CRASH_JUNK
-                    : CRASH_UNEXPLAINED;
-}
-
 /* The thread could not touch its own innermost frame. */
 static bool is_stack_overflow(const struct crash_state *state, const struct crash_view *view)
 {
@@ -310,10 +341,11 @@ struct crash_explanation crash_explain(const struct crash_state *state, const st
         .state = state, .view = view, .has_address = state->has_address, .address = state->address};
     struct crash_explanation *result = &inquiry.result;
     find_pointer(&inquiry);
-    if (result->cause != CRASH_UNEXPLAINED || (inquiry.has_address && explain_address(&inquiry)))
+    bool has_fill = result->has_pointer && is_fill(view, result->pointer);
+    if (result->cause != CRASH_UNEXPLAINED || (!has_fill && inquiry.has_address && explain_address(&inquiry)))
         return *result;
     /* A pointer that leads to memory is not the bad value, unless it was jumped to. */
-    if (result->has_pointer &&
+    if (result->has_pointer && (view->has_links || has_fill) &&
         (result->pointer == state->pc || !view->read(view->context, result->pointer, 1))) {
         try_callers_loads(&inquiry);
         result->is_inferred = result->cause == CRASH_UNEXPLAINED;
@@ -333,23 +365,33 @@ struct crash_explanation crash_explain(const struct crash_state *state, const st
     return *result;
 }
 
+static enum finding_kind kind_of(const struct crash_explanation *explanation)
+{
+    if (explanation->cause == CRASH_OUT_OF_BOUNDS || explanation->cause == CRASH_POINTER_FROM_OUT_OF_BOUNDS)
+        return explanation->address < explanation->block.address ? FINDING_UNDERFLOW : FINDING_OVERFLOW;
+    return explanation->cause == CRASH_JUNK ? FINDING_UNINITIALIZED : FINDING_USE_AFTER_FREE;
+}
+
 bool crash_finding(const struct crash_explanation *explanation, struct finding *finding)
 {
-    enum crash_cause cause = explanation->cause;
+    bool has_block = explanation->block.state != BLOCK_NONE;
     *finding = (struct finding){
-        .kind = explanation->address < explanation->block.address ? FINDING_UNDERFLOW : FINDING_OVERFLOW,
+        .kind = (uint8_t)kind_of(explanation),
         .moment = MOMENT_FAULT,
-        .flags = FINDING_AT_ACCESS,
-        .arena = explanation->block.state == BLOCK_NONE ? NO_ARENA : explanation->block.arena,
-        .address = explanation->address,
+        .flags = FINDING_AT_ACCESS | FINDING_FATAL,
+        .arena = has_block ? explanation->block.arena : NO_ARENA,
+        .address = has_block ? explanation->address : explanation->pointer,
         .count = 1,
         .block = explanation->block,
     };
-    if (cause == CRASH_IN_FREED_BLOCK || cause == CRASH_POINTER_FROM_FREED_BLOCK)
-        finding->kind = FINDING_USE_AFTER_FREE;
-    if (cause == CRASH_POINTER_FROM_FREED_BLOCK || cause == CRASH_POINTER_FROM_OUT_OF_BOUNDS)
+    if (explanation->cause >= CRASH_POINTER_FROM_FREED_BLOCK) {
         finding->access = ACCESS_READ;
-    return crash_is_misuse(cause) && cause != CRASH_JUNK && cause != CRASH_POISON;
+        finding->flags |= FINDING_BAD_VALUE |
+                          (has_block && explanation->is_inferred ? FINDING_BLOCK_INFERRED : 0) |
+                          (explanation->cause == CRASH_POISON ? FINDING_KIND_INFERRED : 0);
+        memcpy(finding->bytes, &explanation->pointer, sizeof explanation->pointer);
+    }
+    return crash_is_misuse(explanation->cause);
 }
 
 void crash_describe(const struct crash_explanation *explanation, struct text *text)

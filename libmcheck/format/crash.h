@@ -22,7 +22,10 @@ struct crash_block {
     size_t link_size; /* if it is free: how many of its first bytes the allocator overwrote with its lists */
 };
 
-enum { FILL_SIZE = 16 };
+enum {
+    FILL_SIZE = 16,
+    NULL_REACH = 64 << 10, /* Linux maps nothing below this, by default */
+};
 
 struct crash_view {
     void *context;
@@ -35,7 +38,12 @@ struct crash_view {
     const uint8_t *poison; /* in freed blocks */
     const uint8_t *canary; /* around blocks */
     const uint8_t *junk;   /* in new blocks; the same as `poison` if they are handed out with it */
+    bool has_links;        /* some block may have a `link_size` */
 };
+
+/* What libmcheck leaves in a new block, at a level of layout.h. */
+struct patterns;
+void crash_junk_of(const struct patterns *patterns, unsigned level, uint8_t junk[FILL_SIZE]);
 
 enum crash_cause {
     CRASH_UNEXPLAINED,
@@ -54,7 +62,7 @@ enum crash_cause {
 struct crash_explanation {
     enum crash_cause cause;
     bool has_pointer;
-    uint64_t pointer;          /* what the instruction followed */
+    uint64_t pointer;          /* what the instruction followed; or its index, if that is a fill */
     uint64_t address;          /* the faulting one, or where the pointer was read from; 0 if unknown */
     struct block_record block; /* that `address` is in or beside; BLOCK_NONE if unknown */
     bool is_inferred; /* the block holds the value and the thread was using it, but the read was not traced */
@@ -62,10 +70,11 @@ struct crash_explanation {
 
 struct crash_explanation crash_explain(const struct crash_state *state, const struct crash_view *view);
 
-/* Whether `value` is a word of the pattern, which may be NULL, give or take a field's offset. */
+/* Whether `value` is a word of the pattern, which may be NULL, give or take a field's offset; or an
+ * int of it, widened. */
 bool crash_is_pattern(const uint8_t *pattern, uint64_t value);
 
-/* False unless the cause is a misuse that has a kind.  The thread and the stack are left to the caller. */
+/* False unless the cause is a misuse.  The thread and the stack are left to the caller. */
 bool crash_finding(const struct crash_explanation *explanation, struct finding *finding);
 
 /* A sentence; nothing for CRASH_UNEXPLAINED. */

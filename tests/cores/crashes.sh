@@ -18,7 +18,7 @@ play() {
     local variables=()
     case $1 in
     perturbed) variables=(MALLOC_PERTURB_=165) ;;
-    fast | guard) variables=("LD_PRELOAD=$LIBMCHECK" "MCHECK_OPTIONS=seed=1:sample_rate=0:level=$1") ;;
+    fast | full | guard) variables=("LD_PRELOAD=$LIBMCHECK" "MCHECK_OPTIONS=seed=1:sample_rate=0:guard_effort=0:level=$1") ;;
     esac
     make_core core "${variables[@]}" "$SCRATCH/$2" "${@:3}" >truth 2>said
     status=0
@@ -72,7 +72,7 @@ needs_no_program_file() {
 }
 
 names_the_unwritten_block() {
-    finds_nothing junk 1 "$@"
+    blames use-of-uninitialized-value junk "$@"
     expect_json out ".crash.block.address == \"$(cat truth)\""
     expect_status 1 "$HEAPWARD" verify core
     expect_no_match out 'No damage found'
@@ -127,10 +127,12 @@ for allocator in glibc fast; do
     check "a stack overflow, on $allocator" finds_nothing stack-overflow 0 $allocator O0 deep
     check "an index far out, on $allocator" on_x86_64 blames heap-buffer-overflow out-of-bounds $allocator O2 far_index
 done
+check "a stale pointer at full" stale full O2 stale_second
 check "a guarded block is named once" on_x86_64 names_a_guarded_block_once
 check "a walk that keeps no pointer to the block" stale glibc O0 stale_walk
 check "a pointer from past the end" on_x86_64 blames heap-buffer-overflow pointer-from-out-of-bounds fast O2 pointer_past_end
 check "an unwritten pointer at fast" names_the_unwritten_block fast O2 uninitialised
+check "an unwritten pointer at full" names_the_unwritten_block full O2 uninitialised
 check "an unwritten pointer under MALLOC_PERTURB_" names_the_unwritten_block perturbed O2 uninitialised
 check "a fault under the program's handler" on_x86_64 looks_under_a_handler
 check "a null call under the program's handler" on_x86_64 finds_nothing null-pointer 0 glibc O2 null_call handler

@@ -189,18 +189,13 @@ static void read_root(struct mcheck *mcheck)
     read_own_mappings(mcheck);
 }
 
-/* The poison differs from the canary only under MALLOC_PERTURB_, which also fills new blocks.  Otherwise a
- * new block keeps the poison that its slot had. */
 static void find_fills(const struct mcheck *mcheck)
 {
     const struct patterns *patterns = &mcheck->view.patterns;
     struct heap_fills *fills = &mcheck->heap->fills;
-    bool is_perturbed = memcmp(patterns->poison, patterns->canary, FILL_SIZE) != 0;
-    for (size_t i = 0; i < FILL_SIZE; i++) {
-        fills->canary[i] = patterns->canary[i];
-        fills->poison[i] = patterns->poison[i];
-        fills->junk[i] = is_perturbed ? (uint8_t)~patterns->poison[i] : patterns->poison[i];
-    }
+    memcpy(fills->canary, patterns->canary, FILL_SIZE);
+    memcpy(fills->poison, patterns->poison, FILL_SIZE);
+    crash_junk_of(patterns, mcheck->root ? mcheck->root->level : LEVEL_FAST, fills->junk);
 }
 
 static enum outcome read_heap(struct mcheck *mcheck, GError **error)

@@ -1,6 +1,7 @@
 #include "cli/output/heap/crash_report.h"
 
 #include "cli/heaps/resolve.h"
+#include "cli/model/shown_frames.h"
 #include "cli/model/source.h"
 #include "cli/output/json.h"
 #include "cli/output/stack_text.h"
@@ -77,8 +78,9 @@ static void print_registers(FILE *out, const struct heap_crash *crash, bool ever
 static void print_last_stack(FILE *out, const struct heap_model *heap, unsigned details)
 {
     bool everything = details & FATE_EVERYTHING;
-    AUTO_CALL_STACK stack = {0};
-    heap_resolve_crash(heap, &stack);
+    AUTO_CALL_STACK whole = {0};
+    heap_resolve_crash(heap, &whole);
+    AUTO_CALL_STACK stack = shown_frames_of(&whole);
     if (stack.count == 0)
         return;
     const struct frame *own = call_stack_own_frame(&stack);

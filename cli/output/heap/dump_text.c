@@ -50,6 +50,14 @@ static void print_finding_lines(const struct dump *dump)
         print_line(dump->out, ": %s", detail ? detail : sentence);
     }
     print_rest(dump, shown, findings->len + heap->findings_omitted, "findings");
+    /* One hunt serves them all. */
+    for (size_t i = 0; i < shown; i++) {
+        const struct resolved_finding *finding = findings->pdata[i];
+        if (finding->hunt_command) {
+            print_hunt_command(dump->out, finding);
+            break;
+        }
+    }
 }
 
 static void print_account(const struct dump *dump, const char *name, uint64_t bytes, const char *meaning)

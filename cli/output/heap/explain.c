@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { NULL_REACH = 64 << 10 /* Linux maps nothing lower */, QUOTED_LENGTH = 40, SHORTEST_QUOTE = 3 };
+enum { QUOTED_LENGTH = 40, SHORTEST_QUOTE = 3 };
 
 const char *permissions_text(unsigned permissions)
 {

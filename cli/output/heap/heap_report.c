@@ -60,6 +60,7 @@ static void print_finding_by_address(FILE *out, const struct resolved_finding *f
         print_block_line(out, "next to:", &facts->neighbour);
     }
     print_stack_with_source(out, &finding->stack);
+    print_hunt_command(out, finding);
 }
 
 void print_heap_finding(FILE *out, const struct heap_model *heap, const struct resolved_finding *finding)
