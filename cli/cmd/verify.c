@@ -47,7 +47,7 @@ static int run(struct invocation *invocation, GError **error)
         print_verdict(stdout, heap, everything);
         advise(&flags.source, heap);
     }
-    if (heap->findings->len > 0 || crash_is_misuse(heap->crash.explanation.cause))
+    if (heap->findings->len > 0)
         return STATUS_FINDINGS;
     return heap->complete ? STATUS_OK : STATUS_ERROR;
 }

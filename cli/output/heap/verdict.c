@@ -19,10 +19,6 @@ static void print_conclusion(FILE *out, const struct heap_model *heap, size_t sh
             print_styled(out, STYLE_PLAIN, "; the first %zu are shown%s", shown,
                          shown < heap->findings->len ? " (--all shows more)" : "");
         print_line(out, ".");
-    } else if (crash_is_misuse(heap->crash.explanation.cause)) {
-        print_styled(out, STYLE_ERROR, "The process died of misusing the heap");
-        print_line(out, ", though it left no damage there.");
-        return;
     } else if (heap->complete) {
         print_styled(out, heap->target->signal.number != 0 ? STYLE_PLAIN : STYLE_GOOD, "No damage found");
         print_line(out, " in a %s heap of %s live block%s.", heap->allocator->name, human_count(live).text,
