@@ -148,15 +148,27 @@ static void add_call(struct identity_texts *texts, const struct frame *frame)
     texts->has_source &= line != NULL;
 }
 
+/* A true wrapper is called by name, and so shows in its caller's call.  A test case such as test_realloc is
+ * called through a pointer, and only its own name tells it from the next. */
+static bool is_unnamed_by_caller(const struct frame *frame, const struct frame *caller)
+{
+    return frame->function && !frame->inlined &&
+           (!caller->callee || function_bare_name(caller->callee) != function_bare_name(frame->function));
+}
+
 static void add_stack(struct identity_texts *texts, const struct call_stack *stack)
 {
     struct own_frames own = own_frames_of(stack);
     /* A function that is only named like a wrapper may have several bugs.  A true one makes a single call,
      * and so leaves no trace here. */
-    for (size_t i = 0; own.count > 0 && &stack->frames[i] != own.frames[0]; i++)
-        if (stack->frames[i].call_number > 0 && !frame_is_system(&stack->frames[i]) &&
-            !frame_is_cxx_library(&stack->frames[i]))
-            add_call(texts, &stack->frames[i]);
+    for (const struct frame *frame = stack->frames; own.count > 0 && frame != own.frames[0]; frame++) {
+        if (frame_is_system(frame) || frame_is_cxx_library(frame))
+            continue;
+        if (frame->call_number > 0)
+            add_call(texts, frame);
+        if (is_unnamed_by_caller(frame, frame + 1))
+            g_string_append_printf(texts->functions, "%s\n", name_in_identity(frame));
+    }
     for (size_t i = 0; i < own.count; i++) {
         const struct frame *frame = own.frames[i];
         g_string_append_printf(texts->functions, "%s %s\n", name_in_identity(frame),

@@ -97,7 +97,7 @@ static bool is_enough(const struct own_frames *own)
         return false;
     const struct frame *first = own->frames[0], *last = own->frames[own->count - 1];
     /* The first file may be all helpers, so go on to whoever called into it. */
-    bool has_left_file = !first->file || last->file != first->file;
+    bool has_left_file = last->file != first->file || last->module != first->module;
     return own->count == MOST_OWN_FRAMES || g_strcmp0(last->function, "main") == 0 ||
            (own->count >= FEWEST_OWN_FRAMES && has_left_file);
 }

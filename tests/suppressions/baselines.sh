@@ -23,6 +23,28 @@ sees_past_wrappers() {
     reported known '[6, 24]' "$BUGS" old new vendor-twice twice
 }
 
+# Test cases that are named like wrappers, and four helpers in a program with no debug information.
+tells_callers_apart() {
+    cat >cases.c <<'END'
+#include <stdlib.h>
+void *volatile sink;
+void test_realloc_grows(void) { sink = malloc(1); }
+void test_realloc_shrinks(void) { sink = malloc(2); }
+void *a(int size) { return malloc(size); }
+void *b(int size) { return a(size); }
+void *c(int size) { return b(size); }
+void *d(int size) { return c(size); }
+void old(void) { sink = d(3); }
+void new(void) { sink = d(4); }
+void (*cases[])(void) = {test_realloc_grows, old, test_realloc_shrinks, new};
+void scrub(void) { volatile char stack[16384] = {0}; }
+int main(int count) { for (int i = 0; i < 2 * count; i++) cases[i](); sink = 0; scrub(); }
+END
+    compile cases cases.c -fno-builtin -g0
+    record 23 ./cases
+    reported known '[2, 4]' ./cases all
+}
+
 ignores_other_findings() {
     compile program -x c - -fno-builtin <"$HERE/bugs.c"
     for program in "$BUGS" ./program; do
@@ -199,6 +221,7 @@ large_files_take_little_memory() {
 }
 
 check "a baseline sees past wrappers and helpers" sees_past_wrappers
+check "and does not take test cases for wrappers" tells_callers_apart
 check "a fingerprint does not depend on the run's other findings" ignores_other_findings
 check "nor on what the compiler inlines" outlasts_compiler_flags
 check "a baseline outlasts edits to a function, and the loss of its source" outlasts_edits
