@@ -57,7 +57,7 @@ SUBJECTS = {
 GROUPS = ("read after free", "read out of bounds", "bad write", "bad free", "uninitialised read")
 PLACED = "of the first four, at the instruction"
 UNCONFIRMED = "reports where Valgrind has none"
-CPU_SECONDS, WALL_SECONDS, MOST_OUTPUT = 20, 200, 1 << 24
+CPU_SECONDS, VALGRIND_CPU_SECONDS, WALL_SECONDS, MOST_OUTPUT = 3, 12, 200, 1 << 24
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,8 @@ def execute(launcher: list[str], trial: Trial, **variables: str) -> tuple[int, b
     """The status and the output.  A slip can make a program loop, so its time and its output are bounded."""
     variables |= {"LD_PRELOAD": str(BUILD / "slips.so"), "SLIP_PROGRAM": trial.program, "PERL_HASH_SEED": "1"}
     variables |= {"PATH": os.environ["PATH"], "HOME": "/nonexistent"} | ({"SLIP": trial.slip} if trial.slip else {})
-    limits = ["prlimit", "--core=0", f"--cpu={CPU_SECONDS}", f"--fsize={MOST_OUTPUT}", f"--data={4 << 30}"]
+    seconds = VALGRIND_CPU_SECONDS if "valgrind" in launcher else CPU_SECONDS
+    limits = ["prlimit", "--core=0", f"--cpu={seconds}", f"--fsize={MOST_OUTPUT}", f"--data={4 << 30}"]
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
         with subprocess.Popen([*limits, *launcher, *trial.command], env=variables, cwd=folder, start_new_session=True,
                               stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL) as child:
@@ -160,7 +161,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--run", action="append", metavar="OPTIONS",
                         help="also try `heapward run OPTIONS`, as in --run='--level guard'")
-    parser.add_argument("--slips", type=int, default=30, help="slips to try in each program (default: 30)")
+    parser.add_argument("--slips", type=int, default=24, help="slips to try in each program (default: 24)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--verbose", "-v", action="store_true", help="list each miss, as a command")
     parser.add_argument("programs", nargs="*", default=list(SUBJECTS), metavar="PROGRAM", help=", ".join(SUBJECTS))
@@ -201,8 +202,10 @@ def main() -> None:
             for name, places in answers.items():
                 if places is not None:
                     counts[name].update([group] + [PLACED] * (where in places))
-                if arguments.verbose and (places is None) == bool(bug):
-                    print(f"{name}: {'misses a ' + group if bug else 'alone'}: SLIP='{trial.slip}'",
+                is_misplaced = places is not None and where and where not in places
+                if arguments.verbose and (is_misplaced or (places is None) == bool(bug)):
+                    print(f"{name} {'misplaces' if is_misplaced else 'misses' if bug else 'alone'} ({group}):",
+                          f"SLIP='{trial.slip}'",
                           f"SLIP_PROGRAM={trial.program} LD_PRELOAD={BUILD}/slips.so {shlex.join(trial.command)}")
 
     print(f"{len(trials)} slips in {', '.join(healthy)}; seed {arguments.seed}\n")
