@@ -1,8 +1,10 @@
 #include "libmcheck/process/faults.h"
 
 #include "libmcheck/alloc/access.h"
+#include "libmcheck/format/crash.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/actions.h"
+#include "libmcheck/process/crash_cause.h"
 #include "libmcheck/process/masks.h"
 #include "libmcheck/process/signal_stack.h"
 #include "libmcheck/report/journal.h"
@@ -30,6 +32,30 @@ static NOINLINE bool report_guard_fault(const void *address, const ucontext_t *c
     return lifted;
 }
 
+/* Where the program's handler returns to, if it was called for a fault that the heap explains.  Relaxed: all
+ * threads store the same value. */
+static uintptr_t explained_fault_return;
+
+/* The handler may have jumped away long ago, so only the stack shows whether it is still running. */
+static bool is_handling_explained_fault(struct caller caller)
+{
+    enum { FRAMES_SEARCHED = 32 };
+    struct stack_frame frames[FRAMES_SEARCHED];
+    unsigned count = crash_cause_is_kept() ? stack_collect(caller, frames, FRAMES_SEARCHED) : 0;
+    for (unsigned i = 0; i < count; i++)
+        if (frames[i].address == __atomic_load_n(&explained_fault_return, __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
+/* A bus error that has an address is about a file, unless the address is that of a misaligned jump. */
+static bool is_bad_access(const siginfo_t *info)
+{
+    if (info->si_signo == SIGBUS)
+        return info->si_code == SI_KERNEL || info->si_code == BUS_ADRALN;
+    return info->si_signo == SIGSEGV && info->si_code > 0;
+}
+
 struct fatal_signal {
     const siginfo_t *info;
     ucontext_t *context;
@@ -39,6 +65,11 @@ struct fatal_signal {
 static void tell_crash(void *argument)
 {
     const struct fatal_signal *signal = argument;
+    uintptr_t link;
+    if (crash_cause_is_at(signal->info, signal->context) ||
+        is_handling_explained_fault(machine_interrupted(signal->context, &link)) ||
+        (is_bad_access(signal->info) && crash_cause_find(signal->info, signal->context)))
+        crash_cause_report();
     journal_crash(signal->info, signal->context);
     actions_die_on_return(signal->info, signal->context);
 }
@@ -54,13 +85,6 @@ static void on_crash_signal(int number, siginfo_t *info, void *context)
     (void)number;
     if (!actions_pass_on(info, context))
         crash(info, context);
-}
-
-static void on_segmentation_fault(int number, siginfo_t *info, void *context)
-{
-    bool by_an_instruction = info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR;
-    if (by_an_instruction ? !report_guard_fault(info->si_addr, context) : !masks_defer_fault(info, context))
-        on_crash_signal(number, info, context);
 }
 
 static bool is_inside_abort(const ucontext_t *context)
@@ -81,25 +105,71 @@ static void on_abort(int number, siginfo_t *info, void *context)
         crash(info, context);
 }
 
+/* Runtimes and collectors fault on purpose, and often: on null pointers, and on pages that they protect. */
+static bool may_be_routine(const siginfo_t *info)
+{
+    return info->si_code != SI_KERNEL && ((info->si_signo == SIGSEGV && info->si_code != SEGV_MAPERR) ||
+                                          (uintptr_t)info->si_addr < NULL_REACH);
+}
+
+static NOINLINE bool pass_on_explained_fault(siginfo_t *info, ucontext_t *context)
+{
+    __atomic_store_n(&explained_fault_return, (uintptr_t)__builtin_return_address(0), __ATOMIC_RELAXED);
+    return actions_pass_on(info, context);
+}
+
+static void on_memory_fault(int number, siginfo_t *info, void *context)
+{
+    bool on_a_page = info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR;
+    if (number == SIGSEGV &&
+        (on_a_page ? report_guard_fault(info->si_addr, context) : masks_defer_fault(info, context)))
+        return;
+    if (!is_bad_access(info) || may_be_routine(info) || !crash_cause_find(info, context)) {
+        on_crash_signal(number, info, context);
+        return;
+    }
+    actions_watch(SIGABRT, on_abort); /* one of the ways in which a handler gives up */
+    if (!pass_on_explained_fault(info, context))
+        crash(info, context);
+}
+
+static void tell_exit(void *caller)
+{
+    if (is_handling_explained_fault(*(struct caller *)caller))
+        crash_cause_report();
+}
+
 static void tell_abort(void *caller)
 {
+    tell_exit(caller);
     if (actions_uncover_default(SIGABRT))
         journal_abort(*(struct caller *)caller);
 }
 
+static void tell_with_room(void (*tell)(void *), struct caller caller)
+{
+    signal_mask mask = signals_block_all();
+    signal_stack_call(tell, &caller);
+    signals_restore(mask);
+}
+
+void faults_before_exit(struct caller caller)
+{
+    if (crash_cause_is_kept())
+        tell_with_room(tell_exit, caller);
+}
+
 void faults_before_abort(struct caller caller)
 {
-    if (!journal_is_open())
-        return;
-    signal_mask mask = signals_block_all();
-    signal_stack_call(tell_abort, &caller);
-    signals_restore(mask);
+    if (journal_is_open() || crash_cause_is_kept())
+        tell_with_room(tell_abort, caller);
 }
 
 void faults_start(void)
 {
-    static const int others[] = {SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP, SIGXCPU, SIGXFSZ};
-    actions_watch(SIGSEGV, on_segmentation_fault);
+    static const int others[] = {SIGFPE, SIGILL, SIGSYS, SIGTRAP, SIGXCPU, SIGXFSZ};
+    actions_watch(SIGSEGV, on_memory_fault);
+    actions_watch(SIGBUS, on_memory_fault); /* on x86-64, for a wild pointer in rbp */
     if (!options->journal[0])
         return;
     actions_watch(SIGABRT, on_abort);

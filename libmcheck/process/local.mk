@@ -1,6 +1,7 @@
 MCHECK_SOURCES += \
 	libmcheck/process/actions.c libmcheck/process/actions.h \
 	libmcheck/process/checks.c libmcheck/process/checks.h \
+	libmcheck/process/crash_cause.c libmcheck/process/crash_cause.h \
 	libmcheck/process/exit.c libmcheck/process/exit.h \
 	libmcheck/process/faults.c libmcheck/process/faults.h \
 	libmcheck/process/fork.c libmcheck/process/fork.h \
