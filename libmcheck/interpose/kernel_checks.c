@@ -1,5 +1,6 @@
 #include "libmcheck/interpose/kernel_checks.h"
 
+#include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/file_backlog.h"
 
 #include <errno.h>
@@ -74,6 +75,21 @@ void check_path_once(struct string_call *call, const char *path)
 {
     call->faulted = access_room(path) == SIZE_MAX && !can_read(call, path, 1);
     check_path(call, path);
+}
+
+static void check_string_list(struct string_call *call, char *const *list)
+{
+    for (; list && check_structure(call, list, sizeof *list) && *list; list++)
+        check_string(call, *list, SIZE_MAX);
+}
+
+void check_launch(const char *function, struct caller caller, const char *path, char *const *words,
+                  char *const *environment)
+{
+    struct string_call call = {.function = function, .caller = caller, .guards_only = !settings.full_checks};
+    check_path(&call, path);
+    check_string_list(&call, words);
+    check_string_list(&call, environment);
 }
 
 void check_vector_sent(struct string_call *call, const struct iovec *pieces, size_t count)

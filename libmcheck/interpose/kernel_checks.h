@@ -16,6 +16,10 @@ void check_paths(struct string_call *call, const char *first, const char *second
 /* For a call whose EFAULT we will not see. */
 void check_path_once(struct string_call *call, const char *path);
 
+/* For exec and posix_spawn, which have wrappers of their own. */
+void check_launch(const char *function, struct caller caller, const char *path, char *const *words,
+                  char *const *environment);
+
 /* All data that the program itself hands to a file or a socket passes through here: twice, if the call
  * faults. */
 void check_sent(struct string_call *call, const void *from, size_t size);

@@ -8,6 +8,7 @@
 #include <net/if.h>
 #include <printf.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -182,6 +183,8 @@ int main(int count, char **words)
     SCENE("long-fread", fread(malloc(4096), 1, 16384, fdopen(file_of(16384), "r")))
     SCENE("write-goes-on", assert(write(file_of(0), malloc(4096), 4100) == 4100))
     SCENE("freed-path", fopen(freed(32), "r"))
+    SCENE("freed-word", execl("/bin/true", "true", freed(8), NULL))
+    SCENE("freed-spawn", posix_spawn(NULL, freed(8), NULL, NULL, words, environ))
     SCENE("nested-pointer", nested_pointer())
     SCENE("closed-twice", closed_twice())
     SCENE("after-floats", printf("%g %Lg %d %*d %s", 1.0, 2.0L, 3, 4, 5, unterminated()))
