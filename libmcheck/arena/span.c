@@ -29,10 +29,8 @@ static bool plans_details(const struct span_plan *plan)
 
 uint32_t span_flags_for(enum span_kind kind, unsigned arena)
 {
-    if (arena == POOL_ARENA)
-        return SPAN_FULL_CHECKS | SPAN_STACKS;
-    return (settings.full_checks ? SPAN_FULL_CHECKS : 0u) |
-           (settings.whole_stacks || kind != SPAN_SLOTS ? SPAN_STACKS : 0u);
+    return (settings.full_checks || kind == SPAN_GUARDED ? SPAN_FULL_CHECKS : 0u) |
+           (settings.whole_stacks || kind != SPAN_SLOTS || arena == POOL_ARENA ? SPAN_STACKS : 0u);
 }
 
 size_t span_plan_record_size(const struct span_plan *plan)

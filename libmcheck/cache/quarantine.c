@@ -1,10 +1,12 @@
 #include "libmcheck/cache/quarantine.h"
 
 #include "libmcheck/arena/slots.h"
+#include "libmcheck/guard/suspects.h"
 #include "libmcheck/pages/page_map.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/os.h"
 
+#define SUSPECTS_QUARANTINE (16 * MIB)
 #define MOST_ENTRIES (32 * MIB)
 
 /* The queue has room for the budget's worth of slots this small. */
@@ -31,12 +33,13 @@ void quarantine_unlock(void)
 /* Where other blocks skip the queue, those of suspect sites still wait in it. */
 static size_t most_bytes(void)
 {
-    return TUNABLE(quarantine_bytes) ?: 16 * MIB;
+    return max_size(TUNABLE(quarantine_bytes), suspects_want_quarantine() ? SUSPECTS_QUARANTINE : 0);
 }
 
 static bool make_queue(void)
 {
-    size_t entries = clamp_size(most_bytes() / TYPICAL_SLOT, 4 * QUARANTINE_BATCH, MOST_ENTRIES);
+    size_t entries = clamp_size(max_size(TUNABLE(quarantine_bytes), SUSPECTS_QUARANTINE) / TYPICAL_SLOT,
+                                4 * QUARANTINE_BATCH, MOST_ENTRIES);
     queue.mask = ((size_t)1 << floor_log2(entries)) - 1;
     queue.slots = os_map_internal((queue.mask + 1) * sizeof *queue.slots);
     return queue.slots;

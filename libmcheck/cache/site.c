@@ -115,12 +115,12 @@ uint32_t site_allocating(struct site_cache *cache, const struct caller *caller, 
     }
     cache->misses -= growing && cache->misses > 0;
     struct site_step *first = can_afford(cache, caller->ip, 0) ? load_step(cache, caller->ip, 0) : NULL;
-    if (growing && first && first->calls_left < TRIAL_CALLS)
+    /* A suspect's caller never gets an entry, since the path that uses those does not look for suspects. */
+    if (first && first->calls_left < TRIAL_CALLS && (growing || suspects_may_include(caller->ip)))
         first->calls_left = TRIAL_CALLS;
     if (unlikely(!first || first->calls_left == 0)) {
-        /* With no entry, the caller's blocks never take the path that looks at one frame alone. */
         if (unlikely(suspects_may_include(caller->ip)))
-            return first ? site_by_walking(cache, first, caller) : site_of_first_frame(caller);
+            return site_of_first_frame(caller);
         *entry = (struct site_entry){caller->ip, word_make(SLOT_LIVE, 0, 0, site_of_first_frame(caller))};
         return word_site(entry->word);
     }

@@ -47,6 +47,14 @@ bool suspects_may_include(uintptr_t return_address)
     return false;
 }
 
+bool suspects_want_quarantine(void)
+{
+    for (const struct entry *entry = entries, *end = entries_end(); entry < end; entry++)
+        if (LOAD(entry->suspect.is_used_after_free))
+            return true;
+    return false;
+}
+
 struct precaution suspects_search(const struct caller *caller, size_t size, bool takes_guard)
 {
     struct precaution precaution = {0};
@@ -88,6 +96,7 @@ bool suspect_from(const struct finding *finding, const struct block_record *bloc
         .largest = depth > 1 ? SIZE_MAX : 2 * block->size + MIN_ALIGNMENT,
         .padding = is_overrun ? clamp_size((size_t)2 << floor_log2(reach | 1), LEAST_PADDING, MOST_PADDING)
                               : PATTERN_SIZE,
+        .is_used_after_free = !is_overrun,
     };
     return stack != 0;
 }
@@ -106,7 +115,9 @@ static bool guard_could_catch(const struct finding *finding)
 static bool widen(struct suspect *known, const struct suspect *suspect)
 {
     bool is_wider = suspect->smallest < known->smallest || suspect->largest > known->largest ||
-                    suspect->padding > known->padding;
+                    suspect->padding > known->padding ||
+                    suspect->is_used_after_free > known->is_used_after_free;
+    STORE(known->is_used_after_free, known->is_used_after_free || suspect->is_used_after_free);
     STORE(known->smallest, min_size(known->smallest, suspect->smallest));
     STORE(known->largest, max_size(known->largest, suspect->largest));
     STORE(known->padding, max_size(known->padding, suspect->padding));

@@ -16,12 +16,16 @@ struct suspect {
     /* One frame may be a wrapper's, which serves the whole program, so then the size must match as well. */
     uint64_t smallest, largest;
     uint64_t padding;
+    bool is_used_after_free;
 };
 
 /* Relaxed, as are the suspects' fields: a call that races with a change may act on either. */
 extern HIDDEN size_t suspect_count;
 
 bool suspects_may_include(uintptr_t return_address);
+
+/* Whether any of them is known for a write after free. */
+bool suspects_want_quarantine(void);
 
 /* What is to be done for one block. */
 struct precaution {

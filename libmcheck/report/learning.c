@@ -16,7 +16,7 @@
 #define LINE_START "site-1 "
 #define LARGEST_FILE MIB
 
-enum { FIELDS = 6, LINE_SIZE = 160 };
+enum { FIELDS = 7, LINE_SIZE = 160 };
 
 /* Under the lock of the findings. */
 static struct suspect unsaved[MOST_SUSPECTS];
@@ -38,8 +38,8 @@ static bool parse_line(const char *next, struct suspect *suspect)
         if (!parse_number(next, length, &fields[i]))
             return false;
     }
-    *suspect = (struct suspect){fields[0], (uint32_t)fields[1], (uint32_t)fields[2],
-                                fields[3], fields[4],           fields[5]};
+    *suspect = (struct suspect){
+        fields[0], (uint32_t)fields[1], (uint32_t)fields[2], fields[3], fields[4], fields[5], fields[6]};
     return fields[1] >= 1 && fields[1] <= SITE_DEPTH && suspect->padding >= 1 &&
            suspect->padding <= MOST_PADDING;
 }
@@ -103,8 +103,9 @@ static void save(const struct suspect *suspect)
     }
     char buffer[LINE_SIZE];
     struct text line = TEXT_TO_DESCRIPTOR(buffer, file);
-    text_format(&line, LINE_START "0x%lx %u 0x%x %lu 0x%lx %lu\n", suspect->fingerprint, suspect->depth,
-                suspect->page_offset, suspect->smallest, suspect->largest, suspect->padding);
+    text_format(&line, LINE_START "0x%lx %u 0x%x %lu 0x%lx %lu %d\n", suspect->fingerprint, suspect->depth,
+                suspect->page_offset, suspect->smallest, suspect->largest, suspect->padding,
+                suspect->is_used_after_free);
     text_flush(&line);
     os_close(file);
 }

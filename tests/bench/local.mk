@@ -5,6 +5,7 @@ tests/bench/contexts: tests/bench/contexts.c all
 CLEANFILES += tests/bench/contexts
 
 EXTRA_DIST += \
-	$(addprefix tests/bench/, busy-snapshots contexts.c damaged-cores detection.py healthy-heaps \
+	$(addprefix tests/bench/, busy-snapshots contexts.c damaged-cores detection.py faulty-redis \
+		faulty_module.c healthy-heaps \
 		leaks-against-valgrind servers.sh short-processes slips.c speed.py threads.c threads.sh tracing) \
 	$(addprefix tests/bench/workloads/, churn.c containers.cc documents.py group.jq hashes.pl index.sql tables.lua)

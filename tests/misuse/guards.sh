@@ -36,7 +36,7 @@ remembers() {
     runs 23 $options learner over+late
     expect_match err 'is marked corrupt'
     expect_equal "$(stat -c %a sites)" 600
-    printf 'site-1 0x12 9 0 0 0 0\nsite-1 0x1' >>sites
+    printf 'site-1 0x12 9 0 0 0 0 0\nsite-1 0x1' >>sites
     runs 23 $options learner over+late from-the-start
     expect_equal "$(cat out)" 0
     expect_no_match err 'is marked corrupt'
