@@ -22,7 +22,7 @@ __typeof__(libunwind_load) __real_libunwind_load, __wrap_libunwind_load;
 /* From archive.ld. */
 extern HIDDEN const char archive_code_start[], archive_code_end[], archive_tables_end[];
 
-/* It becomes __sigaction once ours has given up that name. */
+/* libc's __sigaction: link.mk renames ours, and then gives this symbol that name. */
 __typeof__(sigaction) sigaction_of_libc;
 
 /* Linking fork brings in libc's __register_atfork, which then wins over our weak one. */
@@ -168,7 +168,8 @@ bool __wrap_libunwind_load(struct libunwind *functions)
     return true;
 }
 
-/* It opens a pipe as it starts, for checks that we do not use, unless it is allowed no descriptor. */
+/* A linked libunwind opens a pipe as it starts, for checks that we do not use.  Allowing it no descriptor for
+ * that moment keeps the pipe out of the program. */
 __attribute__((constructor)) static void start_linked_unwinder(void)
 {
     struct rlimit limit;

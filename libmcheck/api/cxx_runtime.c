@@ -30,7 +30,8 @@ enum { DELETE_ROWS = 2, ROWS = 4 };
 static const char *const operator_names[ROWS][VARIANTS] = {
     {NEW_NAMES("_Znwm")}, {NEW_NAMES("_Znam")}, {DELETE_NAMES("_ZdlPv")}, {DELETE_NAMES("_ZdaPv")}};
 
-/* Those that a library has replaced.  We come before it in the search order, so its callers reach ours. */
+/* The operators that a library has replaced.  We come before it in the search order, so its callers reach
+ * ours. */
 static void *library_operators[ROWS][VARIANTS];
 
 enum operator_mode operator_mode;
@@ -87,7 +88,7 @@ void operators_redirect_runtime(void)
 
 typedef void new_handler(void);
 
-/* The runtime may have come with a plugin, and may go with it, so nothing is remembered. */
+/* Looked up each time: the C++ runtime may have been loaded with a plugin, and may be unloaded with it. */
 static new_handler *current_new_handler(void)
 {
     new_handler *(*get_new_handler)(void) = symbol_anywhere(GET_NEW_HANDLER);

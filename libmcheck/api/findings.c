@@ -22,7 +22,8 @@ int mcheck_check_leaks(void)
     return leaks_check_now();
 }
 
-/* The leak check skips the library's own data, but takes a plain mapping for the program's. */
+/* The callback's data may be a block that only we point to.  The leak check skips the library's own
+ * variables, so a copy of the pointer goes in a plain mapping, which it scans. */
 static void keep_reachable(void *data)
 {
     static void **page;

@@ -21,7 +21,8 @@ void *library_pair_begin(void *pointer, size_t size, enum family family)
     return pointer;
 }
 
-/* If the library's new jumped to malloc, the frame that remains is ours. */
+/* Whether the library made the block with this stack.  If its new reached malloc by a tail call, it has left
+ * no frame, and the first is ours. */
 static bool came_through_library(uint32_t stack)
 {
     enum { FRAMES_SEARCHED = 8 };

@@ -1,5 +1,6 @@
-/* Checks the pairing of new and delete where a library has replaced them.  Its new gets a block from malloc,
- * which then takes the operator's family, until its delete is about to give it back to free. */
+/* Checks the pairing of new and delete where a library has replaced them.  The library's new gets its block
+ * from malloc, so we relabel the block as new's; just before the library's delete passes it to free, we
+ * relabel it as malloc's again. */
 #pragma once
 
 #include "libmcheck/format/finding.h"
@@ -8,8 +9,8 @@
 /* An address in that library, if the program uses our malloc and has no operators of its own; or NULL. */
 extern HIDDEN const void *replacing_library;
 
-/* For what its new has returned.  Returns `pointer`. */
+/* Call it with what the library's new has returned.  Returns `pointer`. */
 void *library_pair_begin(void *pointer, size_t size, enum family family);
 
-/* Before its delete is called.  False for a mismatch, which is then to be released as one of ours. */
+/* Call it before the library's delete.  False for a mismatch, which is then to be released as one of ours. */
 bool library_pair_end(void *pointer, size_t size, enum family family, uintptr_t return_address);

@@ -12,7 +12,8 @@ typedef void abort_function(enum mcheck_status);
 static abort_function *programs_function;
 static bool enabled;
 
-/* Set while a finding is on its way to a caller of mprobe, who is told even of a repeat. */
+/* Whether the program's function has heard of mprobe's finding.  A repeat is not reported, so mprobe then
+ * calls the function itself. */
 static _Thread_local bool told;
 
 static enum mcheck_status status_of(enum finding_kind kind)

@@ -86,7 +86,8 @@ bool other_allocator_made(const void *pointer)
     return pointer && !page_map_find(pointer) && private_functions_are_used();
 }
 
-/* AddressSanitizer refuses to start behind another library, for fear of the very calls that we forward. */
+/* AddressSanitizer refuses to start behind another library, in case that takes its calls to malloc.  We
+ * forward them all, so it need not. */
 static const char *sanitizer_options(void)
 {
     return "verify_asan_link_order=0";

@@ -124,7 +124,8 @@ static struct occupants occupants_of(const struct root_finder *finder, struct ro
     return occupants;
 }
 
-/* A thread that is away on a coroutine's or a signal's stack has left no sign of how deep its own is. */
+/* Only the live part is a root.  But if the thread is running on a coroutine's or a signal's stack, we cannot
+ * tell how deep its own is, and all of it counts. */
 static void add_thread_stack(const struct root_finder *finder, const struct thread_stack *stack,
                              struct root_range range)
 {

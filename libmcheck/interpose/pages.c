@@ -1,5 +1,6 @@
 /* The calls that change the state of pages.  A program may use them on a large block, and glibc's free ends
- * their effect by unmapping it.  We use such memory again, and so must know. */
+ * their effect by unmapping it.  We keep freed memory for other blocks, and so must note these calls and undo
+ * them. */
 #include "libmcheck/arena/block.h"
 #include "libmcheck/process/locking.h"
 #include "libmcheck/rt/unwind/symbol.h"

@@ -14,7 +14,8 @@ static int set_action(int number, const struct sigaction *action, struct sigacti
     return actions_set(number, action, previous);
 }
 
-/* libc knows which flags to give, but a guard page must not be without our handler even for a moment. */
+/* Usually libc sets the handler, since it knows which flags to give, and we then put ours in front.  Not for
+ * SIGSEGV: in between, a fault on a guard page would miss our handler. */
 static sighandler_t set_handler(const char *libc_name, int number, sighandler_t handler, unsigned flags)
 {
     process_start();

@@ -138,8 +138,8 @@ static void scan_block(struct marker *marker, uint32_t number)
         mark_bytes(marker, block.address, (const void *)block.address, size);
 }
 
-/* Two kinds of slot are roots: a busy one, which a stopped thread may be half way through resizing, and a
- * memory context's, which the context will free. */
+/* Two kinds of slot are roots: one in the state SLOT_BUSY, which a stopped thread may be half way through
+ * resizing, and a memory context's, which the context will free. */
 static void mark_slots(struct marker *marker, const struct counted_span *span)
 {
     for (uint32_t index = 0; index < span->view.record.slot_count; index++) {

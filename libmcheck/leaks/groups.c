@@ -15,7 +15,7 @@ static bool same_group(const struct leak_group *a, const struct leak_group *b)
            a->holder.allocated_at == b->holder.allocated_at;
 }
 
-/* Joins it to the last group if it can. */
+/* Merges `group` into the last one if they have the same stacks, and otherwise adds it. */
 static void append(struct leak_groups *groups, struct leak_group group)
 {
     struct leak_group *last = groups->count > 0 ? &groups->list[groups->count - 1] : NULL;
@@ -45,7 +45,8 @@ static bool in_report_order(const void *left, const void *right)
     return is_indirect(a) == is_indirect(b) && a->bytes != b->bytes ? a->bytes > b->bytes : by_stack(a, b);
 }
 
-/* Only neighbours are joined here.  The sorting can wait until the other threads run again. */
+/* Only blocks that are next to each other are merged here.  The sorting can wait until the other threads run
+ * again. */
 bool leak_groups_gather(struct leak_groups *groups, struct census *census)
 {
     const struct marker *marker = &census->marker;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* A slot whose word has changed since holds another block. */
+/* A span as it was at the fork.  A slot whose word has changed since then holds another block. */
 struct saved_span {
     uintptr_t inverted_base; /* so that no scan takes it for a pointer */
     size_t slot_size, count;

@@ -39,8 +39,8 @@ static bool has_stopped(struct stopped_thread *thread)
     return thread->stopped;
 }
 
-/* It shares its parent's thread-local data, and so may use none.  Its end releases any thread that was seized
- * but has not stopped. */
+/* The helper shares its parent's thread-local data, and so may use none.  Its end releases any thread that
+ * was seized but has not stopped. */
 static int helper_main(void *argument)
 {
     static const struct stop_method method = {ask, has_stopped};
@@ -75,7 +75,8 @@ static bool attempt(struct thread_list *list, char *stack, bool with_permission)
     return false;
 }
 
-/* Yama may want our permission.  To give it displaces any tracer that the program named, so try without. */
+/* Under Yama the helper needs our permission to trace us.  Giving it revokes that of any tracer that the
+ * program named, so we first try without. */
 bool ptrace_stop(struct thread_list *list)
 {
     static char *stack;

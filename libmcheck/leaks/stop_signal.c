@@ -64,7 +64,7 @@ static bool has_stopped(struct stopped_thread *thread)
     return __atomic_load_n(&thread->stopped, __ATOMIC_ACQUIRE);
 }
 
-/* glibc has set its handler before it makes a thread, and ours keeps that one's flags. */
+/* glibc installs its handler before it makes a second thread, so ours can copy its flags and restorer. */
 bool signal_stop(struct thread_list *list, bool at_end)
 {
     static const struct stop_method method = {ask, has_stopped};

@@ -17,7 +17,7 @@ static struct entry {
     signal_handler *watcher; /* or NULL */
     signal_handler *handler; /* the program's, or NULL for the default action */
     int flags;               /* the program's */
-    bool is_inherited;       /* it has set no action yet */
+    bool is_inherited;       /* the program has set no action yet */
 } table[NSIG];
 
 static int libc_sigaction(int number, const struct sigaction *action, struct sigaction *previous)
@@ -92,7 +92,7 @@ static int install(int number, const struct sigaction *wanted, struct sigaction 
     return libc_sigaction(number, &ours, replaced);
 }
 
-/* Puts our handler in front of an action that was set without us. */
+/* Puts our handler in front of an action that libc has just set, without going through our sigaction. */
 static void adopt(int number)
 {
     struct sigaction current;
@@ -100,8 +100,9 @@ static void adopt(int number)
         install(number, &current, NULL);
 }
 
-/* Turns the kernel's action into the one that it would have without us.  `entry` is from the same time. */
-static void show(int number, const struct entry *entry, struct sigaction *action)
+/* Turns the kernel's action into the one that it would have without us.  `entry` is the table's entry as it
+ * was when the action was read. */
+static void hide_our_handler(int number, const struct entry *entry, struct sigaction *action)
 {
     bool was_reset =
         action->sa_handler == SIG_DFL && (unsigned)(action->sa_flags & entry->flags) & SA_RESETHAND;
@@ -123,7 +124,7 @@ void actions_watch(int number, signal_handler *handler)
     struct sigaction current;
     signal_mask mask = hold_table();
     libc_sigaction(number, NULL, &current);
-    show(number, entry, &current);
+    hide_our_handler(number, entry, &current);
     __atomic_store_n(&entry->watcher, handler, __ATOMIC_RELAXED);
     if (needs_our_handler(number, &current))
         install(number, &current, NULL);
@@ -142,7 +143,7 @@ static int exchange(int number, const struct sigaction *wanted, struct sigaction
     struct entry before = table[number];
     int result = install(number, wanted, previous);
     if (result == 0)
-        show(number, &before, previous);
+        hide_our_handler(number, &before, previous);
     release_table(mask);
     return result;
 }
@@ -176,13 +177,14 @@ sighandler_t actions_set_through(sighandler_t (*function)(int, sighandler_t), in
     return previous;
 }
 
-/* Returns the handler to call, which of several threads only the first gets. */
+/* Does for a watched signal what SA_RESETHAND asks.  Returns the handler to call; if several threads get the
+ * signal at once, NULL for all but the first. */
 static signal_handler *reset_to_default(int number)
 {
     struct sigaction action;
     signal_mask mask = hold_table();
     libc_sigaction(number, NULL, &action);
-    show(number, &table[number], &action);
+    hide_our_handler(number, &table[number], &action);
     signal_handler *handler = table[number].handler;
     action.sa_handler = SIG_DFL;
     install(number, &action, NULL);

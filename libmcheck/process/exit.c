@@ -36,7 +36,8 @@ static bool interrupted_the_allocator(void)
     return false;
 }
 
-/* True for the first thread to ask.  Any other waits for its checks, which it would otherwise cut short. */
+/* True for the first thread that ends the process.  Any other waits here until the first has done the checks,
+ * since by exiting it would cut them short. */
 static bool claim_last_checks(void)
 {
     uint32_t process = os_process_id();

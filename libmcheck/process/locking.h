@@ -4,6 +4,6 @@
 
 #include <stdbool.h>
 
-/* Locks what mlockall(flags) would, but for those.  False if the limit is so high that there is no need, or
- * so low that even that is too much. */
+/* Locks each mapping that mlockall(flags) would, except our reservations and tables.  False if the limit is
+ * high enough for mlockall itself, or too low even for this. */
 bool lock_programs_memory(int flags);

@@ -2,7 +2,7 @@
 
 #include "libmcheck/rt/os/signals.h"
 
-static bool ever_hidden;
+static bool ever_hidden; /* until then, a blocked SIGBUS means only itself */
 
 static bool implies_blocked_segv(const sigset_t *mask)
 {

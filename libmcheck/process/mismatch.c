@@ -8,7 +8,7 @@
 
 enum side { ALLOCATING, RELEASING, SIDES };
 
-/* An added operator may reach malloc through a helper or two. */
+/* A form of new that a program has added may reach malloc through a helper or two. */
 enum { FRAMES_SEARCHED = 3 };
 
 /* How the operators' mangled names begin. */
@@ -94,7 +94,8 @@ static bool has_cxx_names(const struct dynamic *tables)
     return false;
 }
 
-/* Stripping leaves the text of the exception that the runtime's operator new throws. */
+/* Whether the module has a C++ runtime linked into it.  Even when it is stripped, it keeps the message of the
+ * exception that operator new throws. */
 static bool has_static_runtime(const struct image *image)
 {
     static const char text[] = "std::bad_alloc";
@@ -205,7 +206,7 @@ static bool came_from_own_operator(const struct stack_frame *frame, enum family 
 }
 
 /* Whether the call with this stack may have been made for an operator of `family` that is not ours. */
-static bool examine(uint32_t stack, enum side side, enum family family, bool called_c)
+static bool search_for_operator(uint32_t stack, enum side side, enum family family, bool called_c)
 {
     struct stack_frame frames[FRAMES_SEARCHED];
     unsigned count = stack_frames(stack, frames, COUNT_OF(frames));
@@ -218,8 +219,8 @@ static bool examine(uint32_t stack, enum side side, enum family family, bool cal
     return false;
 }
 
-/* The same, remembered.  An entry is the whole question and then a bit for the answer, so none can tear. */
-static bool stands_for(uint32_t stack, enum side side, enum family called, enum family family)
+/* The same, remembered.  An entry holds all the arguments and the answer in one word, so it needs no lock. */
+static bool may_be_for_operator(uint32_t stack, enum side side, enum family called, enum family family)
 {
     enum { INDEX_BITS = 12 };
     static uint32_t answers[1 << INDEX_BITS];
@@ -229,7 +230,7 @@ static bool stands_for(uint32_t stack, enum side side, enum family called, enum 
     uint32_t *entry = &answers[question * UINT32_C(0x9e3779b9) >> (32 - INDEX_BITS)];
     uint32_t known = __atomic_load_n(entry, __ATOMIC_RELAXED);
     if (known >> 1 != question) {
-        known = question << 1 | examine(stack, side, family, called == FAMILY_MALLOC);
+        known = question << 1 | search_for_operator(stack, side, family, called == FAMILY_MALLOC);
         __atomic_store_n(entry, known, __ATOMIC_RELAXED);
     }
     return known & 1;
@@ -241,6 +242,6 @@ bool mismatch_is_false(const struct finding *finding, uintptr_t return_address)
         finding->moment != MOMENT_FREE)
         return false;
     enum family made = finding->block.family, given = finding->given_family;
-    return stands_for(finding->block.allocated_at, ALLOCATING, made, given) ||
-           (made != given && stands_for(stack_of_one_frame(return_address), RELEASING, given, made));
+    return may_be_for_operator(finding->block.allocated_at, ALLOCATING, made, given) ||
+           (made != given && may_be_for_operator(stack_of_one_frame(return_address), RELEASING, given, made));
 }

@@ -31,7 +31,7 @@ static bool is_sandboxed(void)
     return os_seccomp_state() != first_seccomp_state;
 }
 
-/* A guard page lies below it. */
+/* A new signal stack, with a guard page below it; or NULL. */
 static void *map_stack(void)
 {
     char *mapping = os_map(os_page_size() + STACK_SIZE);

@@ -60,6 +60,7 @@ static void deliver(struct deferred_signal *kept)
     struct deferred_signal signal = *kept;
     os_unmap(kept, os_page_size());
 
+    /* The handler gets a context that resumes here, so getcontext returns a second time when it is done. */
     ucontext_t context = {0};
     volatile bool handled = false;
     getcontext(&context);

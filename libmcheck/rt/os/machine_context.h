@@ -8,7 +8,8 @@
 
 #if defined(__x86_64__)
 
-/* The kernel's record of the vector registers says how long it is, in a part that the processor leaves. */
+/* The kernel's record of the vector registers gives its own length, in bytes that the processor leaves to
+ * software. */
 static inline size_t vector_state_size(const struct _libc_fpstate *state)
 {
     const struct _fpx_sw_bytes *extent = (const struct _fpx_sw_bytes *)(const void *)(state + 1) - 1;

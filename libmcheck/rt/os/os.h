@@ -42,7 +42,7 @@ bool os_renew(void *start, size_t length);
 /* As os_open_pages, and makes them part of a core again. */
 bool os_commit(void *start, size_t length);
 
-/* Turns pages back into a reservation, which also gives back their commit charge. */
+/* Turns pages back into a reservation, which no longer counts against the system's commit limit. */
 bool os_decommit(void *start, size_t length);
 /* For a reservation in which single pages will be opened and closed: readies it, and closes some of it again,
  * which discards their bytes.  Both leave it inaccessible, but part of a core. */
@@ -63,10 +63,11 @@ bool os_map_file_over(void *start, size_t length, int protection, int descriptor
 /* Asks the kernel whether the word at any address can be read. */
 bool address_is_readable(uintptr_t address);
 
-/* `flags` are those of the program's mlockall, here and below. */
+/* Locked memory.  `flags` are those of the program's last mlockall, which os_note_locking remembers. */
 void os_note_locking(int flags);
 bool os_locks_new_memory(void);
 bool os_lock_pages(void *start, size_t length, int flags);
+/* Whether the limit on locked memory has room for this much more. */
 bool os_may_lock(size_t length);
 void os_unlock_all(void);
 
@@ -132,6 +133,7 @@ uint32_t os_parent_id(void);
 uint32_t os_thread_id(void);
 bool os_thread_exists(uint32_t thread);
 unsigned os_cpu_count(void);
+/* For start-up only: a sandbox may forbid its system call. */
 uint64_t os_random(void);
 _Noreturn void os_exit(int status);
 

@@ -34,7 +34,8 @@ static void *map(void *start, size_t length, int protection, int flags)
     return kernel_failed(result) ? NULL : (void *)result;
 }
 
-/* mlockall counts even inaccessible pages against a small limit, and a mapping that grows keeps its state. */
+/* After mlockall(MCL_FUTURE) a new mapping counts against the limit on locked memory, even if it is
+ * inaccessible.  So we map one page, unlock it and grow it: mremap leaves it unlocked. */
 static void *map_inaccessible(size_t length)
 {
     if (!os_locks_new_memory())

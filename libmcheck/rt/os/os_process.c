@@ -62,7 +62,8 @@ uint64_t os_random(void)
     uint64_t value = 0;
     if (KERNEL(getrandom, &value, sizeof value, GRND_NONBLOCK) == sizeof value)
         return value;
-    /* Early in boot, or in a sandbox.  Mixed, because libc's stack protector uses these bytes too. */
+    /* getrandom fails early in boot, or in a sandbox.  The kernel's bytes for exec are mixed and not returned
+     * as they are, because libc's stack protector uses them too. */
     uint64_t given[2] = {0};
     const void *at = (const void *)os_auxiliary(AT_RANDOM);
     if (at)
@@ -124,7 +125,7 @@ static char **environment(void)
 {
     if (environ || !__libc_stack_end)
         return environ;
-    /* libc's constructor has not run yet. */
+    /* libc has not set `environ` yet, so find the array on the first stack. */
     char **first_stack = __libc_stack_end;
     return first_stack + 1 + (uintptr_t)first_stack[0] + 1;
 }

@@ -11,7 +11,8 @@ int os_append(const char *path, const void *bytes, size_t size);
 /* Maps the start of a file, shared and as yet inaccessible.  NULL is a refusal. */
 void *os_map_shared(const char *path, size_t length);
 
-/* Puts a byte in a FIFO and waits until it is empty.  Returns false if that took more than `naps` naps. */
+/* Wakes the reader of a FIFO with one byte, and waits until it has been read.  False if that took more than
+ * `naps` calls of os_nap. */
 bool os_ring_fifo(const char *path, unsigned naps);
 
 struct file_identity {

@@ -7,7 +7,7 @@
 
 #define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
 
-/* "self" is empty once the main thread has ended. */
+/* Not /proc/self, whose files are empty once the main thread has ended. */
 struct own_pages own_pages_open(void)
 {
     return (struct own_pages){os_open("/proc/thread-self/mem", O_RDONLY, 0),

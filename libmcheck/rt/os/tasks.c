@@ -128,7 +128,7 @@ void task_await_helper(int helper)
         continue;
 }
 
-/* A seccomp filter may kill it for tracing. */
+/* No core, because a seccomp filter may kill the helper for calling ptrace. */
 bool task_become_helper(int parent)
 {
     KERNEL(prlimit64, 0, RLIMIT_CORE, &(struct rlimit){0}, NULL);

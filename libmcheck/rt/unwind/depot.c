@@ -17,7 +17,7 @@ static uint32_t first_numbers[FIRST_INDEX_SLOTS];
 static const struct depot_index first_index = {first_numbers, FIRST_INDEX_SLOTS - 1};
 const struct depot_index *depot_index = &first_index;
 
-/* What a new node's hint leads to.  It matches no frame. */
+/* A new node's `likely_outer`.  It matches no frame. */
 static const struct stack_node no_node = {.address = STACK_ADDRESS_RETIRED, .rule.kind = STACK_RULE_NONE};
 
 static struct lock depot;

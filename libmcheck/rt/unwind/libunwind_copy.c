@@ -63,7 +63,7 @@ static void *find_import(const char *name, bool is_weak)
     for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
         if (string_equals(stand_ins[i].name, name))
             return stand_ins[i].function;
-    /* Its mutexes are weak imports, which it does without. */
+    /* libunwind imports its mutex functions weakly, and takes no locks if they are missing. */
     return is_weak ? NULL : symbol_in_libc(name);
 }
 

@@ -37,7 +37,7 @@ int __wrap_pthread_once(pthread_once_t *once, void (*routine)(void))
     return 0;
 }
 
-/* libgcc only asks whether this exists. */
+/* libgcc never calls this: it takes the symbol's presence to mean that the program has threads. */
 const char __wrap___pthread_key_create;
 
 #ifdef DLFO_EH_SEGMENT_TYPE

@@ -28,7 +28,7 @@ enum stack_rule_kind {
     STACK_RULE_BP,      /* or from the frame pointer; these two are the plain rules */
     STACK_RULE_NONE,    /* the outermost frame, or code without unwind data */
     STACK_RULE_SIGNAL,  /* the frame holds a signal's context */
-    STACK_RULE_ODD,     /* only libunwind can step over it */
+    STACK_RULE_ODD,     /* too unusual for a plain rule: only libunwind can step over it */
     STACK_RULE_UNASKED, /* not worked out yet; only in innermost frames, and the only rule that changes */
 };
 
