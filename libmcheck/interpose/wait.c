@@ -1,6 +1,8 @@
 /* libc's functions that end a process, prepare its end or learn of it, where no signal handler of ours would
  * do.  Only the parent sees the death of a child that has no library, had the signal blocked or got SIGKILL;
  * and only the sender knows that a SIGKILL was meant. */
+#include "libmcheck/interpose/string_checks.h"
+#include "libmcheck/pages/settings.h"
 #include "libmcheck/process/exit.h"
 #include "libmcheck/process/faults.h"
 #include "libmcheck/report/journal.h"
@@ -67,9 +69,14 @@ EXPORT int killpg(pid_t group, int signal)
     return NEXT(killpg)(group, signal);
 }
 
-/* In case it closes the stream that the last checks will report to. */
+/* The stream may have been closed already, or be the one that the last checks will report to. */
 EXPORT int fclose(FILE *stream)
 {
+    { /* a block of its own, so that the function can end in a tail call */
+        struct string_call call = {
+            .function = "fclose", .caller = CALLER(), .guards_only = !settings.full_checks};
+        check_stream(&call, stream);
+    }
     if (stream == stderr || stream == stdout)
         exit_before_closing(stream == stderr ? STDERR_FILENO : STDOUT_FILENO, CALLER());
     return NEXT(fclose)(stream);

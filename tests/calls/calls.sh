@@ -106,6 +106,7 @@ for scene in {file,pipe,device}-cut-short:read raw-cut-short:syscall long-fread:
     check "${scene%:*}" finds "${scene%:*}" heap-buffer-overflow "${scene#*:}" $SAMPLED level=full $GUARDED
 done
 check "a freed path" finds freed-path heap-use-after-free fopen $SAMPLED $UNGUARDED $GUARDED
+check "a stream that is closed twice" finds closed-twice heap-use-after-free fclose $UNGUARDED $GUARDED
 check "a pointer inside an ioctl's argument" finds nested-pointer heap-use-after-free ioctl $SAMPLED $GUARDED
 for scene in after-floats by-position no-precision; do
     check "%s $scene" finds $scene heap-buffer-overflow printf $UNGUARDED
