@@ -8,9 +8,8 @@
 #include <unwind.h>
 
 enum {
-    OWN_FRAMES = 2,            /* at least: own_thread_capture, and the function that called it */
-    FRAMES_TO_EXIT = 14,       /* from there, through the loader's and libc's exit handlers */
-    OWN_FRAMES_SIZE = 4 * KIB, /* what the checks at exit use of any stack, even a coroutine's */
+    OWN_FRAMES = 2,      /* at least: own_thread_capture, and the function that called it */
+    FRAMES_TO_EXIT = 14, /* from there, through the loader's and libc's exit handlers */
     /* Some kernels and emulators count no resident pages, so a writable mapping up to this size is always
        read. */
     ALWAYS_SCANNED = 64 * MIB,
@@ -131,7 +130,7 @@ bool roots_mark(struct census *census, const struct own_thread *self, const stru
     for (size_t i = 0; i < others->count; i++)
         mark_bytes(&census->marker, 0, &others->threads[i].registers, sizeof others->threads[i].registers);
     census->memory.stale =
-        (struct root_range){excess_over(self->stack_pointer, OWN_FRAMES_SIZE), self->stack_pointer};
+        (struct root_range){excess_over(self->stack_pointer, LAST_CHECKS_STACK_USE), self->stack_pointer};
     struct root_scan scan = {
         .census = census,
         .others = others,

@@ -7,6 +7,9 @@
 
 #include <ucontext.h>
 
+/* What the checks at the end of the process use of any stack, even a coroutine's. */
+enum { LAST_CHECKS_STACK_USE = 4 * KIB };
+
 /* The checking thread as it was when the program called us.  The frames below are no roots: they are ours or
  * exit's, and their unused words still hold addresses that earlier calls to malloc left there. */
 struct own_thread {

@@ -1,6 +1,7 @@
 #include "libmcheck/process/exit.h"
 
 #include "libmcheck/leaks/check.h"
+#include "libmcheck/leaks/roots.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/pages/root.h"
 #include "libmcheck/process/actions.h"
@@ -16,6 +17,7 @@
 #include "libmcheck/rt/unwind/symbol.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { LONGEST_WAIT_SECONDS = 30 };
 
@@ -58,6 +60,15 @@ struct ending {
     bool is_abrupt;                /* not by exit */
 };
 
+/* The check of the heap leaves blocks' addresses below our frame.  On a signal stack, which is scanned whole,
+ * they would hide leaks. */
+static NOINLINE void wipe_dead_frames(void)
+{
+    char frames[LAST_CHECKS_STACK_USE];
+    memset(frames, 0, sizeof frames);
+    __asm__ volatile("" : : "r"(frames) : "memory");
+}
+
 static void check_heap_and_leaks(void *argument)
 {
     const struct ending *ending = argument;
@@ -65,8 +76,11 @@ static void check_heap_and_leaks(void *argument)
         journal_last_check(JOURNAL_HEAP_CHECK, "a signal handler interrupted the allocator");
     else if (settings.full_checks)
         check_heap(ending->caller, MOMENT_EXIT);
-    if (options->detect_leaks)
-        leaks_check_at_end(ending->interrupted, ending->is_abrupt);
+    if (!options->detect_leaks)
+        return;
+    if (ending->is_abrupt)
+        wipe_dead_frames();
+    leaks_check_at_end(ending->interrupted, ending->is_abrupt);
 }
 
 /* No signal may cut the checks short, or change an end that would have come already without them.  The child
