@@ -1,7 +1,6 @@
 /* heapward dump: why a process died, and where its memory went. */
 #include "cli/cmd/heap_flags.h"
 
-#include "cli/analysis/area_users.h"
 #include "cli/output/heap/advice.h"
 #include "cli/output/heap/dump.h"
 
@@ -30,12 +29,10 @@ static int run(struct invocation *invocation, GError **error)
     if (!heap)
         return STATUS_ERROR;
 
-    g_autoptr(Mappings) mappings = mappings_find(heap, true);
-    g_autoptr(GHashTable) users = area_users_find(heap, mappings);
     if (flags.json) {
-        print_dump_json(stdout, heap, mappings, users);
+        print_dump_json(stdout, heap);
     } else {
-        print_dump(stdout, heap, mappings, users, everything);
+        print_dump(stdout, heap, everything);
         advise(&flags.source, heap);
     }
     return STATUS_OK;

@@ -94,11 +94,12 @@ static json_t *json_process(const struct heap_model *heap)
                      "abort_message", json_text(heap->abort_message), "stack", json_stack(&stack));
 }
 
-void print_dump_json(FILE *out, const struct heap_model *heap, const struct mappings *mappings,
-                     GHashTable *users)
+void print_dump_json(FILE *out, const struct heap_model *heap)
 {
     g_autoptr(GPtrArray) findings = heap_resolve_findings(heap);
     g_autofree char *waste = heap_waste_sentence(heap);
+    g_autoptr(Mappings) mappings = mappings_find(heap, true);
+    g_autoptr(GHashTable) users = area_users_find(heap, mappings);
     struct heap_residency resident;
     bool knows_residency = heap_residency(heap, &resident);
 

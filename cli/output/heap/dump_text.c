@@ -226,9 +226,10 @@ static void print_threads(const struct dump *dump)
     }
 }
 
-void print_dump(FILE *out, const struct heap_model *heap, const struct mappings *mappings, GHashTable *users,
-                bool everything)
+void print_dump(FILE *out, const struct heap_model *heap, bool everything)
 {
+    g_autoptr(Mappings) mappings = mappings_find(heap, true);
+    g_autoptr(GHashTable) users = area_users_find(heap, mappings);
     const struct dump dump = {out, heap, everything};
     print_fate(out, heap, FATE_SOURCE | (everything ? FATE_EVERYTHING : 0));
     print_finding_lines(&dump);
