@@ -71,7 +71,7 @@ bool access_explain_fault(struct call *call, const void *address)
     return ours;
 }
 
-bool access_lift(const void *address)
+bool access_lift(const void *address, enum access access)
 {
     char *page = (char *)align_down((uintptr_t)address, root.page_size);
     struct place place;
@@ -84,6 +84,8 @@ bool access_lift(const void *address)
                  os_commit(page, root.page_size);
     } else if (place.in_granules && place.heap->kind == HEAP_GUARDED) {
         lifted = pool_lift(place.heap, place.span, page);
+        if (lifted && place.span && access == ACCESS_READ)
+            pool_watch_for_writes(place.span, page);
     }
     place_unlock(&place);
     return lifted;

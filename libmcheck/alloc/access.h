@@ -30,7 +30,7 @@ bool access_explain(struct call *call, const void *address);
 bool access_explain_fault(struct call *call, const void *address);
 
 /* Opens the page of such a fault, so that the program can go on.  False if that cannot be done. */
-bool access_lift(const void *address);
+bool access_lift(const void *address, enum access access);
 
 /* Says why a pointer that block_find refused cannot be freed. */
 void access_explain_pointer(struct call *call, const void *pointer);

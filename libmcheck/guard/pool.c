@@ -28,7 +28,7 @@ static const size_t freed_space[] = {[GUARD_SAMPLED] = 4 * MIB,
 static struct {
     size_t blocks, bytes, space, samples, by_protection; /* of live blocks */
     size_t most_by_protection;
-    size_t requests;
+    size_t requests, lifts_for_reading;
     enum guard_reason strongest;
     bool has_refused;
 } pool;
@@ -188,6 +188,15 @@ static enum closing close_pages(bool by_advice, struct pages pages)
     return by_advice && guard_raise(false, pages.start, pages.length) ? CLOSED_BY_OTHER_MEANS : LEFT_OPEN;
 }
 
+/* Advice leaves a page's protection as it is, and pool_watch_for_writes may have changed that. */
+static enum closing close_lifted_span(const struct span *span)
+{
+    bool by_advice = heap_private(span->heap)->guards_by_advice;
+    if (by_advice && !guard_lift(false, span->start, span->length))
+        return LEFT_OPEN;
+    return close_pages(by_advice, (struct pages){span->start, span->length});
+}
+
 /* Under the lock. */
 static void forget_freed(struct arena *arena, struct call *call, size_t kept)
 {
@@ -195,8 +204,7 @@ static void forget_freed(struct arena *arena, struct call *call, size_t kept)
         struct span *span = arena->empty[HEAP_GUARDED].oldest;
         struct heap_private *heap = heap_private(span->heap);
         if (span->flags & SPAN_LIFTED && !heap->guards_failed)
-            heap->guards_failed =
-                close_pages(heap->guards_by_advice, (struct pages){span->start, span->length}) != CLOSED;
+            heap->guards_failed = close_lifted_span(span) != CLOSED;
         granules_dissolve_span(arena, call, span);
     }
 }
@@ -211,11 +219,12 @@ void pool_release(struct call *call, const struct block *block, struct origin or
     span->flags |= SPAN_PROTECTED;
     block_mark_free(block, FREE_RELEASED, origin);
     bool is_disarmed = heap->is_disarmed;
-    struct pages pages =
-        span->flags & SPAN_LIFTED ? (struct pages){span->start, span->length} : pages_of_block(span);
+    bool was_lifted = span->flags & SPAN_LIFTED;
     arena_unlock(arena);
 
-    enum closing closing = is_disarmed ? LEFT_OPEN : close_pages(heap->guards_by_advice, pages);
+    enum closing closing = is_disarmed  ? LEFT_OPEN
+                           : was_lifted ? close_lifted_span(span)
+                                        : close_pages(heap->guards_by_advice, pages_of_block(span));
     if (closing == LEFT_OPEN)
         block_poison(block);
 
@@ -251,6 +260,13 @@ bool pool_lift(struct heap *heap, struct span *span, char *page)
     /* In a heap that uses advice, some guards may have had to be raised by protection. */
     return (!private->guards_by_advice || guard_lift(true, page, root.page_size)) &&
            guard_lift(false, page, root.page_size);
+}
+
+void pool_watch_for_writes(const struct span *span, char *page)
+{
+    enum { MOST_PAGES = 1000 }; /* since each may cost the process two more mappings */
+    if (!heap_private(span->heap)->is_disarmed && ADD(lifts_for_reading, 1) < MOST_PAGES)
+        os_protect(page, root.page_size, PROT_READ);
 }
 
 void pool_disarm(void)

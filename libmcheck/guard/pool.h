@@ -45,6 +45,9 @@ bool pool_is_open(const struct span *span, const void *address);
 /* Opens one guard page, so that the program can go on.  `span` may be NULL.  Under the pool's lock. */
 bool pool_lift(struct heap *heap, struct span *span, char *page);
 
+/* Makes a lifted page read-only, so that a bad read does not hide a later write.  Under the lock. */
+void pool_watch_for_writes(const struct span *span, char *page);
+
 /* Lifts every guard that takes up a mapping, unless any was requested.  The blocks keep their canaries, and
  * are poisoned when they are freed. */
 void pool_disarm(void);

@@ -26,7 +26,7 @@ bool bounds_lift_guard(const void *address, struct finding *finding)
     bool ours = call.may_lock && access_explain_fault(&call, address);
     if (ours) {
         *finding = call.finding;
-        access_lift(address);
+        access_lift(address, ACCESS_UNKNOWN);
     }
     call_leave(&call);
     return ours;

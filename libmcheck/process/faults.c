@@ -23,11 +23,12 @@ static NOINLINE bool report_guard_fault(const void *address, const ucontext_t *c
     call_leave(&call);
     if (!ours)
         return false;
-    call.finding.access = machine_fault_is_write(context) ? ACCESS_WRITE : ACCESS_READ;
+    enum access access = machine_fault_is_write(context) ? ACCESS_WRITE : ACCESS_READ;
+    call.finding.access = (uint8_t)access;
     report_finding(&call.finding, &(struct witness){.signal = context});
 
     call_enter(&call, (struct caller){0}, MOMENT_FAULT);
-    bool lifted = access_lift(address);
+    bool lifted = access_lift(address, access);
     call_leave(&call);
     return lifted;
 }

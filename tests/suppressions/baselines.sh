@@ -196,6 +196,26 @@ covers_a_write_however_it_shows() {
     diff <(sort caught) <(sort known)
 }
 
+a_read_hides_no_write() {
+    cat >both.c <<'END'
+#include <stdlib.h>
+volatile char sink;
+void old_read(char *byte) { sink = *byte; }
+void new_write(char *byte) { *byte = 1; }
+int main(void) {
+    char *live = malloc(32), *freed = malloc(48);
+    free(freed);
+    old_read(live + 32), old_read(freed);
+    new_write(live + 33), new_write(freed + 8);
+    free(live);
+}
+END
+    compile both both.c -fno-builtin
+    echo '*:old_read' >known
+    reported known '[32, 48]' ./both
+    MCHECK_OPTIONS=level=guard reported known '[32, 48]' ./both
+}
+
 version_1_outlasts_new_checks() {
     cp "$HERE/version-1-writes.supp" known
     reported known '[]' "$WRITES" old freed print cycle
@@ -237,6 +257,7 @@ check "a baseline replaces no other sort of file" replaces_no_other_file
 check "version 1 applies, with one notice, and is upgraded" reads_and_upgrades_version_1
 check "version 1 covers what is now caught sooner, or blamed on another block" version_1_outlasts_new_checks
 check "a line covers its write whether that is caught or found later, and no other" covers_a_write_however_it_shows
+check "a suppressed read does not hide a write to the same block" a_read_hides_no_write
 check "version 2 applies" reads_version_2
 check "large files take little memory" large_files_take_little_memory
 finish
