@@ -169,7 +169,7 @@ static void pass_to_string_function(struct actor *actor, struct shadow_block *ce
 static void read_guard_page(struct actor *actor, struct shadow_block *cell)
 {
     const struct span *span = page_map_find(cell->address);
-    if (span->kind != SPAN_GUARDED || !is_watched(span))
+    if (span->kind != SPAN_GUARDED || span->flags & SPAN_LIFTED || !is_watched(span))
         return;
     bool before = choose_one_in(&actor->choices, 2);
     volatile uint8_t *address = before ? (uint8_t *)align_down((uintptr_t)cell->address, root.page_size) - 1
