@@ -27,7 +27,8 @@ bool access_explain(struct call *call, const void *address)
     return explained;
 }
 
-/* Any other page of the heap is accessible, unless the program itself has protected it. */
+/* Whether we made this page inaccessible.  A fault on any other page of the heap is the program's own doing.
+ */
 static bool is_ours(const struct place *place, const void *address)
 {
     if (place->span && (uintptr_t)address - (uintptr_t)place->span->start >= place->span->length)

@@ -26,7 +26,7 @@ struct context {
 /* NULL when there is no memory.  `parent` may be NULL. */
 struct context *contexts_create(const char *name, struct context *parent);
 
-/* It has no blocks and no children left. */
+/* The context must have no blocks and no children left. */
 void contexts_delete(struct context *context);
 
 /* The context whose record has, or last had, this number. */

@@ -250,7 +250,7 @@ HOT_INLINE bool hot_free(enum level level, void *pointer, enum family family, si
     return thread_finish(thread, freed ? thread : NULL);
 }
 
-/* The full level's two, out of line. */
+/* hot_allocate and hot_free for the full level, out of line. */
 void *hot_allocate_at_full(size_t size, enum family family, const struct caller *caller);
 bool hot_free_at_full(void *pointer, enum family family, size_t given_size, const struct caller *caller);
 

@@ -8,13 +8,14 @@
 #include "libmcheck/pages/trim.h"
 #include "libmcheck/rt/os/clock.h"
 
-/* With no threshold set, each arena may keep its share of the first amount, within the next two. */
+/* With no trim threshold set, the arenas share this much idle memory, each within the two bounds below. */
 #define SHARED_IDLE_BYTES (80 * MIB)
 #define LEAST_IDLE_BYTES (4 * MIB)
 #define MOST_IDLE_BYTES (40 * MIB)
-/* Or twice what it has in use, up to this: a garbage-collected heap soon grows back that far. */
+/* An arena may instead keep twice what it has in use, up to this: a garbage-collected heap soon grows back
+ * that far. */
 #define REGROWTH_BYTES (128 * MIB)
-/* Growth is offset in steps of this. */
+/* Each time an arena's peak grows by this much, some of its idle memory goes back to make up for it. */
 #define PEAK_STEP MIB
 #define MAPPING_CACHE_BYTES (64 * MIB)
 
@@ -41,7 +42,8 @@ static bool give_back(struct arena *arena, struct call *call, size_t threshold, 
                        for_long);
 }
 
-/* A thread that has freed much and now allocates little must still get to look at the clock. */
+/* A thread that has freed much and now allocates little would otherwise keep that memory until a distant
+ * tick. */
 static void hasten_tick(struct thread *thread)
 {
     if (thread->countdown > SHORTEST_INTERVAL) {
@@ -127,7 +129,7 @@ static void for_own_set(void (*drain)(struct set *, struct call *), struct call 
     thread_release_set(set);
 }
 
-/* Gives back what lay idle from the last time to this. */
+/* If `due`, gives back the memory that was idle throughout the period. */
 static void end_arenas_period(struct arena *arena, struct call *call, bool due)
 {
     arena_lock(arena);

@@ -43,7 +43,8 @@ static bool must_move(const struct block *block, size_t size)
            (settings.check_family && word_variant(block->word) != FAMILY_MALLOC);
 }
 
-/* Far cheaper than a copy, but it leaves nothing behind to catch a stale pointer. */
+/* Extends a large block's span, or remaps a mapped one.  That is far cheaper than a copy, but it leaves
+ * nothing behind to catch a stale pointer. */
 static bool change_span(struct call *call, const struct block *block, size_t size, size_t room)
 {
     struct span *span = block->span;

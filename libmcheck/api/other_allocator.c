@@ -1,5 +1,6 @@
 #include "libmcheck/api/other_allocator.h"
 
+#include "libmcheck/cache/thread.h"
 #include "libmcheck/pages/page_map.h"
 #include "libmcheck/rt/export.h"
 #include "libmcheck/rt/text/compare.h"
@@ -83,6 +84,7 @@ COLD bool decide_role(void)
 
 bool other_allocator_made(const void *pointer)
 {
+    call_skip();
     return pointer && !page_map_find(pointer) && private_functions_are_used();
 }
 

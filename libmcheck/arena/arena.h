@@ -27,7 +27,7 @@ struct arena {
     size_t settled_peak; /* `peak_bytes`, when idle memory was last given back to offset new growth */
 
     struct {
-        struct span *partial; /* two rings: spans with some free slots, and with no others */
+        struct span *partial; /* two rings: spans with some slots free, and spans with all free */
         struct span *empty;
         bool has_had_a_span;
     } classes[CLASSES];

@@ -61,13 +61,13 @@ HOT_INLINE bool fast_fence_holds(const char *slot, size_t slot_size)
     return likely((uint8_t)slot[slot_size - 1] == root.patterns.canary[PATTERN_SIZE - 1]);
 }
 
-/* Its checks of a free slot: the poison at its start, and its last byte. */
+/* The fast level's checks of a free slot: the poison at its start, and its last byte. */
 HOT_INLINE bool fast_poison_holds(const char *slot, size_t slot_size, vector poison)
 {
     return likely(vector_equal(vector_load(slot), poison)) && fast_fence_holds(slot, slot_size);
 }
 
-/* Moves the word on, unless another thread has: so of two racing frees, exactly one succeeds. */
+/* Replaces the slot's word, unless another thread has: so of two racing frees, exactly one succeeds. */
 HOT_INLINE bool block_swap_word(const struct block *block, uint32_t word)
 {
     uint32_t expected = block->word;

@@ -33,7 +33,7 @@ bool granules_are_resident(const struct span *span, size_t length);
 /* Makes them free and usable, dissolving empty spans.  False if anything else is there. */
 bool granules_free_after(struct arena *arena, struct call *call, const struct span *span, size_t length);
 
-/* After either of those has said yes. */
+/* Only after one of the two above has returned true for this length. */
 void granules_resize_span(struct arena *arena, struct span *span, size_t length);
 
 /* A forked child gets huge pages only once it has itself grown as much as a new process must. */

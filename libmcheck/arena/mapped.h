@@ -22,7 +22,7 @@ void mapped_release(struct call *call, const struct block *block, struct origin 
 /* Takes the oldest blocks out of the cache, until it is within both bounds or the next was freed less than
  * `least_age` milliseconds ago.  Returns whether it took any. */
 bool mapped_evict(struct call *call, size_t blocks_kept, size_t bytes_kept, uint32_t least_age);
-/* See span_hollow_out. */
+/* Gives back the pages of the block that was freed last, which stays in the cache. */
 void mapped_hollow_out_newest(void);
 /* Gives up the addresses of all the blocks that have left the cache. */
 void mapped_unreserve_all(void);

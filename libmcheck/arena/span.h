@@ -40,7 +40,8 @@ void span_format(struct span *span, struct heap *heap, const struct span_plan *p
  * poison and its fence.  Under the arena's lock, as is span_give. */
 size_t span_take(struct span *span, struct cached_slot *slots, size_t count);
 
-/* The same for a few slots from `index` on, if that is the first unused one.  It takes none of them. */
+/* If `index` is the first unused slot, gives a page's worth from there their poison and fence, without taking
+ * them. */
 void span_prepare_from(struct span *span, size_t index);
 
 static inline void span_give(struct span *span, size_t index)

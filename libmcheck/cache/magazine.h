@@ -13,7 +13,7 @@ struct magazine {
     struct cached_slot *top, *empty, *full;
     struct cached_slot *ring; /* a place with no slot has no address */
     uint32_t ring_mask;       /* its length, less one */
-    uint32_t frees;           /* it wraps */
+    uint32_t frees;           /* counts them, and wraps; it picks the next place in the ring */
     uint32_t slot_size;
     uint32_t batch;     /* of the next refill; it starts small, so that a short process touches few pages */
     uint64_t last_seen; /* see magazine_was_idle */
@@ -45,7 +45,7 @@ HOT_INLINE void magazine_drop_top(struct magazine *magazine)
     magazine_set_top(magazine, magazine->top + 1);
 }
 
-/* It is not full. */
+/* The caller has checked that the magazine is not full. */
 HOT_INLINE void magazine_add(struct magazine *magazine, struct cached_slot slot)
 {
     struct cached_slot *top = magazine->top,
@@ -61,7 +61,7 @@ HOT_INLINE void magazine_add(struct magazine *magazine, struct cached_slot slot)
 /* How many places a magazine of this class needs. */
 size_t magazine_places(unsigned size_class);
 
-/* The places are zero. */
+/* `places` must be zeroed. */
 void magazine_init(struct magazine *magazine, unsigned size_class, struct cached_slot *places);
 
 /* Fills an empty stack, at most to half.  With memory short it cuts the quarantine short; false if even that

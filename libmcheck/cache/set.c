@@ -86,7 +86,7 @@ struct set *sets_lock_shared(void)
     int saved_errno = errno;
     unsigned home = (unsigned)sched_getcpu() % shared_count;
     errno = saved_errno;
-    /* It is taken only if its user was preempted, or has moved to another CPU. */
+    /* This CPU's set is locked already only if its last user was preempted, or has moved to another CPU. */
     struct set *set = shared_set(home);
     if (likely(lock_try(&set->lock, RANK_SET)))
         return set;

@@ -51,6 +51,12 @@ void *thread_run_deferred(void *result)
     return result;
 }
 
+void call_skip(void)
+{
+    if (unlikely(deferred_signals) && !is_in_allocator())
+        thread_run_deferred(&deferred_signals);
+}
+
 void call_run_handler(signal_handler *handler, int number, siginfo_t *info, void *context)
 {
     if (was_interrupted || !is_in_allocator()) {

@@ -12,14 +12,14 @@ struct thread {
     struct thread_record record;
     struct set *gates[2]; /* for the fast level's hot path, and the full level's */
     int32_t countdown;    /* allocations until the next tick */
-    bool inside;          /* the allocator */
+    bool inside;          /* the thread is in the allocator */
     bool signal_waits;    /* to be handled as the thread leaves */
     struct set *usable;   /* its own set, for the slow path; NULL while it is asked to give that up */
     struct set *owned;    /* under the threads' lock */
     struct arena *arena;
     uint32_t process; /* in which the record was made */
     uint32_t calls;   /* made on shared sets, since it last asked for its own */
-    /* Its allocations, counted up to its last tick and up to the next. */
+    /* How many allocations it had made at its last tick (alloc/tick.h), and will have at the next. */
     uint64_t ticked_at, ticks_at;
     uint32_t interval;               /* between ticks, in allocations */
     uint32_t last_tick, last_period; /* in milliseconds */
@@ -58,15 +58,18 @@ HOT_INLINE void thread_leave(struct thread *thread)
     __atomic_store_n(&thread->inside, false, __ATOMIC_RELEASE); /* pairs with whoever takes the set back */
 }
 
-/* To be read only between those two. */
+/* Only between thread_enter and thread_leave. */
 HOT_INLINE struct set *thread_gate(const struct thread *thread, enum level level)
 {
     return __atomic_load_n(&thread->gates[level], __ATOMIC_RELAXED);
 }
 
-/* A hot path that has done its job ends with this, which returns `result`.  One that has declined leaves any
- * signal to the call that takes over. */
+/* Runs the handlers that were deferred, and returns `result`, so that a hot path can end with a jump to it.
+ */
 __attribute__((returns_nonnull)) void *thread_run_deferred(void *result);
+
+/* A hot path ends with this, which returns `result`.  If that is NULL it has declined, and leaves any
+ * deferred signal to the call that takes over. */
 HOT_INLINE void *thread_finish(struct thread *thread, void *result)
 {
     thread_leave(thread);
@@ -86,3 +89,6 @@ void call_leave(struct call *call);
 
 /* Runs a signal's handler: at once, or as the thread leaves the allocator. */
 void call_run_handler(signal_handler *handler, int number, siginfo_t *info, void *context);
+
+/* Runs any deferred handler, for a call that a hot path has declined and that will not reach call_enter. */
+void call_skip(void);

@@ -21,8 +21,8 @@ static inline void thread_release_set(struct set *set)
 /* A healthy arena if there is one.  The thread moves when its own has become corrupt. */
 struct arena *thread_arena(struct thread *thread);
 
-/* Gives the calling thread a record and an arena; false, changing nothing, if there is no memory.  Both
- * are called inside, and leave the thread inside. */
+/* Gives the calling thread a record and an arena; false, changing nothing, if there is no memory.  This and
+ * the next are called between call_enter and call_leave. */
 bool thread_attach(struct call *call, uint64_t seed);
 void thread_detach(struct call *call);
 

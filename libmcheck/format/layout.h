@@ -147,8 +147,8 @@ struct root {
     uint64_t page_size;
     struct patterns patterns;
 
-    const void *stacks;                /* rt/stack_layout.h */
-    const uint64_t *internal_mappings; /* the head of rt/os.h's list */
+    const void *stacks;                /* rt/unwind/stack_layout.h */
+    const uint64_t *internal_mappings; /* the head of the list in rt/os/os.h */
     struct site *sites;
     struct span *mapped; /* every mapped block, live or free, linked by `next` */
     struct thread_record *threads;

@@ -23,7 +23,8 @@ static struct heap_plan plan_heap(enum heap_kind kind, size_t size)
 {
     size_t granules = size / GRANULE;
     struct heap_plan plan = {.alignment = kind == HEAP_DENSE && size > HUGE_PAGE ? HUGE_PAGE : span_step()};
-    /* The smallest slots need a quarter of their size in words; no sparse span needs a record of 3%. */
+    /* The smallest slots, of 16 bytes, need a 4-byte word each; in a sparse heap the records take under 3%.
+     */
     plan.record_lines = (kind == HEAP_DENSE ? size / 16 * 5 : size / 32) / CACHE_LINE;
     plan.used_map = align_up(sizeof(struct heap) + sizeof(struct heap_private), CACHE_LINE);
     plan.dirty_map = plan.used_map + map_size(granules);
@@ -124,7 +125,8 @@ static void merge_full_pages(struct heap *heap)
 {
     size_t start = align_up(heap_private(heap)->own_from * GRANULE, HUGE_PAGE);
     size_t length = excess_over(align_down((size_t)heap->committed * GRANULE, HUGE_PAGE), start);
-    /* The first is left until there are two: many of its spans are a class's first, and barely used. */
+    /* A heap of only one huge page is left alone: many of its spans are the first of their class, and barely
+     * used. */
     if (length > HUGE_PAGE && heap->used_granules >= heap->committed - heap->committed / 16 &&
         settings.may_merge_pages)
         os_advise(heap->data + start, length, MADV_COLLAPSE);
@@ -152,7 +154,7 @@ bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge)
     struct heap_private *private = heap_private(heap);
     if (huge == HUGE_BEHIND)
         merge_full_pages(heap);
-    /* Once for all the rest, so that later growth joins the same mapping. */
+    /* Advise the whole rest of the heap at once, so that the kernel keeps later growth in one mapping. */
     if (huge == HUGE_AHEAD && private->huge_from > heap->committed &&
         os_advise(start, (size_t)(heap->granules - heap->committed) * GRANULE, MADV_HUGEPAGE))
     private->huge_from = heap->committed;

@@ -23,7 +23,10 @@ struct heap_private {
     /* The area for span records, measured in cache lines: see records.c. */
     char *records;
     uint64_t *record_map;
-    size_t record_lines, record_mark, record_rover, record_lines_freed;
+    size_t record_lines;
+    size_t record_mark;        /* no line from here on is in use */
+    size_t record_rover;       /* where the next search starts */
+    size_t record_lines_freed; /* since the search last went back to the start */
 };
 
 static inline struct heap_private *heap_private(struct heap *heap)

@@ -18,7 +18,7 @@ struct settings settings_of_level(enum level level)
         .check_size = debugging,
         .huge_pages = true,
         .may_merge_pages = os_allows_huge_pages(), /* now, before any sandbox forbids opening a file */
-        /* gdb's gcore writes zeros from a guard of the other sort to the end of its mapping. */
+        /* gdb's gcore writes zeros from a page guarded by MADV_GUARD_INSTALL to the end of its mapping. */
         .guard_by_protection = level != LEVEL_GUARD,
         .stack_depth = debugging ? WHOLE_STACK_DEPTH : SITE_DEPTH,
         .cpus = os_cpu_count(),

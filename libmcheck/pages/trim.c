@@ -43,7 +43,7 @@ bool heap_shrink(struct heap *heap, size_t length)
     if (length == 0 || length > top_size || !is_aligned(length, span_step()))
         return false;
     size_t first = heap->top + (top_size - length) / GRANULE;
-    /* Clean granules just below go too, since they may still be charged for. */
+    /* Clean granules just below go too, since they may still count against the system's commit limit. */
     first = max_size(heap->top, bitmap_end_of_last(heap->dirty_map, first, true));
     char *start = heap_granule(heap, first);
     /* To the end of what is committed: a huge page makes more resident than was ever used. */
@@ -71,7 +71,7 @@ static void stop_huge_pages_below_top(struct heap *heap)
     private->huge_from = limit;
 }
 
-/* In several goes if the top has clean holes, which count in its size and give nothing. */
+/* It may take several steps: clean granules in the top count towards its size, but free no memory. */
 static void shrink_top(struct heap *heap, size_t dirty_to_keep)
 {
     for (bool shrank = true; shrank;) {

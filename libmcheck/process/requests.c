@@ -14,6 +14,7 @@
 
 static void *out_of_memory(void)
 {
+    call_skip(); /* an injected failure never enters the heap */
     errno = ENOMEM;
     return NULL;
 }
