@@ -8,6 +8,7 @@
 #include "libmcheck/process/selection.h"
 #include "libmcheck/process/self.h"
 #include "libmcheck/report/learning.h"
+#include "libmcheck/report/log.h"
 #include "libmcheck/report/report.h"
 #include "libmcheck/report/suppressions.h"
 #include "libmcheck/rt/os/os.h"
@@ -66,6 +67,7 @@ static void read_files(void)
 static void start(void)
 {
     options_start();
+    log_start();
     read_files();
     struct settings chosen = options_to_settings(options, glibc_level());
     glibc_read_environment(&chosen);

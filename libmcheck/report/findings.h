@@ -11,9 +11,13 @@ struct finding_entry {
     struct finding *finding; /* changes under the table's lock: see findings_read */
     uint64_t hash;
     struct finding_entry *next_in_bucket, *next;
-    struct finding_entry *next_in_batch; /* this and `state` are report.c's */
-    uint8_t state;                       /* enum entry_state */
     bool is_suppressed;
+
+    /* The rest are report.c's. */
+    uint8_t state;          /* enum entry_state */
+    unsigned report_number; /* in the log */
+    uint64_t logged_count;  /* the last that the log has */
+    struct finding_entry *next_in_batch;
 };
 
 /* Enters a finding, or counts it in the entry that it repeats.  NULL if it is new and there is no room, which

@@ -5,5 +5,6 @@ MCHECK_SOURCES += \
 	libmcheck/report/learning.c libmcheck/report/learning.h \
 	libmcheck/report/log.c libmcheck/report/log.h \
 	libmcheck/report/report.c libmcheck/report/report.h \
+	libmcheck/report/report_json.c libmcheck/report/report_json.h \
 	libmcheck/report/report_text.c libmcheck/report/report_text.h \
 	libmcheck/report/suppressions.c libmcheck/report/suppressions.h

@@ -87,19 +87,25 @@ static uint32_t capture_stack(const struct witness *witness)
                            : stack_capture(witness->caller, report_depth());
 }
 
-static enum entry_state deliver(const struct finding *finding, const struct witness *witness)
+/* `entry` is NULL for a leak. */
+static void deliver(const struct finding *finding, const struct witness *witness, struct finding_entry *entry)
 {
     signal_mask mask = report_hold();
     enum entry_state state = ENTRY_SILENT;
+    unsigned number = 0;
     if (journal_finding(finding)) {
         state = ENTRY_JOURNALED;
     } else if (finding->kind == FINDING_LEAK || action_has(CHECK_PRINTS, true) ||
                options->halt_on_error != OPTION_UNSET) {
-        write_report(finding, witness, action_has(CHECK_BRIEFLY, false));
+        number = write_report(finding, witness, action_has(CHECK_BRIEFLY, false));
         state = ENTRY_PRINTED;
     }
+    if (entry) {
+        entry->report_number = number;
+        __atomic_store_n(&entry->logged_count, 1, __ATOMIC_RELAXED);
+        __atomic_store_n(&entry->state, (uint8_t)state, __ATOMIC_RELAXED);
+    }
     report_release(mask);
-    return state;
 }
 
 static bool damages_the_heap(const struct finding *finding)
@@ -132,7 +138,7 @@ static bool act_on(struct finding_entry *entry, const struct witness *witness)
     contain(entry, &finding);
     if (entry->is_suppressed)
         return false;
-    __atomic_store_n(&entry->state, (uint8_t)deliver(&finding, witness), __ATOMIC_RELAXED);
+    deliver(&finding, witness, entry);
 
     if (is_handled(&finding))
         return false;
@@ -143,6 +149,29 @@ static bool act_on(struct finding_entry *entry, const struct witness *witness)
     if (options->halt_on_error != OPTION_UNSET)
         __atomic_store_n(&has_failed, true, __ATOMIC_RELAXED);
     return report_halts();
+}
+
+/* The log hears of a finding whenever its count has doubled, in case the process never gets to exit. */
+static bool is_due_for_log(const struct finding_entry *entry, uint64_t count)
+{
+    return __atomic_load_n(&entry->state, __ATOMIC_RELAXED) == ENTRY_PRINTED &&
+           count / 2 >= __atomic_load_n(&entry->logged_count, __ATOMIC_RELAXED);
+}
+
+static void log_due_repeats(void)
+{
+    struct finding finding;
+    for (struct finding_entry *entry = NULL; (entry = findings_next(entry));) {
+        findings_read(entry, &finding);
+        if (!is_due_for_log(entry, finding.count))
+            continue;
+        signal_mask mask = report_hold();
+        if (is_due_for_log(entry, finding.count)) { /* unless another thread came first */
+            __atomic_store_n(&entry->logged_count, finding.count, __ATOMIC_RELAXED);
+            write_repeat(&finding, entry->report_number, false);
+        }
+        report_release(mask);
+    }
 }
 
 void report_add(struct report_batch *batch, struct finding *finding)
@@ -167,10 +196,12 @@ void report_add(struct report_batch *batch, struct finding *finding)
     } else if (is_new) {
         *(batch->last ? &batch->last->next_in_batch : &batch->first) = entry;
         batch->last = entry;
-    } else if (__atomic_load_n(&entry->state, __ATOMIC_RELAXED) == ENTRY_JOURNALED) {
-        /* The runner hears of a repeat now and then, in case the process never gets to exit. */
+    } else if (!entry->is_suppressed) {
         findings_read(entry, finding);
-        if (is_power_of_two(finding->count))
+        batch->has_repeat_to_log |= is_due_for_log(entry, finding->count);
+        /* The runner hears of it as often, and at once: the journal needs no lock. */
+        if (__atomic_load_n(&entry->state, __ATOMIC_RELAXED) == ENTRY_JOURNALED &&
+            is_power_of_two(finding->count))
             journal_finding(finding);
     }
 }
@@ -181,6 +212,8 @@ void report_finish(const struct report_batch *batch)
     for (struct finding_entry *entry = batch->first; entry; entry = entry->next_in_batch)
         halts |= act_on(entry, &batch->witness);
     learning_apply(); /* even before a halt, for the next run */
+    if (batch->has_repeat_to_log)
+        log_due_repeats();
     if (halts)
         report_halt();
 }
@@ -238,7 +271,7 @@ size_t report_leaks(leak_reader *read, const void *context, size_t count)
         struct finding leak = read(context, i);
         if (is_hidden(&leak, shown))
             continue;
-        deliver(&leak, NULL);
+        deliver(&leak, NULL, NULL);
         if (!is_handled(&leak))
             __atomic_store_n(&has_failed, true, __ATOMIC_RELAXED);
         reported++;
@@ -259,20 +292,19 @@ void report_notice(const char *line)
 static void report_repeats(void)
 {
     struct finding finding;
-    char buffer[160];
     for (struct finding_entry *entry = NULL; (entry = findings_next(entry));) {
         findings_read(entry, &finding);
         enum entry_state state = __atomic_exchange_n(&entry->state, ENTRY_SILENT, __ATOMIC_RELAXED);
         if (finding.count < 2 || state == ENTRY_SILENT ||
             (state == ENTRY_JOURNALED && journal_finding(&finding)))
             continue;
-        struct text line = TEXT_IN(buffer);
-        text_format(&line, "the %s on address 0x%lx was seen %lu times in all",
-                    finding_kind_name(finding.kind), finding.address, finding.count);
-        report_notice(text_string(&line));
+        signal_mask mask = report_hold();
+        write_repeat(&finding, entry->report_number, true);
+        report_release(mask);
     }
     uint64_t lost = __atomic_load_n(&unreported, __ATOMIC_RELAXED);
     if (lost > 0) {
+        char buffer[160];
         struct text line = TEXT_IN(buffer);
         text_format(&line, "%lu more findings came after the first %u distinct ones, and were not reported",
                     lost, MAX_FINDINGS);

@@ -27,6 +27,7 @@ struct report_batch {
     struct witness witness;
     uint32_t stack;
     struct finding_entry *first, *last; /* those that are new */
+    bool has_repeat_to_log;
 };
 
 /* Completes the finding and records it.  This step may be taken under the heap's locks. */

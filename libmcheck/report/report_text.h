@@ -20,7 +20,10 @@ struct witness {
     const ucontext_t *signal;
 };
 
-/* `witness` is NULL for a leak or a crash. */
-void write_report(const struct finding *finding, const struct witness *witness, bool briefly);
+/* `witness` is NULL for a leak or a crash.  Returns the report's number, by which its repeats refer to it. */
+unsigned write_report(const struct finding *finding, const struct witness *witness, bool briefly);
+
+/* Says how often the finding has been seen: so far, or, at exit, in all. */
+void write_repeat(const struct finding *finding, unsigned number, bool is_final);
 
 void write_notice(const char *line);
