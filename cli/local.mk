@@ -13,6 +13,7 @@ bin_heapward_LDADD = $(CLI_LDADD)
 
 include cli/cmd/local.mk
 include cli/output/local.mk
+include cli/triage/local.mk
 include cli/run/local.mk
 include cli/analysis/local.mk
 include cli/trace/local.mk
@@ -25,7 +26,7 @@ dist_man_MANS += \
 	man/heapward.1 man/heapward-blocks.1 man/heapward-diff.1 man/heapward-dump.1 man/heapward-explain.1 \
 	man/heapward-html.1 man/heapward-leaks.1 man/heapward-profile.1 man/heapward-replay.1 man/heapward-run.1 \
 	man/heapward-snapshot.1 man/heapward-symbolize.1 man/heapward-top.1 man/heapward-trace.1 \
-	man/heapward-verify.1 man/heapward-why.1 \
+	man/heapward-triage.1 man/heapward-verify.1 man/heapward-why.1 \
 	man/heapward-suppressions.5 man/heapward-trace.5 man/libmcheck-heap.5 man/libmtrace.7
 dist_doc_DATA += docs/ci.md docs/heap-page.png docs/post-mortem.md docs/tracing.md
 

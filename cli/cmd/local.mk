@@ -21,5 +21,6 @@ bin_heapward_SOURCES = \
 	cli/cmd/symbolize.c \
 	cli/cmd/top.c \
 	cli/cmd/trace.c \
+	cli/cmd/triage.c \
 	cli/cmd/verify.c \
 	cli/cmd/why.c

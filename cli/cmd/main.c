@@ -17,12 +17,13 @@
 
 extern const struct command command_run, command_symbolize, command_dump, command_verify, command_blocks,
     command_explain, command_top, command_leaks, command_why, command_diff, command_html, command_snapshot,
-    command_trace, command_profile, command_replay;
+    command_trace, command_profile, command_replay, command_triage;
 
 static const struct command *const commands[] = {
-    &command_run,     &command_symbolize, &command_dump,  &command_verify,  &command_blocks,
-    &command_explain, &command_top,       &command_leaks, &command_why,     &command_diff,
-    &command_html,    &command_snapshot,  &command_trace, &command_profile, &command_replay,
+    &command_run,      &command_symbolize, &command_triage,  &command_dump,
+    &command_verify,   &command_blocks,    &command_explain, &command_top,
+    &command_leaks,    &command_why,       &command_diff,    &command_html,
+    &command_snapshot, &command_trace,     &command_profile, &command_replay,
 };
 
 static void print_usage(FILE *out)

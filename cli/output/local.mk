@@ -8,3 +8,4 @@ include cli/output/heap/local.mk
 include cli/output/page/local.mk
 include cli/output/run/local.mk
 include cli/output/trace/local.mk
+include cli/output/triage/local.mk

@@ -1,6 +1,6 @@
 #include "cli/output/run/log_text.h"
 
-#include "cli/base/encoding.h"
+#include "cli/output/json.h"
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
 #include "cli/run/log.h"
@@ -8,14 +8,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { WIDE_LOG_MAX = 256 << 20 };
-
 struct copy {
     FILE *out;
     struct symbols *symbols;
     struct log_reader *reader;
     size_t inlined; /* frames that were added to the current stack */
     uint64_t places;
+    bool is_live; /* its writer may still be running */
 };
 
 /* Each inlined frame gets a line of its own, with the same prefix. */
@@ -33,7 +32,7 @@ static void copy_frame(struct copy *copy, const GString *line, const struct log_
     }
 }
 
-static void copy_line(struct copy *copy, const GString *line)
+static void copy_text(struct copy *copy, const GString *line)
 {
     struct log_place place;
     AUTO_CALL_STACK frames = {0};
@@ -56,58 +55,67 @@ static void copy_line(struct copy *copy, const GString *line)
     }
 }
 
-/* A line ends with LF, CR LF or CR.  One that is too long to hold a frame comes in pieces. */
-static bool read_line(FILE *log, GString *line)
+static void symbolize_stack(struct copy *copy, json_t *holder, const char *key)
 {
-    g_string_truncate(line, 0);
-    for (int byte; line->len <= LOG_LINE_MAX && (byte = getc_unlocked(log)) != EOF;) {
-        g_string_append_c(line, (char)byte);
-        if (byte == '\n' || (byte == '\r' && ungetc(getc_unlocked(log), log) != '\n'))
-            break;
+    AUTO_CALL_STACK places = log_stack_from_json(json_object_get(holder, key));
+    AUTO_CALL_STACK frames = {0};
+    for (size_t i = 0; i < places.count; i++) {
+        if (places.frames[i].function || places.frames[i].inlined)
+            call_stack_append(&frames, &places.frames[i]);
+        else
+            symbols_resolve(copy->symbols, &places.frames[i], &frames);
     }
-    return line->len > 0;
+    json_t *list = json_array();
+    for (size_t i = 0; i < frames.count; i++)
+        json_array_append_new(list, json_frame(&frames.frames[i]));
+    if (frames.count > 0)
+        json_object_set(holder, key, list);
+    json_decref(list);
+    copy->places += places.count;
 }
 
-/* `line` holds the first one. */
-static void copy_lines(struct copy *copy, FILE *log, GString *line)
+/* False if the line has no JSON record with frames. */
+static bool copy_record(struct copy *copy, const GString *line)
 {
-    struct stat status;
-    bool is_live = fstat(fileno(log), &status) == 0 && !S_ISREG(status.st_mode);
-    do {
-        copy_line(copy, line);
-        if (is_live)
-            fflush(copy->out);
-    } while (!ferror(copy->out) && read_line(log, line));
+    const char *start = log_find_record(line->str, line->len), *end = line->str + line->len;
+    size_t length;
+    g_autoptr(json_t) record = start ? log_parse_object(start, (size_t)(end - start), &length) : NULL;
+    if (!record)
+        return false;
+    uint64_t places_before = copy->places;
+    symbolize_stack(copy, record, "stack");
+    json_t *blocks[] = {json_object_get(record, "block"), json_object_get(record, "neighbour")};
+    for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++) {
+        symbolize_stack(copy, blocks[i], "allocated_at");
+        symbolize_stack(copy, blocks[i], "freed_at");
+    }
+    if (copy->places == places_before)
+        return false;
+    fwrite(line->str, 1, (size_t)(start - line->str), copy->out);
+    json_dumpf(record, copy->out, JSON_COMPACT | JSON_HARMLESS);
+    fwrite(start + length, 1, (size_t)(end - start) - length, copy->out);
+    return true;
 }
 
-/* As PowerShell saves a program's output.  The copy is UTF-8. */
-static bool copy_wide_log(struct copy *copy, FILE *log, GString *line, GError **error)
+static bool copy_line(void *context, const GString *line)
 {
-    g_autoptr(GString) wide = g_string_new(NULL);
-    do {
-        if (g_string_append_len(wide, line->str, (gssize)line->len)->len > WIDE_LOG_MAX)
-            return fail(error, "this UTF-16 log is too large; convert it to UTF-8 with iconv");
-    } while (read_line(log, line));
-    g_autofree char *text = encoding_decode(wide->str, wide->len, error);
-    FILE *narrow = text ? fmemopen(text, strlen(text), "r") : NULL;
-    if (narrow) {
-        read_line(narrow, line);
-        copy_lines(copy, narrow, line);
-        fclose(narrow);
-    }
-    return text != NULL;
+    struct copy *copy = context;
+    if (!copy_record(copy, line))
+        copy_text(copy, line);
+    if (copy->is_live)
+        fflush(copy->out);
+    return !ferror(copy->out);
 }
 
 bool print_symbolized_log(FILE *out, FILE *log, struct symbols *symbols, uint64_t *places, GError **error)
 {
     g_autoptr(LogReader) reader = log_reader_new();
-    g_autoptr(GString) line = g_string_new(NULL);
-    struct copy copy = {.out = out, .symbols = symbols, .reader = reader};
-    read_line(log, line);
-    if (!encoding_is_wide(line->str, line->len))
-        copy_lines(&copy, log, line);
-    else if (!copy_wide_log(&copy, log, line, error))
-        return false;
+    struct stat status;
+    struct copy copy = {.out = out,
+                        .symbols = symbols,
+                        .reader = reader,
+                        .is_live = fstat(fileno(log), &status) == 0 && !S_ISREG(status.st_mode)};
+    bool copied = log_each_line(log, copy_line, &copy, error);
     *places = copy.places;
-    return !ferror(log) || fail_errno(error, "cannot read it");
+    return copied;
 }
