@@ -3,8 +3,7 @@
 #include "libmcheck/alloc/access.h"
 #include "libmcheck/format/crash.h"
 #include "libmcheck/report/report.h"
-#include "libmcheck/rt/os/machine_fault.h"
-#include "libmcheck/rt/os/machine_registers.h"
+#include "libmcheck/rt/os/machine_context.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/bad_jump.h"
 

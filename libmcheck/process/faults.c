@@ -9,7 +9,7 @@
 #include "libmcheck/process/signal_stack.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/report/report.h"
-#include "libmcheck/rt/os/machine_fault.h"
+#include "libmcheck/rt/os/machine_context.h"
 #include "libmcheck/rt/unwind/stack.h"
 #include "libmcheck/rt/unwind/symbol.h"
 

@@ -52,6 +52,23 @@ static inline bool machine_repeat_call(ucontext_t *context, const struct system_
     return true;
 }
 
+static inline bool machine_fault_is_write(const ucontext_t *context)
+{
+    enum { ERROR_CODE_WRITE = 2 };
+    return context->uc_mcontext.gregs[REG_ERR] & ERROR_CODE_WRITE;
+}
+
+#define NATIVE_INSTRUCTIONS INSTRUCTIONS_X86_64
+
+/* The general registers, in the order in which instructions number them. */
+static inline void machine_number_registers(const ucontext_t *context, uint64_t *registers)
+{
+    static const uint8_t places[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+                                     REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+    for (size_t i = 0; i < sizeof places; i++)
+        registers[i] = (uint64_t)context->uc_mcontext.gregs[places[i]];
+}
+
 #elif defined(__aarch64__)
 
 static inline void machine_read_context(const ucontext_t *context, struct thread_registers *registers)
@@ -80,6 +97,28 @@ static inline bool machine_repeat_call(ucontext_t *context, const struct system_
     saved->regs[0] = call->arguments[0];
     saved->pc -= INSTRUCTION_SIZE;
     return true;
+}
+
+static inline bool machine_fault_is_write(const ucontext_t *context)
+{
+    enum { SYNDROME_WRITE = 1 << 6 };
+    const unsigned char *at = context->uc_mcontext.__reserved;
+    for (const struct _aarch64_ctx *record; (record = (const void *)at)->size != 0; at += record->size)
+        if (record->magic == ESR_MAGIC)
+            return ((const struct esr_context *)record)->esr & SYNDROME_WRITE;
+
+    /* An emulator gives no syndrome, but in nearly every load and store this bit is set only for a load. */
+    enum { INSTRUCTION_LOADS = 1 << 22 };
+    return !(*(const uint32_t *)context->uc_mcontext.pc & INSTRUCTION_LOADS);
+}
+
+#define NATIVE_INSTRUCTIONS INSTRUCTIONS_AARCH64
+
+static inline void machine_number_registers(const ucontext_t *context, uint64_t *registers)
+{
+    enum { STACK_POINTER = 31 };
+    memcpy(registers, context->uc_mcontext.regs, sizeof context->uc_mcontext.regs);
+    registers[STACK_POINTER] = context->uc_mcontext.sp;
 }
 
 #endif
