@@ -238,7 +238,20 @@ static void clear_crash(void *crash)
     call_stack_clear(&((struct crash *)crash)->stack);
 }
 
-GArray *endings_crashes(const struct endings *endings)
+static bool died_of_one_of(const struct life *life, const GPtrArray *findings)
+{
+    const struct call_stack *death = &life->death.stack;
+    for (unsigned i = 0; died_of_finding(life) && death->count > 0 && i < findings->len; i++) {
+        const struct call_stack *stack = &((const struct resolved_finding *)findings->pdata[i])->stack;
+        if (stack->count > 0 && stack->frames[0].module == death->frames[0].module &&
+            stack->frames[0].offset == death->frames[0].offset)
+            return true;
+    }
+    return false;
+}
+
+/* The deaths of `findings`, or if that is NULL the crashes that are no finding. */
+static GArray *list_deaths(const struct endings *endings, const GPtrArray *findings)
 {
     /* A death with no ID is taken for one of these, which no parent is known to have seen. */
     unsigned unreaped[NSIG] = {0};
@@ -252,7 +265,7 @@ GArray *endings_crashes(const struct endings *endings)
     g_autoptr(GHashTable) positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < endings->lives->len; i++) {
         const struct life *life = endings->lives->pdata[i];
-        if (!has_crashed(life))
+        if (findings ? !died_of_one_of(life, findings) : !has_crashed(life))
             continue;
         if (life->death.process == 0 && unreaped[life->death.signal] > 0) {
             unreaped[life->death.signal]--;
@@ -268,6 +281,16 @@ GArray *endings_crashes(const struct endings *endings)
         }
     }
     return crashes;
+}
+
+GArray *endings_crashes(const struct endings *endings)
+{
+    return list_deaths(endings, NULL);
+}
+
+GArray *endings_crashes_from(const struct endings *endings, const GPtrArray *findings)
+{
+    return list_deaths(endings, findings);
 }
 
 struct resolved_finding *crash_to_finding(const struct crash *crash)

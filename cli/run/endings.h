@@ -50,6 +50,9 @@ bool endings_is_halting(const struct endings *endings, uint32_t process);
 
 /* New arrays, of struct crash and of struct skipped_check, in which repeats are merged. */
 GArray *endings_crashes(const struct endings *endings);
+
+/* Likewise, the fatal faults that were reported as one of these findings instead. */
+GArray *endings_crashes_from(const struct endings *endings, const GPtrArray *findings);
 GArray *endings_skipped_checks(const struct endings *endings);
 
 /* A new finding of the kind "crash". */
