@@ -11,7 +11,7 @@ SCENES=$BUILD_DIR/tests/cores/heap_scenes
 play() {
     local options=$1
     shift
-    make_core core "LD_PRELOAD=$LIBMCHECK" "MCHECK_OPTIONS=seed=1:sample_rate=0:$options" "$SCENES" "$@" >truth 2>report
+    make_core core "LD_PRELOAD=$LIBMCHECK" "MCHECK_OPTIONS=seed=1:sample_rate=0:guard_effort=0:$options" "$SCENES" "$@" >truth 2>report
 }
 
 counts_at_level() {

@@ -80,7 +80,7 @@ static void print_last_stack(FILE *out, const struct heap_model *heap, unsigned 
     bool everything = details & FATE_EVERYTHING;
     AUTO_CALL_STACK whole = {0};
     heap_resolve_crash(heap, &whole);
-    AUTO_CALL_STACK stack = shown_frames_of(&whole);
+    AUTO_CALL_STACK stack = everything ? call_stack_copy(&whole) : shown_frames_of(&whole);
     if (stack.count == 0)
         return;
     const struct frame *own = call_stack_own_frame(&stack);
