@@ -165,7 +165,7 @@ static void report(void)
     enter_sandbox();
     char *block = malloc(10);
     free(block);
-    free(block);
+    free(block); /* NOLINT(clang-analyzer-unix.Malloc): the finding */
 }
 
 static void list(void)
