@@ -6,6 +6,7 @@
 #include "libmcheck/pages/root.h"
 #include "libmcheck/process/actions.h"
 #include "libmcheck/process/checks.h"
+#include "libmcheck/process/faults.h"
 #include "libmcheck/process/self.h"
 #include "libmcheck/process/signal_stack.h"
 #include "libmcheck/process/start.h"
@@ -87,6 +88,7 @@ static void check_heap_and_leaks(void *argument)
  * of vfork has no heap of its own to check. */
 static void run_last_checks(struct ending ending)
 {
+    faults_before_exit(ending.caller);
     if (!(settings.full_checks || options->detect_leaks) || !process_owns_its_memory())
         return;
     signal_mask mask = signals_block_all();
