@@ -1,5 +1,6 @@
 /* The ways to start a program.  Each tells the runner, if there is one, and calls libc's own function with
  * its arguments unchanged.  A program that was announced and never reports was not checked. */
+#include "libmcheck/interpose/kernel_checks.h"
 #include "libmcheck/process/exit.h"
 #include "libmcheck/report/journal.h"
 #include "libmcheck/rt/os/os.h"
@@ -17,6 +18,7 @@
 static NOINLINE void announce(unsigned flags, int folder, const char *path, char *const *words,
                               char *const *environment)
 {
+    check_launch("exec", CALLER(), path, words, environment);
     exit_before_exec(CALLER());
     if (journal_is_open())
         journal_exec(&(struct launch){os_process_id(), flags, folder, path, words, environment});
@@ -116,11 +118,12 @@ EXPORT int execle(const char *path, const char *first, ...)
     return result;
 }
 
-static int spawn(__typeof__(&posix_spawn) next, unsigned flags, pid_t *child, const char *path,
-                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
-                 char *const words[], char *const environment[])
+static NOINLINE int spawn(__typeof__(&posix_spawn) next, unsigned flags, pid_t *child, const char *path,
+                          const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                          char *const words[], char *const environment[])
 {
     child = child ?: &(pid_t){0};
+    check_launch("posix_spawn", CALLER(), path, words, environment);
     int failure = next(child, path, actions, attributes, words, environment);
     if (failure == 0)
         journal_exec(

@@ -72,11 +72,8 @@ EXPORT int killpg(pid_t group, int signal)
 /* The stream may have been closed already, or be the one that the last checks will report to. */
 EXPORT int fclose(FILE *stream)
 {
-    { /* a block of its own, so that the function can end in a tail call */
-        struct string_call call = {
-            .function = "fclose", .caller = CALLER(), .guards_only = !settings.full_checks};
-        check_stream(&call, stream);
-    }
+    if (settings.full_checks)
+        check_stream(&(struct string_call){.function = "fclose", .caller = CALLER()}, stream);
     if (stream == stderr || stream == stdout)
         exit_before_closing(stream == stderr ? STDERR_FILENO : STDOUT_FILENO, CALLER());
     return NEXT(fclose)(stream);
