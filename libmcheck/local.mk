@@ -47,6 +47,7 @@ MCHECK_SOURCES =
 include libmcheck/options/local.mk
 include libmcheck/report/local.mk
 include libmcheck/leaks/local.mk
+include libmcheck/deep/local.mk
 include libmcheck/process/local.mk
 include libmcheck/interpose/local.mk
 include libmcheck/api/local.mk

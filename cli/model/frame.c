@@ -2,6 +2,7 @@
 
 #include "cli/base/path.h"
 #include "cli/base/printable.h"
+#include "libmcheck/format/system_folders.h"
 #include "libmcheck/rt/base.h"
 
 #include <inttypes.h>
@@ -54,10 +55,7 @@ const char *frame_name(const struct frame *frame)
 
 bool path_is_system(const char *path)
 {
-    /* Not all of /usr: containers often build in /usr/src or /usr/local. */
-    static const char *const folders[] = {"/bin",         "/sbin",        "/lib",      "/lib64",
-                                          "/usr/bin",     "/usr/sbin",    "/usr/lib",  "/usr/lib64",
-                                          "/usr/include", "/usr/libexec", "/nix/store"};
+    static const char *const folders[] = {SYSTEM_FOLDERS};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
         if (path_under(path, folders[i]))
             return true;

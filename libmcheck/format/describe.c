@@ -109,6 +109,9 @@ void describe_event(const struct finding *finding, struct text *text)
             describe_bad_value(finding, text);
         else if (finding->flags & FINDING_AT_ACCESS)
             describe_access(finding, text);
+        else if (finding->kind == FINDING_UNINITIALIZED)
+            text_add(text,
+                     "A byte that was never written changed what the program did; its read was not caught");
         else
             describe_damage(finding, text);
     }

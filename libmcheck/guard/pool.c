@@ -77,6 +77,12 @@ static size_t most_space(void)
     return TUNABLE(address_limit) / ADDRESS_SPACE_SHARE;
 }
 
+bool pool_is_crowded(void)
+{
+    return LOAD(bytes) > TUNABLE(guard_budget) / 2 || LOAD(space) > most_space() / 2 ||
+           (LOAD(most_by_protection) > 0 && LOAD(by_protection) > LOAD(most_by_protection) / 2);
+}
+
 static bool limits_allow(size_t bytes, size_t space, enum guard_reason reason)
 {
     if (reason == GUARD_SAMPLED && (bytes > LARGEST_SAMPLE || LOAD(samples) >= MOST_SAMPLES))

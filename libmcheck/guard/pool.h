@@ -36,6 +36,9 @@ void pool_forget_freed(struct call *call);
 
 size_t pool_live_blocks(void);
 
+/* Whether live blocks take half of what some limit allows. */
+bool pool_is_crowded(void);
+
 /* Whether a requested guard has been refused for a limit's sake. */
 bool pool_has_refused(void);
 

@@ -1,5 +1,6 @@
 #include "libmcheck/interpose/kernel_checks.h"
 
+#include "libmcheck/deep/experiment.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/file_backlog.h"
 
@@ -28,6 +29,8 @@ void check_output(struct string_call *call, void *to, size_t size)
 void check_sent(struct string_call *call, const void *from, size_t size)
 {
     check_buffer(call, from, size, ACCESS_READ);
+    if (unlikely(experiment_is_active) && !call->faulted)
+        experiment_sent(from, size, call->function, &call->caller);
 }
 
 /* Whether the bytes lie in the frames of the call's last few callers, which saves asking the kernel. */

@@ -108,7 +108,8 @@ struct settings options_to_settings(const struct options *values, enum level lev
     chosen.check_size = option_or(values->new_delete_type_mismatch, chosen.check_size);
     chosen.huge_pages = values->huge_pages;
     chosen.guard_before = values->guard_side;
-    chosen.guard_by_protection |= values->guard_method;
+    /* Advice spoils cores, but an experiment leaves none. */
+    chosen.guard_by_protection = (chosen.guard_by_protection && !values->experiment) || values->guard_method;
     chosen.context_cache = values->context_cache_mb * MIB;
     chosen.guard_effort = values->guard_effort;
     chosen.guard_alignment = values->guard_align;

@@ -1,5 +1,6 @@
 #include "libmcheck/process/exit.h"
 
+#include "libmcheck/deep/experiment.h"
 #include "libmcheck/leaks/check.h"
 #include "libmcheck/leaks/roots.h"
 #include "libmcheck/options/options.h"
@@ -104,6 +105,8 @@ static void run_last_checks(struct ending ending)
 static NOINLINE void at_exit(int status, void *unused)
 {
     (void)unused;
+    if (experiment_is_active)
+        experiment_exit(status);
     run_last_checks((struct ending){.caller = CALLER()});
     /* glibc lets a handler call exit again: it goes on with the other handlers and flushes the streams. */
     int final = report_final_status(status);
@@ -115,6 +118,8 @@ int exit_check_at_once(int status, struct caller caller)
 {
     if (!process_started || !process_owns_its_memory())
         return status;
+    if (experiment_is_active)
+        experiment_exit(status);
     run_last_checks((struct ending){.caller = caller, .is_abrupt = true});
     return report_final_status(status);
 }

@@ -1,6 +1,7 @@
 #include "libmcheck/process/faults.h"
 
 #include "libmcheck/alloc/access.h"
+#include "libmcheck/deep/experiment.h"
 #include "libmcheck/format/crash.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/actions.h"
@@ -121,6 +122,8 @@ static NOINLINE bool pass_on_explained_fault(siginfo_t *info, ucontext_t *contex
 
 static void on_memory_fault(int number, siginfo_t *info, void *context)
 {
+    if (unlikely(experiment_is_active) && experiment_takes_signal(info, context))
+        return;
     bool on_a_page = info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR;
     if (number == SIGSEGV &&
         (on_a_page ? report_guard_fault(info->si_addr, context) : masks_defer_fault(info, context)))
@@ -166,15 +169,23 @@ void faults_before_abort(struct caller caller)
         tell_with_room(tell_abort, caller);
 }
 
+static void on_trap(int number, siginfo_t *info, void *context)
+{
+    if (!experiment_takes_signal(info, context))
+        on_crash_signal(number, info, context);
+}
+
 void faults_start(void)
 {
     static const int others[] = {SIGFPE, SIGILL, SIGSYS, SIGTRAP, SIGXCPU, SIGXFSZ};
     actions_watch(SIGSEGV, on_memory_fault);
     actions_watch(SIGBUS, on_memory_fault); /* on x86-64, for a wild pointer in rbp */
-    if (!options->journal[0])
+    if (!options->journal[0] && !experiment_is_active)
         return;
     actions_watch(SIGABRT, on_abort);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         actions_watch(others[i], on_crash_signal);
+    if (experiment_is_active)
+        actions_watch(SIGTRAP, on_trap);
     signal_stacks_start();
 }

@@ -2,6 +2,7 @@
 
 #include "libmcheck/alloc/access.h"
 #include "libmcheck/alloc/resize.h"
+#include "libmcheck/deep/experiment.h"
 #include "libmcheck/guard/pool.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/process/checks.h"
@@ -57,19 +58,35 @@ static void *allocate(struct request *request, const struct caller *caller, enum
     return block;
 }
 
+static COLD void *allocate_selected(struct request *request, const struct caller *caller)
+{
+    if (selection_fails(caller))
+        return NULL;
+    if (!experiment_is_active)
+        return allocate(request, caller, MOMENT_MALLOC);
+    struct treatment treatment = experiment_choose(caller, request->size, NULL);
+    request->guarded |= treatment.guarded;
+    request->alignment = max_size(request->alignment, treatment.alignment);
+    void *block = allocate(request, caller, MOMENT_MALLOC);
+    if (block)
+        experiment_treat(&treatment, block, request->zeroed ? request->size : 0, request->size);
+    return block;
+}
+
 void *request_allocation(struct request *request, const struct caller *caller)
 {
     prepare(caller);
     request->guarded = guard_is_requested(caller);
-    void *block = unlikely(selection_is_active) && selection_fails(caller)
-                      ? NULL
-                      : allocate(request, caller, MOMENT_MALLOC);
+    void *block = unlikely(selection_is_active) ? allocate_selected(request, caller)
+                                                : allocate(request, caller, MOMENT_MALLOC);
     return likely(block) ? block : out_of_memory();
 }
 
 static void finish_release(struct call *call)
 {
     call->failed = call->failed && !mismatch_is_false(&call->finding, call->caller.ip);
+    if (unlikely(call->failed) && experiment_is_active)
+        experiment_note_finding(call->finding.address);
     call_finish(call);
 }
 
@@ -77,20 +94,23 @@ void request_release(void *pointer, enum family family, size_t given_size, const
 {
     struct call call;
     prepare(caller);
+    if (unlikely(experiment_is_active))
+        experiment_before_free(pointer);
     call_enter(&call, *caller, MOMENT_FREE);
     heap_release(&call, pointer, family, given_size);
     finish_release(&call);
 }
 
-void *request_reallocation(void *pointer, size_t size, const struct caller *caller)
+/* Sets `*kept` to the old block's size. */
+static void *reallocate(void *pointer, size_t size, const struct caller *caller,
+                        const struct treatment *treatment, size_t *kept)
 {
     struct call call;
-    prepare(caller);
-    if (unlikely(selection_is_active) && selection_fails(caller))
-        return out_of_memory();
     call_enter(&call, *caller, MOMENT_REALLOC);
-    struct resizing outcome = heap_resize(&call, pointer, size, guard_is_requested(caller));
+    struct resizing outcome =
+        heap_resize(&call, pointer, size, treatment->guarded || guard_is_requested(caller));
     call_finish(&call);
+    *kept = outcome.old_size;
     if (outcome.resized)
         return outcome.resized;
 
@@ -99,6 +119,7 @@ void *request_reallocation(void *pointer, size_t size, const struct caller *call
     bool reported = call.failed;
     struct request request = {.size = size,
                               .room = outcome.room,
+                              .alignment = treatment->alignment,
                               .context = call.may_lock ? outcome.context : NULL,
                               .guarded = outcome.guarded};
     void *moved = allocate(&request, caller, MOMENT_REALLOC);
@@ -113,6 +134,20 @@ void *request_reallocation(void *pointer, size_t size, const struct caller *call
         finish_release(&call);
     }
     return moved;
+}
+
+void *request_reallocation(void *pointer, size_t size, const struct caller *caller)
+{
+    prepare(caller);
+    if (unlikely(selection_is_active) && selection_fails(caller))
+        return out_of_memory();
+    struct treatment treatment =
+        unlikely(experiment_is_active) ? experiment_choose(caller, size, pointer) : (struct treatment){0};
+    size_t kept;
+    void *block = reallocate(pointer, size, caller, &treatment, &kept);
+    if (unlikely(experiment_is_active) && block)
+        experiment_treat(&treatment, block, kept, size);
+    return block;
 }
 
 size_t request_size(void *pointer, const struct caller *caller)

@@ -1,6 +1,7 @@
 #include "libmcheck/process/selection.h"
 
 #include "libmcheck/cache/threads.h"
+#include "libmcheck/deep/experiment.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/process/self.h"
 #include "libmcheck/report/journal.h"
@@ -20,7 +21,9 @@ void selection_start(void)
 {
     if (options->fail_stack || options->list_stacks)
         stacks_seen = os_map_internal(map_size((size_t)1 << STACK_NUMBER_BITS));
-    selection_is_active = stacks_seen || options->fail_nth || options->fail_one_in || options->guard_site[0];
+    experiment_start();
+    selection_is_active = experiment_is_active || stacks_seen || options->fail_nth || options->fail_one_in ||
+                          options->guard_site[0];
     if (selection_is_active)
         threads_close_gates(true);
 }
@@ -28,6 +31,7 @@ void selection_start(void)
 void selection_after_fork(void)
 {
     allocations = 0;
+    experiment_after_fork();
 }
 
 bool selection_guards(const struct caller *caller)

@@ -1,4 +1,5 @@
-/* The options that select single allocations: guard_site, to get a guard page, and fail_*, to fail. */
+/* The options that select single allocations: guard_site, to get a guard page; fail_*, to fail; and those of
+ * an experiment. */
 #pragma once
 
 #include "libmcheck/rt/os/machine.h"

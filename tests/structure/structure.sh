@@ -4,7 +4,7 @@
 . "$SOURCE_DIR/tests/support/tap.sh"
 
 # A folder may include its own headers, and those of any folder after it on a line.
-LAYERS="$(echo libmcheck/{api,interpose,process,leaks,report,options,include,alloc,cache,guard,arena,pages,format,rt})
+LAYERS="$(echo libmcheck/{api,interpose,process,deep,leaks,report,options,include,alloc,cache,guard,arena,pages,format,rt})
 libmtrace libmcheck/rt
 cli/cmd cli/output cli/run cli/analysis cli/trace cli/heaps cli/target cli/model cli/base libmcheck/format libmcheck/rt
 cli/trace libmtrace"

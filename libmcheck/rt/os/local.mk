@@ -10,6 +10,7 @@ libmcheck_librt_a_SOURCES += \
 	libmcheck/rt/os/machine_code.h \
 	libmcheck/rt/os/machine_context.h \
 	libmcheck/rt/os/machine_jump.h \
+	libmcheck/rt/os/machine_step.h \
 	libmcheck/rt/os/machine_thread.h \
 	libmcheck/rt/os/machine_vector.h \
 	libmcheck/rt/os/os.h \
