@@ -24,6 +24,7 @@ include fuzz/local.mk
 if WITH_CLI
 include tests/cli/local.mk
 include tests/cores/local.mk
+include tests/deep/local.mk
 include tests/triage/local.mk
 include tests/faults/local.mk
 include tests/calls/local.mk

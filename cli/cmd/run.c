@@ -12,9 +12,9 @@ enum { DEFAULT_ERROR_STATUS = 23, HIGHEST_STATUS = 255, MOST_JOBS = 256, DEFAULT
 
 static struct {
     char *level, *core, **suppressions, **reports;
-    gboolean leaks, system_leaks, crashes, keep_going, hunt, fail_each, show_bytes, quiet;
+    gboolean leaks, system_leaks, crashes, keep_going, hunt, fail_each, deep, show_bytes, quiet;
     int error_status, jobs;
-    double timeout, linger;
+    double timeout, time_limit, linger;
 } flags = {.error_status = DEFAULT_ERROR_STATUS, .linger = DEFAULT_LINGER_SECONDS};
 
 static const GOptionEntry entries[] = {
@@ -24,6 +24,8 @@ static const GOptionEntry entries[] = {
      "The same, in the shell, the compiler and other system tools too", NULL},
     {"crashes", 0, 0, G_OPTION_ARG_NONE, &flags.crashes, "Make a crash of any process a finding", NULL},
     {"keep-going", 0, 0, G_OPTION_ARG_NONE, &flags.keep_going, "Let a process go on after a finding", NULL},
+    {"deep", 0, 0, G_OPTION_ARG_NONE, &flags.deep,
+     "Run several times, to find uninitialised reads and those just out of bounds", NULL},
     {"hunt", 0, 0, G_OPTION_ARG_NONE, &flags.hunt, "Run again to catch the write behind damage found later",
      NULL},
     {"fail-each", 0, 0, G_OPTION_ARG_NONE, &flags.fail_each,
@@ -32,6 +34,8 @@ static const GOptionEntry entries[] = {
      "Runs at a time for --fail-each (default: one for each CPU)", "N"},
     {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &flags.timeout, "Time limit for each run after the first",
      "SECONDS"},
+    {"time-limit", 0, 0, G_OPTION_ARG_DOUBLE, &flags.time_limit,
+     "Time limit for all of those together; report what was found by then", "SECONDS"},
     {"suppressions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.suppressions,
      "Ignore the findings that FILE lists; implies --keep-going", "FILE"},
     {"report", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.reports,
@@ -48,6 +52,11 @@ static const GOptionEntry entries[] = {
     {0},
 };
 
+static bool is_duration(double seconds)
+{
+    return seconds >= 0 && seconds <= LONGEST_SECONDS;
+}
+
 static bool check_flags(GError **error)
 {
     static const char *const levels[] = {"fast", "full", "guard"};
@@ -57,9 +66,9 @@ static bool check_flags(GError **error)
         return fail(error, "--error-exitcode takes a status from 0 to %d", HIGHEST_STATUS);
     if (flags.jobs < 0 || flags.jobs > MOST_JOBS)
         return fail(error, "--jobs takes a number from 1 to %d", MOST_JOBS);
-    if (!(flags.timeout >= 0 && flags.timeout <= LONGEST_SECONDS && flags.linger >= 0 &&
-          flags.linger <= LONGEST_SECONDS))
-        return fail(error, "--timeout and --linger take from 0 to %.0f seconds", LONGEST_SECONDS);
+    if (!is_duration(flags.timeout) || !is_duration(flags.time_limit) || !is_duration(flags.linger))
+        return fail(error, "--time-limit, --timeout and --linger take from 0 to %.0f seconds",
+                    LONGEST_SECONDS);
     return true;
 }
 
@@ -108,7 +117,7 @@ static int choose_status(const struct run_result *result)
 static uint32_t kinds_not_sought(void)
 {
     return (flags.leaks || flags.system_leaks ? 0 : 1u << FINDING_LEAK) |
-           (flags.crashes ? 0 : 1u << FINDING_CRASH) |
+           (flags.deep ? 0 : 1u << FINDING_UNINITIALIZED) | (flags.crashes ? 0 : 1u << FINDING_CRASH) |
            (flags.fail_each ? 0 : 1u << FINDING_FAILURE_CRASH | 1u << FINDING_FAILURE_HANG);
 }
 
@@ -138,6 +147,8 @@ static int run(struct invocation *invocation, GError **error)
         .keep_going = flags.keep_going || suppresses || run_reports_make_baseline(reports),
         .hunt = flags.hunt,
         .fail_each = flags.fail_each,
+        .deep = flags.deep,
+        .time_limit = (gint64)(flags.time_limit * G_TIME_SPAN_SECOND),
         .linger = (gint64)(flags.linger * G_TIME_SPAN_SECOND),
         .timeout = (gint64)(flags.timeout * G_TIME_SPAN_SECOND),
         .jobs = flags.jobs ? (unsigned)flags.jobs : g_get_num_processors(),
@@ -154,6 +165,7 @@ const struct command command_run = {
     .summary = "Check a command, and every process under it, for heap errors",
     .examples = "  heapward run -- make check\n"
                 "  heapward run --leaks --report junit:heap.xml -- ctest\n"
+                "  heapward run --deep --time-limit 600 -- make check\n"
                 "  heapward run --hunt -- ./server --self-test\n"
                 "  heapward run --report suppressions:known.supp -- make check\n"
                 "  heapward run --fail-each --leaks -- ./parser input.txt\n",

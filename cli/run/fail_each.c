@@ -1,7 +1,6 @@
 #include "cli/run/fail_each.h"
 
 #include "cli/base/progress.h"
-#include "cli/base/shell.h"
 #include "cli/base/units.h"
 #include "cli/run/trial.h"
 
@@ -29,26 +28,14 @@ static int crash_signal_in(int status)
     return 0;
 }
 
-static char *repeating_command(const struct run_settings *settings, const char *option)
-{
-    const char *own = g_getenv(OPTIONS_VARIABLE);
-    g_autofree char *options = own && *own ? g_strjoin(":", own, option, NULL) : g_strdup(option);
-    g_autofree char *quoted = shell_quote(options);
-    g_autofree char *command = shell_join((const char *const *)settings->argv);
-    return g_strdup_printf(OPTIONS_VARIABLE "=%s heapward run%s%s%s%s%s -- %s", quoted,
-                           settings->level ? " --level " : "", settings->level ? settings->level : "",
-                           settings->leaks ? " --leaks" : "", settings->system_leaks ? " --system-leaks" : "",
-                           settings->keep_going ? " --keep-going" : "", command);
-}
-
 static void gather(const struct injections *injections, const struct trial *trial,
                    struct resolved_finding *finding)
 {
     const struct allocating_stack *stack = injections->stacks->pdata[trial->index];
     finding->failed_at = runner_resolve_stack(injections->runner, &stack->frames);
     g_ptr_array_set_size(finding->commands, 0);
-    g_ptr_array_add(finding->commands, repeating_command(injections->runner->settings,
-                                                         injections->options->pdata[trial->index]));
+    g_ptr_array_add(finding->commands,
+                    runner_repeating_command(injections->runner, injections->options->pdata[trial->index]));
     g_ptr_array_add(injections->findings, finding);
 }
 

@@ -34,7 +34,7 @@ static bool same_origin(const struct resolved_block *a, const struct resolved_bl
     return count > 0;
 }
 
-static bool is_same_fault(const struct resolved_finding *late, const struct resolved_finding *other)
+bool hunt_is_same_fault(const struct resolved_finding *late, const struct resolved_finding *other)
 {
     if (other->facts.kind == late->facts.kind && same_origin(&late->block, &other->block))
         return true;
@@ -50,7 +50,7 @@ static void inspect(const struct trial *trial, void *context)
         struct resolved_finding *finding = runner_resolve(search->runner, findings->pdata[i]);
         struct resolved_finding **slot =
             finding->facts.access == ACCESS_READ ? &search->read : &search->write;
-        bool related = is_same_fault(search->late, finding);
+        bool related = hunt_is_same_fault(search->late, finding);
         bool at_access = finding->facts.flags & FINDING_AT_ACCESS;
         search->came_back |= related && !at_access;
         if (related && at_access && !*slot)

@@ -4,6 +4,9 @@
 
 #include "cli/run/runner.h"
 
+/* Whether `other`, from a later run, is the bug behind the damage that `late` found. */
+bool hunt_is_same_fault(const struct resolved_finding *late, const struct resolved_finding *other);
+
 /* Replaces each finding whose writer it catches, and adds a note to each whose writer it does not. */
 void hunt_findings(struct runner *runner, GPtrArray *findings);
 

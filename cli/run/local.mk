@@ -1,3 +1,4 @@
+include cli/run/deep/local.mk
 include cli/run/rules/local.mk
 
 cli_libcli_a_SOURCES += \

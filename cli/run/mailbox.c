@@ -48,6 +48,11 @@ static int make_file(const struct mailbox *mailbox, const char *name, mode_t typ
     return open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 }
 
+int mailbox_add_file(const struct mailbox *mailbox, const char *name)
+{
+    return make_file(mailbox, name, S_IFREG);
+}
+
 static bool make_files(struct mailbox *mailbox, const char *outer, bool with_bell)
 {
     if (chmod(outer, PASSABLE_MODE) != 0 || mkdir(mailbox->folder, 0) != 0 ||

@@ -20,6 +20,9 @@ struct mailbox *mailbox_open(bool with_bell, GError **error);
 void mailbox_close(struct mailbox *mailbox);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mailbox, mailbox_close)
 
+/* Makes one more file that every process may write.  Returns its descriptor, or -1 with errno set. */
+int mailbox_add_file(const struct mailbox *mailbox, const char *name);
+
 /* A path to `library` that LD_PRELOAD can hold, for g_free: its own, or else a link in the folder. */
 char *mailbox_preloadable(const struct mailbox *mailbox, const char *library);
 

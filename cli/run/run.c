@@ -2,6 +2,7 @@
 
 #include "cli/base/preload.h"
 #include "cli/base/shell.h"
+#include "cli/run/deep/deep.h"
 #include "cli/run/fail_each.h"
 #include "cli/run/first_run.h"
 #include "cli/run/hunt.h"
@@ -94,6 +95,7 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
         .crashes_are_findings = settings->crashes,
         .suppressions = settings->suppressions,
         .system_leaks = ledger->system_leaks,
+        .checked_only_system_tools = !census_has_own_program(ledger->census),
     };
     g_autoptr(GPtrArray) findings = finding_list_new();
     for (unsigned i = 0; i < ledger->findings->len; i++)
@@ -105,7 +107,8 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
         if (settings->crashes)
             g_ptr_array_add(findings, resolve_crash(runner, crash));
     }
-    bool tried_all =
+    bool tried_all = !settings->deep || deep_search(runner, run->status, findings);
+    tried_all &=
         !settings->fail_each || fail_each(runner, ledger, run->status, findings, &result->failed_stacks);
     struct sorted_findings sorted = suppressions_sort_out(settings->suppressions, findings, runner->notices);
     if (settings->hunt) {
@@ -119,8 +122,8 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
     result->notices = list_notices(runner, run);
     result->failure = find_failure(runner, ledger);
     result->complete = tried_all && !result->failure && result->unchecked->len == 0 &&
-                       result->skipped_checks->len == 0 && !runner->stop_signal && !run->left_running &&
-                       !ledger->damaged;
+                       result->skipped_checks->len == 0 && !runner->stop_signal && !runner->is_out_of_time &&
+                       !run->left_running && !ledger->damaged;
     return result;
 }
 
@@ -140,13 +143,19 @@ struct run_result *run_command(const struct run_settings *settings, GError **err
     g_autoptr(Symbols) symbols = symbols_new(NULL, NULL);
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Ledger) ledger = ledger_new(settings->system_leaks);
-    struct runner runner = {.settings = settings, .library = library, .symbols = symbols, .notices = notices};
+    struct runner runner = {.settings = settings,
+                            .library = library,
+                            .symbols = symbols,
+                            .notices = notices,
+                            .deadline = NO_DEADLINE};
     struct first_run run = {.ledger = ledger, .on_stall = report_stall, .status = -1};
-    bool runs_again = settings->hunt || settings->fail_each;
+    bool runs_again = settings->hunt || settings->fail_each || settings->deep;
     if (!library || !children_prepare(error) || (runs_again && !input_keep(&runner.input, error)) ||
         !first_run(&runner, &run, error))
         return NULL;
     runner.time_limit =
         settings->timeout ? settings->timeout : TIME_LIMIT_FACTOR * run.duration + TIME_LIMIT_MARGIN;
+    if (settings->time_limit)
+        runner.deadline = g_get_monotonic_time() + settings->time_limit;
     return gather_result(&runner, &run);
 }

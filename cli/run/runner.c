@@ -1,6 +1,7 @@
 #include "cli/run/runner.h"
 
 #include "cli/base/preload.h"
+#include "cli/base/shell.h"
 #include "cli/run/suppressions.h"
 
 /* A later option overrides an earlier one: our defaults, the user's variable, and then our flags. */
@@ -35,6 +36,20 @@ pid_t runner_start(const struct runner *runner, const struct mailbox *mailbox, c
     setup.argv = runner->settings->argv;
     setup.environment = environment;
     return child_start(&setup, error);
+}
+
+char *runner_repeating_command(const struct runner *runner, const char *options)
+{
+    const struct run_settings *settings = runner->settings;
+    const char *own = g_getenv(OPTIONS_VARIABLE);
+    g_autofree char *all = g_strjoin(":", own && *own ? own : options, own && *own ? options : NULL, NULL);
+    g_autofree char *quoted = shell_quote(all);
+    g_autofree char *variable = *all ? g_strconcat(OPTIONS_VARIABLE "=", quoted, " ", NULL) : g_strdup("");
+    g_autofree char *command = shell_join((const char *const *)settings->argv);
+    return g_strdup_printf("%sheapward run%s%s%s%s%s%s -- %s", variable, options ? "" : " --deep",
+                           settings->level ? " --level " : "", settings->level ? settings->level : "",
+                           settings->leaks ? " --leaks" : "", settings->system_leaks ? " --system-leaks" : "",
+                           settings->keep_going ? " --keep-going" : "", command);
 }
 
 void runner_notice(struct runner *runner, const char *format, ...)

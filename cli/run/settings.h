@@ -10,10 +10,11 @@ struct run_settings {
     const char *level; /* NULL leaves it to MCHECK_OPTIONS, and else is "full" */
     const char *core;  /* or NULL */
     struct suppressions *suppressions;
-    bool leaks, system_leaks, crashes, keep_going, hunt, fail_each;
-    gint64 linger;  /* microseconds to wait for what the command leaves running */
-    gint64 timeout; /* microseconds for each later run; 0 derives it from the first */
-    unsigned jobs;  /* later runs at a time */
+    bool leaks, system_leaks, crashes, keep_going, hunt, fail_each, deep;
+    gint64 linger;     /* microseconds to wait for what the command leaves running */
+    gint64 timeout;    /* microseconds for each later run; 0 derives it from the first */
+    gint64 time_limit; /* microseconds for all of them together; 0 is no limit */
+    unsigned jobs;     /* later runs at a time */
     /* Gets the result so far when the command outlasts a request to stop, since SIGKILL may follow. */
     void (*on_stall)(const struct run_result *result, void *context);
     void *context;

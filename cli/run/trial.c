@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/personality.h>
 #include <unistd.h>
 
 struct job {
@@ -17,6 +18,7 @@ struct series {
     bool abandoned;
     trial_visitor *visit;
     void *context;
+    struct trial_setup setup; /* but for the options */
 };
 
 static bool start_job(struct series *series, size_t index, const char *options, GError **error)
@@ -25,7 +27,7 @@ static bool start_job(struct series *series, size_t index, const char *options, 
     if ((errno = input_loss()) != 0)
         return fail_errno(error, "its standard input could not be kept (set TMPDIR to another folder)");
     g_autoptr(Mailbox) mailbox = mailbox_open(false, error);
-    if (!mailbox)
+    if (!mailbox || (series->setup.prepare && !series->setup.prepare(mailbox, series->context, error)))
         return false;
     int input = input_reopen(&runner->input);
     if (input < 0)
@@ -35,7 +37,7 @@ static bool start_job(struct series *series, size_t index, const char *options, 
     close(input);
     if (leader < 0)
         return false;
-    struct job job = {leader, g_get_monotonic_time() + runner->time_limit, g_steal_pointer(&mailbox),
+    struct job job = {leader, g_get_monotonic_time() + series->setup.time_limit, g_steal_pointer(&mailbox),
                       .trial.index = index};
     g_array_append_val(series->jobs, job);
     return true;
@@ -55,10 +57,21 @@ static void end_job(struct series *series, unsigned position, int wait_status)
         series->visit(&job.trial, series->context);
 }
 
+static void check_time_limit(struct series *series)
+{
+    struct runner *runner = series->runner;
+    if (g_get_monotonic_time() < runner->deadline)
+        return;
+    if (!runner->is_out_of_time)
+        runner_notice(runner, "the later runs were stopped by --time-limit; this is what they had found");
+    runner->is_out_of_time = series->abandoned = true;
+}
+
 /* Kills the jobs whose time is up, and returns the next deadline. */
 static gint64 enforce_deadlines(struct series *series)
 {
-    gint64 now = g_get_monotonic_time(), next = NO_DEADLINE;
+    check_time_limit(series);
+    gint64 now = g_get_monotonic_time(), next = series->abandoned ? NO_DEADLINE : series->runner->deadline;
     for (unsigned i = 0; i < series->jobs->len; i++) {
         struct job *job = &g_array_index(series->jobs, struct job, i);
         if (job->deadline <= now || series->abandoned) {
@@ -87,15 +100,17 @@ static void await_event(struct series *series)
             end_job(series, i, event.wait_status);
 }
 
-bool trials_run(struct runner *runner, const char *const *options, size_t count, trial_visitor *visit,
-                void *context)
+static bool run_series(struct series series, const char *const *options, size_t count)
 {
-    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(struct job));
-    struct series series = {runner, jobs, runner->stop_signal != 0, visit, context};
+    struct runner *runner = series.runner;
+    g_autoptr(GArray) jobs = series.jobs = g_array_new(FALSE, FALSE, sizeof(struct job));
+    series.abandoned = runner->stop_signal != 0;
     for (size_t next = 0; (next < count && !series.abandoned) || jobs->len > 0;) {
         g_autoptr(GError) error = NULL;
+        check_time_limit(&series);
         if (next == count || series.abandoned || jobs->len >= runner->settings->jobs) {
-            await_event(&series);
+            if (jobs->len > 0)
+                await_event(&series);
         } else if (start_job(&series, next, options[next], &error)) {
             next++;
         } else {
@@ -104,4 +119,25 @@ bool trials_run(struct runner *runner, const char *const *options, size_t count,
         }
     }
     return !series.abandoned;
+}
+
+bool trials_run(struct runner *runner, const char *const *options, size_t count, trial_visitor *visit,
+                void *context)
+{
+    return run_series(
+        (struct series){runner, .visit = visit, .context = context, .setup.time_limit = runner->time_limit},
+        options, count);
+}
+
+bool trial_run_alone(struct runner *runner, const struct trial_setup *setup, trial_visitor *visit,
+                     void *context)
+{
+    /* It takes effect at exec, so it changes nothing here. */
+    const unsigned long query = 0xffffffff;
+    unsigned long usual = (unsigned)personality(query);
+    personality(usual | ADDR_NO_RANDOMIZE);
+    bool finished = run_series((struct series){runner, .visit = visit, .context = context, .setup = *setup},
+                               &setup->options, 1);
+    personality(usual);
+    return finished;
 }

@@ -128,6 +128,7 @@ rewriting_drops_only_what_is_gone() {
     run_json 0 --suppressions known --report suppressions:known -- "$BUGS"
     echo 'int main(void) { return 0; }' | compile unchecked -x c - -static
     record 125 ./unchecked
+    record 0 /bin/true
     cmp before known
     record 0 "$BUGS"
     expect_equal "$(cat known)" '# heapward suppressions, version 2'

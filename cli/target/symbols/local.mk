@@ -7,6 +7,7 @@ cli_libcli_a_SOURCES += \
 	cli/target/symbols/elf_image.c cli/target/symbols/elf_image.h \
 	cli/target/symbols/frames.c cli/target/symbols/frames.h \
 	cli/target/symbols/globals.c \
+	cli/target/symbols/members.c cli/target/symbols/members.h \
 	cli/target/symbols/modules.c \
 	cli/target/symbols/moved_files.c cli/target/symbols/moved_files.h \
 	cli/target/symbols/symbols.c cli/target/symbols/symbols.h \

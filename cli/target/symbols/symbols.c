@@ -144,6 +144,23 @@ void symbols_resolve(struct symbols *symbols, const struct frame *place, struct 
     }
 }
 
+const char *symbols_member(struct symbols *symbols, const struct call_stack *stack, uint64_t size,
+                           uint64_t offset)
+{
+    /* Further out, a type of the same size is likely to be another. */
+    enum { FUNCTIONS_ASKED = 4 };
+    const char *member = NULL;
+    for (size_t i = 0, asked = 0; i < stack->count && asked < FUNCTIONS_ASKED && !member; i++) {
+        const struct frame *frame = &stack->frames[i];
+        struct known_module *module = find_module(symbols, frame);
+        if (!module || frame->inlined || frame_is_system(frame))
+            continue;
+        member = module_file_member(module->file, frame, size, offset);
+        asked++;
+    }
+    return member;
+}
+
 void symbols_open(struct symbols *symbols, const struct frame *place)
 {
     find_module(symbols, place);

@@ -17,6 +17,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
  * that was inlined there.  Answers are cached. */
 void symbols_resolve(struct symbols *symbols, const struct frame *place, struct call_stack *stack);
 
+/* The member at `offset` of a block of `size` bytes, judging by the types that the stack's innermost
+ * functions point to.  Interned, or NULL. */
+const char *symbols_member(struct symbols *symbols, const struct call_stack *stack, uint64_t size,
+                           uint64_t offset);
+
 /* Opens the module of `place` now, in case its file goes before it is resolved. */
 void symbols_open(struct symbols *symbols, const struct frame *place);
 

@@ -4,6 +4,7 @@
 #include "cli/base/range.h"
 #include "cli/target/symbols/call_sites.h"
 #include "cli/target/symbols/demangle.h"
+#include "cli/target/symbols/members.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -286,4 +287,20 @@ void module_file_resolve(struct module_file *file, const struct frame *place, st
     }
     frame.symbol = around ? g_intern_string(around->name) : NULL;
     call_stack_append(stack, &frame);
+}
+
+const char *module_file_member(struct module_file *file, const struct frame *place, uint64_t size,
+                               uint64_t offset)
+{
+    Dwarf_Addr address = place->offset - file->debug_bias;
+    struct unit_entry *entry = file->units ? find_extent(file->units, address) : NULL;
+    if (!entry)
+        return NULL;
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    Dwarf_Die unit = unit_with_functions(&entry->unit);
+    find_functions(&unit, address, functions, 0);
+    const char *member = NULL;
+    for (unsigned i = functions->len; i-- > 0 && !member;)
+        member = member_in_function(&g_array_index(functions, Dwarf_Die, i), size, offset);
+    return member;
 }

@@ -16,4 +16,8 @@ const char *module_file_build_id(const struct module_file *file);
 /* As symbols_resolve. */
 void module_file_resolve(struct module_file *file, const struct frame *place, struct call_stack *stack);
 
+/* As symbols_member, for the functions at a place that has been resolved. */
+const char *module_file_member(struct module_file *file, const struct frame *place, uint64_t size,
+                               uint64_t offset);
+
 #define DEBUG_FOLDER "/usr/lib/debug"
