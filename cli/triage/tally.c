@@ -153,7 +153,7 @@ struct occurrence *tally_add(const struct reading *reading, const struct sightin
 {
     struct tally *tally = reading->tally;
     struct occurrence *occurrence = occurrence_of(sighting, reading->input);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tally->lock);
+    g_mutex_lock(&tally->lock);
     bool is_ours = identify(tally->symbols, sighting);
     struct bug *bug = occurrence->bug = find_bug(tally, sighting);
     g_ptr_array_add(tally->occurrences, occurrence);
@@ -167,6 +167,7 @@ struct occurrence *tally_add(const struct reading *reading, const struct sightin
         bug->best_input = reading->input;
         bug->has_foreign_fingerprint = !is_ours;
     }
+    g_mutex_unlock(&tally->lock);
     return occurrence;
 }
 

@@ -130,31 +130,32 @@ void text_report_free(struct text_report *report)
     g_free(report);
 }
 
-/* Returns the rest of the line, if it starts like `prefix` but for the values of numbers and the widths of
- * gaps; or NULL.  Each number that is the same adds to `*likeness`.  The later ones add more, since time
- * stamps come before the names and IDs of processes. */
-static const char *match_prefix(const char *prefix, const char *line, uint64_t *likeness)
+/* 0 unless the line's first `*length` bytes are `prefix`, but for the values of numbers and the widths of
+ * gaps. Each number that is the same adds to the result.  The later ones add more, since time stamps come
+ * before the names and IDs of processes. */
+static uint64_t match_prefix(const char *prefix, const char *line, size_t *length)
 {
-    *likeness = 1;
+    uint64_t likeness = 1;
+    *length = 0;
     for (uint64_t weight = 1; *prefix;) {
         const char *set = g_ascii_isdigit(*prefix) ? DIGITS : strchr(BLANKS, *prefix) ? BLANKS : NULL;
-        size_t length = set ? strspn(prefix, set) : 1, found = set ? strspn(line, set) : *line == *prefix;
+        const char *rest = line + *length;
+        size_t wanted = set ? strspn(prefix, set) : 1, found = set ? strspn(rest, set) : *rest == *prefix;
         if (found == 0)
-            return NULL;
+            return 0;
         if (g_ascii_isdigit(*prefix)) {
-            *likeness += found == length && memcmp(prefix, line, length) == 0 ? weight : 0;
+            likeness += found == wanted && memcmp(prefix, rest, wanted) == 0 ? weight : 0;
             weight = MIN(2 * weight, UINT32_MAX);
         }
-        prefix += length;
-        line += found;
+        prefix += wanted;
+        *length += found;
     }
-    return line;
+    return likeness;
 }
 
 uint64_t text_report_likeness(const struct text_report *report, const char *line)
 {
-    uint64_t likeness;
-    return match_prefix(report->prefix, line, &likeness) ? likeness : 0;
+    return match_prefix(report->prefix, line, &(size_t){0});
 }
 
 static bool is_event(const char *line)
@@ -173,10 +174,11 @@ static void take_event(struct text_report *report, const char *line)
     report->sighting.event = fetch(match, "event");
     if (facts->kind == FINDING_LEAK) {
         facts->leaked_bytes = fetch_number(match, "bytes");
-        facts->leaked_blocks = MAX(fetch_number(match, "blocks"), 1);
+        uint64_t blocks = fetch_number(match, "blocks");
+        facts->leaked_blocks = blocks ? blocks : 1;
         facts->flags |= has(match, "indirect") ? FINDING_INDIRECT : 0;
         finding->block.address = facts->address;
-        finding->block.size = facts->leaked_bytes / facts->leaked_blocks;
+        finding->block.size = blocks == 1 ? facts->leaked_bytes : 0;
         finding->block.state = BLOCK_LIVE;
         report->stack = &finding->block.allocated_at;
         return;
@@ -248,8 +250,9 @@ static void take_origin(struct text_report *report, const char *line)
 
 bool text_report_add(struct text_report *report, struct log_reader *places, const char *line)
 {
-    const char *rest = match_prefix(report->prefix, line, &(uint64_t){0});
-    line = rest ? rest : line;
+    size_t prefix_length;
+    if (match_prefix(report->prefix, line, &prefix_length) > 0)
+        line += prefix_length;
     struct resolved_finding *finding = report->sighting.finding;
     struct resolved_block *block = report->is_at_neighbour ? &finding->neighbour : &finding->block;
     if (report->stack && strchr(line, '#') && take_frame(report, places, line))

@@ -152,8 +152,8 @@ bad_inputs() {
     echo 'all is well' >quiet && : >empty
     expect_status 0 "$HEAPWARD" triage quiet empty
     expect_match out '^No bugs in 2 inputs\.$'
-    printf 'a\0b' >binary && echo '{"schema": 1, "findings": [' >cut && echo '{"schema": 1}' >other
-    for input in binary cut other missing "$WORKER" /dev/zero; do
+    printf 'a\0b' >binary && echo '{"schema": 1, "findings": [' >short && echo '{"schema": 1}' >other
+    for input in binary short other missing "$WORKER" /dev/zero; do
         expect_status 2 "$HEAPWARD" triage "$input"
         expect_match err "$input"
     done
