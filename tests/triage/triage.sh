@@ -196,6 +196,17 @@ symbols_are_read_once() {
     expect_same "$(grep -F "\"$WORKER\"" one | sed 's/.*"\(.*\)".*/\1/')" "$(grep -F "\"$WORKER\"" four | sed 's/.*"\(.*\)".*/\1/')"
 }
 
+# The pipe holds the command up for longer than a meter waits to show itself.
+progress() {
+    need script
+    work '' 1 twice >log
+    mkfifo slow
+    { sleep 0.6 && cat log; } >slow &
+    TERM=xterm script -qc '"$HEAPWARD" triage -j 1 slow log' /dev/null >out
+    expect_match out 'Reading: 50%'
+    expect_match out '1 bug in 2 inputs'
+}
+
 check "killed workers' logs and cores give the same bugs" killed_workers
 check "text and JSON logs tell the same at fast" text_and_json_agree fast
 check "and at guard" text_and_json_agree guard
@@ -215,4 +226,5 @@ check "one-line reports" brief_reports
 check "bad inputs are named and passed over" bad_inputs
 check "text and page show a program's words as text" text_and_page
 check "symbols are read once" symbols_are_read_once
+check "a terminal shows progress" progress
 finish

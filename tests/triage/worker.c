@@ -1,4 +1,5 @@
 /* usage: worker TIMES STEP...   Takes each step that many times, in turn. */
+/* NOLINTBEGIN(clang-analyzer-*): the steps misuse the heap on purpose. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,3 +68,4 @@ int main(int count, char **words)
                 steps[step].take();
     return 0;
 }
+/* NOLINTEND(clang-analyzer-*) */
