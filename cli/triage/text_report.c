@@ -178,7 +178,7 @@ static void take_event(struct text_report *report, const char *line)
         facts->leaked_blocks = blocks ? blocks : 1;
         facts->flags |= has(match, "indirect") ? FINDING_INDIRECT : 0;
         finding->block.address = facts->address;
-        finding->block.size = blocks == 1 ? facts->leaked_bytes : 0;
+        finding->block.size = blocks ? facts->leaked_bytes / blocks : 0; /* the mean is all that it tells */
         finding->block.state = BLOCK_LIVE;
         report->stack = &finding->block.allocated_at;
         return;
