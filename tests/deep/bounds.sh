@@ -16,7 +16,7 @@ is_found_in_a_crowd() {
     need_stepping
     MCHECK_OPTIONS=guard_budget_mb=2 deep $FOUND -- "$SCENES" crowded
     has_one heap-buffer-overflow one_int_past
-    expect_json report '(.complete | not) and any(.notices[]; test("too many blocks"))'
+    expect_json report '(.complete | not) and any(.notices[]; test("too many or too large"))'
 }
 
 replaces_damage_by_its_write() {

@@ -1,4 +1,5 @@
 /* Small programs for --deep, with and without bugs.  The argument names one. */
+/* NOLINTBEGIN(clang-analyzer-*, bugprone-signed-char-misuse): the bugs are meant */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -258,3 +259,4 @@ int main(int count, char **words)
     }
     return 2;
 }
+/* NOLINTEND(clang-analyzer-*, bugprone-signed-char-misuse) */

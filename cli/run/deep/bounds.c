@@ -18,9 +18,10 @@ static uint64_t guards_to_spend(const struct study *study, bool before)
            (study->has_unexplained_failure ? FACTOR_AFTER_FAILURE : 1);
 }
 
+/* A crash on a bad value, like damage, comes after the access that is to blame. */
 static bool is_at_access(const struct resolved_finding *finding)
 {
-    return finding->facts.flags & FINDING_AT_ACCESS;
+    return (finding->facts.flags & (FINDING_AT_ACCESS | FINDING_BAD_VALUE)) == FINDING_AT_ACCESS;
 }
 
 static bool is_same_access(const struct resolved_finding *a, const struct resolved_finding *b)
@@ -29,17 +30,25 @@ static bool is_same_access(const struct resolved_finding *a, const struct resolv
     return a->facts.kind == b->facts.kind && one && other && frame_site(one) == frame_site(other);
 }
 
+static bool is_same_bug(const struct resolved_finding *a, const struct resolved_finding *b)
+{
+    if (is_same_access(a, b))
+        return true;
+    if (is_at_access(a) && is_at_access(b))
+        return false;
+    const struct resolved_finding *late = is_at_access(a) ? b : a, *other = late == a ? b : a;
+    /* A read does no damage. */
+    return hunt_is_same_fault(late, other) &&
+           (late->facts.flags & FINDING_BAD_VALUE || other->facts.flags & FINDING_BAD_VALUE ||
+            other->facts.access != ACCESS_READ);
+}
+
 /* The finding so far that is the same bug, or NULL. */
 static struct resolved_finding **find_known(const struct study *study, const struct resolved_finding *finding)
 {
-    for (unsigned i = 0; i < study->findings->len; i++) {
-        struct resolved_finding **known = (struct resolved_finding **)&study->findings->pdata[i];
-        const struct resolved_finding *late = is_at_access(finding) ? *known : finding;
-        const struct resolved_finding *other = late == finding ? *known : finding;
-        if (is_at_access(late) ? is_same_access(*known, finding)
-                               : other->facts.access != ACCESS_READ && hunt_is_same_fault(late, other))
-            return known;
-    }
+    for (unsigned i = 0; i < study->findings->len; i++)
+        if (is_same_bug(study->findings->pdata[i], finding))
+            return (struct resolved_finding **)&study->findings->pdata[i];
     return NULL;
 }
 
@@ -80,10 +89,9 @@ static void adopt_findings(struct study *study, const struct sample *sample, boo
 /* With every block aligned, whatever is found is true. */
 static struct sample *run_aligned(struct study *study, bool before, const struct suspect_list *suspects)
 {
-    g_autofree struct plan *plan = g_new(struct plan, 1);
-    *plan = (struct plan){
+    struct plan plan = {
         .guards = guards_to_spend(study, before), .alignment = MIN_ALIGNMENT, .watched = *suspects};
-    struct sample *sample = study_run(study, plan, before ? "guard_side=before" : "guard_side=after");
+    struct sample *sample = study_run(study, &plan, before ? "guard_side=before" : "guard_side=after");
     if (!sample)
         return NULL;
     adopt_findings(study, sample, before);
@@ -128,11 +136,10 @@ static bool went_smoothly(const struct study *study, const struct sample *exact,
 
 static void search_after(struct study *study)
 {
-    g_autofree struct plan *plan = g_new(struct plan, 1);
-    *plan = (struct plan){.guards = guards_to_spend(study, false), .alignment = 1};
+    struct plan plan = {.guards = guards_to_spend(study, false), .alignment = 1};
     g_autoptr(Sample) aligned = NULL;
     for (unsigned round = 1; round <= MOST_ROUNDS; round++) {
-        g_autoptr(Sample) exact = study_run(study, plan, "guard_side=after:guard_align=1");
+        g_autoptr(Sample) exact = study_run(study, &plan, "guard_side=after:guard_align=1");
         if (!exact)
             return;
         if (!went_smoothly(study, exact, aligned) && (!aligned || exact->outcome.suspects.count > 0)) {
@@ -140,23 +147,23 @@ static void search_after(struct study *study)
             aligned = run_aligned(study, false, &exact->outcome.suspects);
         }
         if (went_smoothly(study, exact, aligned)) {
-            if (plan->alignment > 1)
+            if (plan.alignment > 1)
                 study_note_gap(study,
                                "the command needs aligned blocks, so reads of up to %d bytes past their "
                                "ends were not checked",
                                WORD_ALIGNMENT - 1);
-            else if (plan->exempt.count > 0)
+            else if (plan.exempt.count > 0)
                 study_note_gap(study,
                                "the blocks from %u allocating stack%s had to stay aligned, so further reads "
                                "of up to %d bytes past their ends were not checked",
-                               plan->exempt.count, plural(plan->exempt.count), MIN_ALIGNMENT - 1);
+                               plan.exempt.count, plural(plan.exempt.count), MIN_ALIGNMENT - 1);
             return;
         }
-        bool has_new_idea = add_stacks(&plan->exempt, &exact->outcome.blamed);
-        if (!has_new_idea && plan->alignment > 1)
+        bool has_new_idea = add_stacks(&plan.exempt, &exact->outcome.blamed);
+        if (!has_new_idea && plan.alignment > 1)
             break;
         if (!has_new_idea || round == ROUNDS_BY_BYTE)
-            plan->alignment = WORD_ALIGNMENT;
+            plan.alignment = WORD_ALIGNMENT;
     }
     study_note_gap(study,
                    "the command needs aligned blocks, so reads of up to %d bytes past their ends were not "

@@ -46,15 +46,15 @@ bool culprit_repeats(struct inquiry *inquiry, struct culprit *culprit, unsigned 
     struct byte_rank without = {culprit->origin->fingerprint, culprit->offset, culprit->block},
                      with = without;
     with.block = culprit->block ? culprit->block + 1 : UINT64_MAX;
-    g_autofree struct outcome *outcome = g_new0(struct outcome, 1);
+    struct outcome outcome = {0};
     for (unsigned run = 0; run < 2 * pairs; run++) {
         /* The Thue-Morse order, which no state that a command keeps between runs is likely to follow. */
         bool has_byte = __builtin_parity(run);
-        if (shows_below(inquiry, has_byte ? with : without, has_byte ? outcome : NULL) != has_byte)
+        if (shows_below(inquiry, has_byte ? with : without, has_byte ? &outcome : NULL) != has_byte)
             return false;
     }
-    culprit->address = outcome->block_address;
-    culprit->size = outcome->block_size;
+    culprit->address = outcome.block_address;
+    culprit->size = outcome.block_size;
     return !inquiry->study->is_cut_short && culprit->offset < culprit->size;
 }
 
@@ -67,7 +67,7 @@ bool culprit_find(struct inquiry *inquiry, const GPtrArray *origins, struct culp
     struct byte_rank limit = {.stack = culprit->origin->fingerprint};
 
     /* Either run may be the one that is cut short, and so has fewer and smaller blocks. */
-    g_autofree struct outcome *ends = g_new0(struct outcome, 2);
+    struct outcome ends[2] = {0};
     if (shows_below(inquiry, limit, &ends[0]) ||
         !shows_below(inquiry, (struct byte_rank){limit.stack, .offset = INT64_MAX}, &ends[1]))
         return false;

@@ -51,8 +51,9 @@ static void note_shortfalls(struct study *study)
         study_note_gap(study, "only the first %d processes were checked for uninitialised reads",
                        MOST_OBSERVED);
     if (study->shortfalls & SHORT_OF_GUARDS)
-        study_note_gap(study,
-                       "there were too many blocks to guard them all; --level guard guards as many as fit");
+        study_note_gap(
+            study,
+            "the blocks were too many or too large to guard them all; --level guard guards as many as fit");
     if (study->shortfalls & SHORT_OF_FILL)
         study_note_gap(study,
                        "some huge blocks were checked for uninitialised reads only in their first MiB");

@@ -92,11 +92,10 @@ struct sample *study_run(struct study *study, const struct plan *plan, const cha
     if (study->is_cut_short)
         return NULL;
     show_progress(study);
-    g_autofree struct attempt *attempt = g_new(struct attempt, 1);
-    *attempt = (struct attempt){*plan, .file = -1};
-    attempt->plan.includes_system = study->includes_system;
+    struct attempt attempt = {*plan, .file = -1};
+    attempt.plan.includes_system = study->includes_system;
     if (study->reference)
-        attempt->plan.most_bytes = BYTES_LIMIT_FACTOR * study->reference->most_bytes + BYTES_LIMIT_MARGIN;
+        attempt.plan.most_bytes = BYTES_LIMIT_FACTOR * study->reference->most_bytes + BYTES_LIMIT_MARGIN;
     g_autofree char *all_options = g_strconcat("experiment=1:seed=1:detect_leaks=0",
                                                study->keeps_usual_guards ? "" : ":level=full:guard_effort=0",
                                                *options ? ":" : "", options, NULL);
@@ -104,16 +103,16 @@ struct sample *study_run(struct study *study, const struct plan *plan, const cha
                                       .time_limit = time_limit_for(study, plan->guards || *options),
                                       .prepare = write_plan};
     gint64 start = g_get_monotonic_time();
-    study->is_cut_short = !trial_run_alone(study->runner, &setup, read_sample, attempt);
-    if (attempt->file >= 0)
-        close(attempt->file);
-    if (attempt->sample) {
-        attempt->sample->duration = g_get_monotonic_time() - start;
+    study->is_cut_short = !trial_run_alone(study->runner, &setup, read_sample, &attempt);
+    if (attempt.file >= 0)
+        close(attempt.file);
+    if (attempt.sample) {
+        attempt.sample->duration = g_get_monotonic_time() - start;
         study->last_run_differed =
-            study->reference && !conduct_is_alike(study->reference->conduct, attempt->sample->conduct);
-        study->shortfalls |= attempt->sample->outcome.shortfalls;
+            study->reference && !conduct_is_alike(study->reference->conduct, attempt.sample->conduct);
+        study->shortfalls |= attempt.sample->outcome.shortfalls;
     }
-    return attempt->sample;
+    return attempt.sample;
 }
 
 void study_note_gap(struct study *study, const char *format, ...)

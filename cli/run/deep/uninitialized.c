@@ -37,9 +37,9 @@ static int compare_origins(const void *left, const void *right)
 static void repeat_reference(struct search *search)
 {
     struct study *study = search->inquiry.study;
-    g_autofree struct plan *plan = g_new0(struct plan, 1);
-    plan->lists_stacks = !search->origins;
-    g_autoptr(Sample) sample = study_run(study, plan, "");
+    struct plan plan = {0};
+    plan.lists_stacks = !search->origins;
+    g_autoptr(Sample) sample = study_run(study, &plan, "");
     if (!sample)
         return;
     conduct_learn(study->reference->conduct, sample->conduct);
@@ -99,14 +99,14 @@ static struct resolved_finding *catch_read(struct inquiry *inquiry, const struct
 {
     struct study *study = inquiry->study;
     const uint64_t ends[] = {MAX(culprit->size, UINT32_MAX), (culprit->offset | (WIDEST_VALUE - 1)) + 1};
-    g_autofree struct plan *plan = g_new0(struct plan, 1);
+    struct plan plan = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
         g_autoptr(GString) list = g_string_new(NULL);
         g_string_printf(list, "watch_stack=0x%" PRIx64 ":watch_block=%" PRIu64 ":watch_offset=%" PRIu64,
                         culprit->origin->fingerprint, culprit->block, culprit->offset);
         if (ends[i] != UINT32_MAX)
             g_string_append_printf(list, ":watch_end=%" PRIu64, ends[i]);
-        g_autoptr(Sample) sample = study_run(study, plan, list->str);
+        g_autoptr(Sample) sample = study_run(study, &plan, list->str);
         const struct resolved_finding *read = sample ? choose_read(sample, inquiry->symptom) : NULL;
         if (read) {
             *options = g_strdup(list->str);
@@ -255,23 +255,22 @@ void uninitialized_search(struct study *study)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     g_autoptr(GPtrArray) blamed = g_ptr_array_new();
-    g_autofree struct search *search = g_new(struct search, 1);
-    *search = (struct search){.inquiry.study = study, .found = found, .blamed = blamed};
+    struct search search = {.inquiry.study = study, .found = found, .blamed = blamed};
     bool gave_up = false;
     for (size_t i = 0; i < G_N_ELEMENTS(fills) && !gave_up; i++) {
-        search->inquiry.plan.fill = fills[i];
-        while (!gave_up && find_symptom(search)) {
-            gave_up = search->inquiries++ == MOST_INQUIRIES || search->failures == MOST_FAILED_INQUIRIES ||
-                      search->inquiry.plan.settled.count == MOST_LISTED;
+        search.inquiry.plan.fill = fills[i];
+        while (!gave_up && find_symptom(&search)) {
+            gave_up = search.inquiries++ == MOST_INQUIRIES || search.failures == MOST_FAILED_INQUIRIES ||
+                      search.inquiry.plan.settled.count == MOST_LISTED;
             if (!gave_up)
-                trace_symptom(search);
+                trace_symptom(&search);
         }
     }
     if (gave_up)
         study_note_gap(study,
                        "there may be more uninitialised reads: the search stopped after %u differences",
-                       search->inquiries - 1);
+                       search.inquiries - 1);
     note_unsteady(study);
-    if (search->origins)
-        g_ptr_array_unref(search->origins);
+    if (search.origins)
+        g_ptr_array_unref(search.origins);
 }

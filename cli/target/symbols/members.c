@@ -97,9 +97,11 @@ static bool append_path(GString *path, Dwarf_Die type, uint64_t offset)
     bool has_member = false;
     for (unsigned depth = 0; depth < DEEPEST_NESTING; depth++) {
         Dwarf_Die member, inner;
-        if (dwarf_tag(&type) == DW_TAG_array_type && type_of(&type, &inner, NULL) && size_of(&inner) > 0) {
-            g_string_append_printf(path, "[%" PRIu64 "]", offset / size_of(&inner));
-            offset %= size_of(&inner);
+        uint64_t element =
+            dwarf_tag(&type) == DW_TAG_array_type && type_of(&type, &inner, NULL) ? size_of(&inner) : 0;
+        if (element > 0) {
+            g_string_append_printf(path, "[%" PRIu64 "]", offset / element);
+            offset %= element;
         } else if (!is_struct(&type) || !find_member(&type, &offset, &member, &inner)) {
             break;
         } else if (dwarf_diename(&member)) {
