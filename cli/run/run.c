@@ -117,6 +117,10 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
     } else {
         hunt_offer(settings, sorted.reported);
     }
+    /* Suppressing a bug does not keep its process alive, so the death is told as any other. */
+    g_autoptr(GArray) untold = endings_crashes_from(ledger->endings, sorted.suppressed);
+    for (unsigned i = 0; i < untold->len; i++)
+        g_ptr_array_add(result->crashes, resolve_crash(runner, &g_array_index(untold, struct crash, i)));
     result->findings = sorted.reported;
     result->suppressed = sorted.suppressed;
     result->notices = list_notices(runner, run);

@@ -101,6 +101,20 @@ END
     entry spares './program size' Memcheck:Free ... fun:main
 }
 
+# The program follows a pointer that it never set.  The shell hides its death, which is then listed as a crash.
+unset_values_are_matched() {
+    echo 'void *malloc(); int follow(int **p) { return **p; } int main() { return follow(malloc(8)); }' >unset.c
+    compile unset unset.c -fno-builtin
+    printf '#!/bin/sh\n./unset\nexit 0\n' >suite
+    chmod +x suite
+    COMPARE_WITH_VALGRIND= # it would also report the wild read
+    entry hides ./suite Memcheck:Value8 fun:follow fun:main
+    expect_json report '[.suppressed[].kind, .crashes[].signal] == ["use-of-uninitialized-value", "SIGSEGV"]'
+    entry hides ./suite Memcheck:Cond ... fun:main
+    entry spares ./suite Memcheck:Value8 fun:main
+    entry spares ./suite Memcheck:Addr4 fun:follow
+}
+
 names_are_mangled() {
     printf '{\nx\nMemcheck:Leak\nfun:_Znwm\n...\nfun:main\n}\n' >others
     compile_objects objects -O0
@@ -133,6 +147,7 @@ check "a leak: line matches 27 frames up" matches_deep_frames
 check "Valgrind's frames match in order, from the allocator's" frames_match_in_order
 check "Valgrind's kinds are kept apart, or passed over" kinds_are_kept_apart
 check "Valgrind's entries for overlaps and sizes match" copies_and_sizes_are_matched
+check "and those for uninitialised values" unset_values_are_matched
 check "Valgrind's names are mangled, unless inlined" names_are_mangled
 check "a bad entry is named by its line" bad_entries_are_named
 check "the files that Debian has for Valgrind load" debians_files_load
