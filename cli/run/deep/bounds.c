@@ -142,6 +142,8 @@ static void search_after(struct study *study)
         g_autoptr(Sample) exact = study_run(study, &plan, "guard_side=after:guard_align=1");
         if (!exact)
             return;
+        if (round == 1 && exact->findings->len == 0 && !went_smoothly(study, exact, NULL))
+            sample_free(study_repeat_reference(study, false));
         if (!went_smoothly(study, exact, aligned) && (!aligned || exact->outcome.suspects.count > 0)) {
             sample_free(aligned);
             aligned = run_aligned(study, false, &exact->outcome.suspects);

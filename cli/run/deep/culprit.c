@@ -72,7 +72,11 @@ bool culprit_find(struct inquiry *inquiry, const GPtrArray *origins, struct culp
         !shows_below(inquiry, (struct byte_rank){limit.stack, .offset = INT64_MAX}, &ends[1]))
         return false;
     bisect(inquiry, &limit, &limit.offset, 0, MAX(ends[0].largest, ends[1].largest));
-    bisect(inquiry, &limit, &limit.block, 1, MAX(ends[0].most_blocks, ends[1].most_blocks) + 1);
+    /* Most such bugs are in every block, and so in the first. */
+    uint64_t blocks = MAX(ends[0].most_blocks, ends[1].most_blocks);
+    limit.block = 1;
+    if (blocks > 1 && !shows_below(inquiry, (struct byte_rank){limit.stack, limit.offset, 2}, NULL))
+        bisect(inquiry, &limit, &limit.block, 2, blocks + 1);
     culprit->offset = limit.offset;
     culprit->block = limit.block;
     if (culprit_repeats(inquiry, culprit, FIRST_PAIRS))

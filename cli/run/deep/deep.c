@@ -6,11 +6,10 @@
 /* Of a steady, correct command: the reference, two for bounds and two for fills. */
 enum { USUAL_RUNS = 5 };
 
-static const struct plan zeros;
-
 /* The shell, make and the compiler are not what is being tested, unless there is nothing else. */
 static struct sample *run_reference(struct study *study)
 {
+    static const struct plan zeros;
     struct sample *sample = study_run(study, &zeros, "");
     if (!sample || sample->outcome.observed > 0 || sample->timed_out)
         return sample;
@@ -24,7 +23,7 @@ static void restore_files(struct study *study)
 {
     study->task = "with zeros in new blocks";
     if (study->last_run_differed)
-        sample_free(study_run(study, &zeros, ""));
+        sample_free(study_repeat_reference(study, false));
 }
 
 static bool has_errors(const GPtrArray *findings)

@@ -115,6 +115,15 @@ struct sample *study_run(struct study *study, const struct plan *plan, const cha
     return attempt.sample;
 }
 
+struct sample *study_repeat_reference(struct study *study, bool lists_stacks)
+{
+    struct sample *sample = study_run(study, &(struct plan){.lists_stacks = lists_stacks}, "");
+    if (sample)
+        conduct_learn(study->reference->conduct, sample->conduct);
+    study->last_run_differed = false;
+    return sample;
+}
+
 void study_note_gap(struct study *study, const char *format, ...)
 {
     va_list arguments;

@@ -42,6 +42,9 @@ struct study {
 /* `options` are more of MCHECK_OPTIONS.  NULL once the study is cut short. */
 struct sample *study_run(struct study *study, const struct plan *plan, const char *options);
 
+/* Runs as the reference did, to learn what differs anyway. */
+struct sample *study_repeat_reference(struct study *study, bool lists_stacks);
+
 /* Says what could not be judged. */
 void study_note_gap(struct study *study, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

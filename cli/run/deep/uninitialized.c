@@ -33,17 +33,10 @@ static int compare_origins(const void *left, const void *right)
                    (*(struct allocating_stack *const *)right)->fingerprint);
 }
 
-/* Runs as the reference did, to learn what differs anyway. */
 static void repeat_reference(struct search *search)
 {
-    struct study *study = search->inquiry.study;
-    struct plan plan = {0};
-    plan.lists_stacks = !search->origins;
-    g_autoptr(Sample) sample = study_run(study, &plan, "");
-    if (!sample)
-        return;
-    conduct_learn(study->reference->conduct, sample->conduct);
-    if (!search->origins) {
+    g_autoptr(Sample) sample = study_repeat_reference(search->inquiry.study, !search->origins);
+    if (sample && !search->origins) {
         search->origins = g_ptr_array_ref(sample->stacks);
         g_ptr_array_sort(search->origins, compare_origins);
     }
@@ -61,7 +54,6 @@ static bool find_symptom(struct search *search)
         if (!sample)
             return false;
         g_ptr_array_add(filled, g_steal_pointer(&sample->conduct));
-        struct symptom before;
         if (!symptom_find(reference, filled, &inquiry->symptom)) {
             /* What differed only once is unsteady too. */
             for (unsigned i = 0; filled->len > 1 && i < filled->len; i++)
@@ -69,9 +61,8 @@ static bool find_symptom(struct search *search)
             return false;
         }
         repeat_reference(search);
-        if (!symptom_find(reference, filled, &before))
+        if (!symptom_find(reference, filled, &inquiry->symptom))
             return false;
-        inquiry->symptom = before;
     }
     return !inquiry->study->is_cut_short;
 }
