@@ -95,6 +95,13 @@ void check_launch(const char *function, struct caller caller, const char *path, 
     check_string_list(&call, environment);
 }
 
+void check_answer(const char *function, struct caller caller, void *to, size_t size)
+{
+    struct string_call call = {.function = function, .caller = caller, .guards_only = !settings.full_checks};
+    call.faulted = to && access_room(to) == SIZE_MAX && !can_read(&call, to, 1);
+    check_output(&call, to, size);
+}
+
 void check_vector_sent(struct string_call *call, const struct iovec *pieces, size_t count)
 {
     if (count <= IOV_MAX && check_structure(call, pieces, ITEMS(pieces, count)))

@@ -8,6 +8,9 @@
 /* For a buffer of which the kernel may use only a part: one byte, unless it has faulted. */
 #define SOME_OF(size) (call->faulted ? (size_t)(size) : min_size(size, 1))
 
+/* All that the kernel reads of a sigset_t. */
+enum { KERNEL_MASK_SIZE = 8 };
+
 void check_input(struct string_call *call, const void *from, size_t size);
 void check_output(struct string_call *call, void *to, size_t size);
 
@@ -16,7 +19,8 @@ void check_paths(struct string_call *call, const char *first, const char *second
 /* For a call whose EFAULT we will not see. */
 void check_path_once(struct string_call *call, const char *path);
 
-/* For exec and posix_spawn, which have wrappers of their own. */
+/* For exec, posix_spawn and wait, which have wrappers of their own. */
+void check_answer(const char *function, struct caller caller, void *to, size_t size);
 void check_launch(const char *function, struct caller caller, const char *path, char *const *words,
                   char *const *environment);
 

@@ -12,8 +12,11 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/sysinfo.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 /* The definitions that ours hide: libc's, or those of a library that wraps them too. */
 extern HIDDEN struct libc_functions {

@@ -1,7 +1,7 @@
 /* libc's functions that end a process, prepare its end or learn of it, where no signal handler of ours would
  * do.  Only the parent sees the death of a child that has no library, had the signal blocked or got SIGKILL;
  * and only the sender knows that a SIGKILL was meant. */
-#include "libmcheck/interpose/string_checks.h"
+#include "libmcheck/interpose/kernel_checks.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/process/exit.h"
 #include "libmcheck/process/faults.h"
@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define CHECK_ANSWER(to) check_answer(__func__, CALLER(), to, sizeof *(to))
+
 static pid_t note_status(pid_t child, const int *status)
 {
     if (child > 0 && WIFSIGNALED(*status))
@@ -24,30 +26,37 @@ static pid_t note_status(pid_t child, const int *status)
 
 EXPORT pid_t wait(int *status)
 {
+    CHECK_ANSWER(status);
     status = status ?: &(int){0};
     return note_status(NEXT(wait)(status), status);
 }
 
 EXPORT pid_t waitpid(pid_t which, int *status, int flags)
 {
+    CHECK_ANSWER(status);
     status = status ?: &(int){0};
     return note_status(NEXT(waitpid)(which, status, flags), status);
 }
 
 EXPORT pid_t wait3(int *status, int flags, struct rusage *usage)
 {
+    CHECK_ANSWER(usage);
+    CHECK_ANSWER(status);
     status = status ?: &(int){0};
     return note_status(NEXT(wait3)(status, flags, usage), status);
 }
 
 EXPORT pid_t wait4(pid_t which, int *status, int flags, struct rusage *usage)
 {
+    CHECK_ANSWER(usage);
+    CHECK_ANSWER(status);
     status = status ?: &(int){0};
     return note_status(NEXT(wait4)(which, status, flags, usage), status);
 }
 
 EXPORT int waitid(idtype_t type, id_t which, siginfo_t *info, int flags)
 {
+    CHECK_ANSWER(info);
     info = info ?: &(siginfo_t){0};
     int result = NEXT(waitid)(type, which, info, flags);
     if (result == 0 && info->si_pid > 0 && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))

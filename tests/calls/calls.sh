@@ -109,6 +109,9 @@ check "a freed path" finds freed-path heap-use-after-free fopen $SAMPLED $UNGUAR
 check "a stream that is closed twice" finds closed-twice heap-use-after-free fclose $UNGUARDED $GUARDED
 check "a freed argument of exec" finds freed-word heap-use-after-free exec $SAMPLED $UNGUARDED
 check "and of posix_spawn" finds freed-spawn heap-use-after-free posix_spawn $SAMPLED $UNGUARDED
+for name in wait waitpid wait3 wait4 waitid ppoll; do
+    check "and of $name" finds freed-$name heap-use-after-free $name $SAMPLED $UNGUARDED
+done
 check "a pointer inside an ioctl's argument" finds nested-pointer heap-use-after-free ioctl $SAMPLED $GUARDED
 for scene in after-floats by-position no-precision; do
     check "%s $scene" finds $scene heap-buffer-overflow printf $UNGUARDED

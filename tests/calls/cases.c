@@ -13,17 +13,21 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/msg.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <syslog.h>
+#include <time.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -266,6 +270,9 @@ static void try_streams(void)
 
 static void try_transfers(void)
 {
+    int queue = msgget(IPC_PRIVATE, 0600);
+    msgsnd(queue, (long[]){1, 2}, 8, 0);
+
     CASE(write, file(), block(8), 8L) AND_64(pwrite, file(), block(8), 8L, 0L)
     CASE(writev, file(), PIECES, 2) AND_64(pwritev, file(), PIECES, 2, 0L)
     CASE(pwritev2, file(), PIECES, 2, 0L, 0) CASE(pwritev64v2, file(), PIECES, 2, 0L, 0)
@@ -297,9 +304,17 @@ static void try_transfers(void)
     CASE(epoll_wait, poller(), block(sizeof(struct epoll_event)), 9, 0)
     CASE(epoll_pwait, poller(), block(sizeof(struct epoll_event)), 9, 0, NULL)
     CASE(nanosleep, block(sizeof(struct timespec)), NULL)
+    CASE(timerfd_settime, -1, 0, block(sizeof(struct itimerspec)), NULL)
+    CASE(timerfd_gettime, -1, block(sizeof(struct itimerspec)))
+    CASE(setitimer, ITIMER_REAL, zeros, block(sizeof(struct itimerval)))
+    CASE(getitimer, ITIMER_REAL, block(sizeof(struct itimerval)))
+    AND_64(sendfile, peer(), file(), block(8), 4L) CASE(splice, -1, block(8), -1, NULL, 4L, 0)
+    CASE(copy_file_range, -1, NULL, -1, block(8), 4L, 0) CASE(eventfd_read, peer(), block(8))
+    CASE(msgsnd, -1, block(sizeof(long) + 4), 4L, 0) CASE(msgrcv, queue, block(sizeof(long) + 8), 99L, 0L, IPC_NOWAIT)
 
     CASE(ioctl, peer(), FIONREAD, block(4)) AND_64(fcntl, file(), F_GETLK, freed(sizeof(struct flock)))
     CASE(prctl, PR_GET_NAME, block(16)) CASE(syscall, SYS_uname, block(sizeof(struct utsname)))
+    msgctl(queue, IPC_RMID, NULL);
 }
 
 static void try_paths(void)
@@ -310,6 +325,11 @@ static void try_paths(void)
     AND_64(statfs, PATH, spare) AND_64(fstatfs, file(), block(sizeof(struct statfs))) AND_64(statvfs, PATH, spare)
     CASE(getxattr, PATH, "user.a", spare, 9L) CASE(lgetxattr, ".", text("user.a"), spare, 9L)
     CASE(setxattr, "absent", "user.a", block(8), 8L, 0) CASE(listxattr, PATH, spare, 9L)
+    CASE(fgetxattr, -1, text("user.a"), spare, 9L) CASE(lsetxattr, PATH, "user.a", spare, 8L, 0)
+    CASE(fsetxattr, -1, "user.a", block(8), 8L, 0) CASE(llistxattr, PATH, spare, 9L) CASE(flistxattr, -1, freed(9), 9L)
+    CASE(removexattr, PATH, "user.a") CASE(lremovexattr, "absent", text("user.a")) CASE(fremovexattr, -1, text("user.a"))
+    AND_64(getrlimit, RLIMIT_CORE, block(sizeof(struct rlimit))) AND_64(setrlimit, RLIMIT_CORE, block(sizeof(struct rlimit)))
+    AND_64(prlimit, 0, RLIMIT_CORE, NULL, block(sizeof(struct rlimit))) CASE(sysinfo, block(sizeof(struct sysinfo)))
     CASE(uname, block(sizeof(struct utsname))) CASE(getrusage, RUSAGE_SELF, block(sizeof(struct rusage)))
 
     AND_64(open, PATH, 0) AND_64(openat, AT_FDCWD, PATH, 0) CASE(__open_2, PATH, 0) CASE(__open64_2, PATH, 0)
@@ -321,6 +341,8 @@ static void try_paths(void)
     CASE(chmod, PATH, 0) CASE(fchmodat, AT_FDCWD, PATH, 0, 0)
     CASE(chown, PATH, -1, -1) CASE(lchown, PATH, -1, -1) CASE(fchownat, AT_FDCWD, PATH, -1, -1, 0)
     CASE(utime, PATH, NULL) CASE(utimes, PATH, NULL) CASE(utimensat, AT_FDCWD, PATH, NULL, 0)
+    CASE(lutimes, PATH, NULL) CASE(futimens, file(), block(2 * sizeof(struct timespec)))
+    CASE(chroot, PATH) CASE(mkfifoat, AT_FDCWD, PATH, 0)
     CASE(inotify_add_watch, -1, PATH, 1)
     CASE(rename, PATH, "other") CASE(renameat, AT_FDCWD, "absent", AT_FDCWD, PATH)
     CASE(renameat2, AT_FDCWD, PATH, AT_FDCWD, "other", 0)

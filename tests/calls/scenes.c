@@ -6,6 +6,7 @@
 #include <linux/futex.h>
 #include <locale.h>
 #include <net/if.h>
+#include <poll.h>
 #include <printf.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -17,6 +18,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -71,6 +73,7 @@ static void wild_pointers(void)
     assert(open(wild, O_RDONLY) == -1 && errno == EFAULT && !fopen(wild, "r") && errno == EFAULT);
     assert(writev(file_of(0), wild, 1) == -1 && errno == EFAULT && read(file_of(8), wild, 8) == -1);
     assert(sendmsg(0, wild, 0) == -1 && getsockname(0, (void *)spare, wild) == -1);
+    assert(waitpid(-1, wild, WNOHANG) == -1 && errno == ECHILD);
     /* The last two stand for what registers happen to hold. */
     assert(syscall(SYS_uname, NULL, freed(64), malloc(16)) == -1 && errno == EFAULT);
 }
@@ -185,6 +188,12 @@ int main(int count, char **words)
     SCENE("freed-path", fopen(freed(32), "r"))
     SCENE("freed-word", execl("/bin/true", "true", freed(8), NULL))
     SCENE("freed-spawn", posix_spawn(NULL, freed(8), NULL, NULL, words, environ))
+    SCENE("freed-wait", wait(freed(sizeof(int))))
+    SCENE("freed-waitpid", waitpid(-1, freed(sizeof(int)), 0))
+    SCENE("freed-wait3", wait3(NULL, 0, freed(256)))
+    SCENE("freed-wait4", wait4(-1, freed(sizeof(int)), 0, NULL))
+    SCENE("freed-waitid", waitid(P_ALL, 0, freed(sizeof(siginfo_t)), WEXITED))
+    SCENE("freed-ppoll", ppoll(NULL, 0, &(struct timespec){0}, freed(sizeof(sigset_t))))
     SCENE("nested-pointer", nested_pointer())
     SCENE("closed-twice", closed_twice())
     SCENE("after-floats", printf("%g %Lg %d %*d %s", 1.0, 2.0L, 3, 4, 5, unterminated()))
