@@ -40,7 +40,37 @@ static void absorb(struct occurrence *original, struct occurrence *copy)
 {
     occurrence_raise(original, copy->count, copy->last_seen);
     copy->bug = original->bug;
+    copy->host = copy->host ? copy->host : original->host;
     copy->is_copy = true;
+}
+
+static guint hash_process(const void *key)
+{
+    const struct occurrence *occurrence = key;
+    return g_direct_hash(occurrence->input) ^ occurrence->process;
+}
+
+static gboolean same_process(const void *left, const void *right)
+{
+    const struct occurrence *a = left, *b = right;
+    return a->input == b->input && a->process == b->process;
+}
+
+/* A core names no host.  If a log has one of its findings, the others are from that log's host too. */
+static void share_hosts(const GPtrArray *occurrences)
+{
+    g_autoptr(GHashTable) placed = g_hash_table_new(hash_process, same_process);
+    for (unsigned i = 0; i < occurrences->len; i++) {
+        struct occurrence *occurrence = occurrences->pdata[i];
+        if (occurrence->is_copy && occurrence->host)
+            g_hash_table_add(placed, occurrence);
+    }
+    for (unsigned i = 0; i < occurrences->len; i++) {
+        struct occurrence *occurrence = occurrences->pdata[i];
+        const struct occurrence *sibling = occurrence->host ? NULL : g_hash_table_lookup(placed, occurrence);
+        if (sibling)
+            occurrence->host = sibling->host;
+    }
 }
 
 void mark_copies(GPtrArray *occurrences)
@@ -56,4 +86,5 @@ void mark_copies(GPtrArray *occurrences)
                 absorb(earlier, later);
         }
     }
+    share_hosts(occurrences);
 }

@@ -108,6 +108,13 @@ one_event_counts_once() {
     expect_groups '[["double-free", 1, 100]]'
 }
 
+core_takes_its_logs_host() {
+    core_of dumped halt_on_error=0:log_path=log 1 twice null
+    triage dumped log.* -o page.html
+    expect_json out "[.groups[].processes[].host] == [\"$(uname -n)\", \"$(uname -n)\"]"
+    expect_no_match page.html __libc_start
+}
+
 # wrapped COMMAND...: the command rewrites a log.
 wrapped() {
     { work '' 5 twice && work log_format=json 3 wild; } >plain
@@ -214,6 +221,7 @@ check "levels, reports and symbolized logs join, and other bugs stay apart" leve
 check "a report keeps its names when the program is gone" reports_without_the_program
 check "crashes are grouped, unless a finding explains them" crashes
 check "an event in several inputs counts once" one_event_counts_once
+check "a core is from the host of its log, and a page omits start-up frames" core_takes_its_logs_host
 check "lines from journald" wrapped sed 's/^/2026-01-01T10:00:00+0100 box app[7]: /'
 check "from a test runner, in colour" wrapped sed $'s/.*/\033[32m12:\033[0m &\033[0m\r/'
 check "from rsyslog" wrapped as_rsyslog

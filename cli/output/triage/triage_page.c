@@ -1,5 +1,6 @@
 #include "cli/base/exhaustion.h"
 #include "cli/base/units.h"
+#include "cli/model/shown_frames.h"
 #include "cli/output/page/page.h"
 #include "cli/output/triage/bug_text.h"
 #include "cli/output/triage/triage_report.h"
@@ -21,9 +22,10 @@ static void add_overview(struct page *page, const GPtrArray *bugs)
         const struct bug *bug = bugs->pdata[i];
         g_autofree char *place = bug_place(bug);
         g_autofree char *first = time_for_people(bug->first_seen), *last = time_for_people(bug->last_seen);
+        AUTO_CALL_STACK stack = shown_frames_of(resolved_finding_identifying_stack(bug->finding, 0));
         page_cell_count(page, i + 1);
         page_cell_text(page, bug_kind(bug), NULL);
-        page_cell_stack(page, place, resolved_finding_identifying_stack(bug->finding, 0));
+        page_cell_stack(page, place, &stack);
         page_cell_count(page, bug->inputs->len);
         page_cell_count(page, bug->processes->len);
         page_cell_count(page, bug->finding->facts.count);
