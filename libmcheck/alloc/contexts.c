@@ -1,8 +1,8 @@
 #include "libmcheck/alloc/contexts.h"
 
+#include "libmcheck/pages/root.h"
 #include "libmcheck/rt/os/lock.h"
 #include "libmcheck/rt/os/os.h"
-#include "libmcheck/pages/root.h"
 
 #include <string.h>
 
@@ -15,22 +15,11 @@ enum {
 };
 
 static struct {
-    struct lock lock;
     struct context *chunks[PLACES / CHUNK];
     uint32_t places_used;
     struct context *oldest_deleted, *newest_deleted;
     size_t deleted_count;
 } table;
-
-void contexts_lock(void)
-{
-    lock(&table.lock, RANK_CONTEXTS);
-}
-
-void contexts_unlock(void)
-{
-    unlock(&table.lock, RANK_CONTEXTS);
-}
 
 struct context *contexts_by_number(uint32_t number)
 {
@@ -66,7 +55,7 @@ static struct context *take_record(void)
 
 struct context *contexts_create(const char *name, struct context *parent)
 {
-    contexts_lock();
+    lock_rank(RANK_CONTEXTS);
     struct context *context = take_record();
     if (context) {
         struct context_record *record = &context->record;
@@ -83,13 +72,13 @@ struct context *contexts_create(const char *name, struct context *parent)
         if (parent)
             parent->first_child = context;
     }
-    contexts_unlock();
+    unlock_rank(RANK_CONTEXTS);
     return context;
 }
 
 void contexts_delete(struct context *context)
 {
-    contexts_lock();
+    lock_rank(RANK_CONTEXTS);
     if (context->next_sibling)
         context->next_sibling->previous_sibling = context->previous_sibling;
     if (context->previous_sibling)
@@ -100,7 +89,7 @@ void contexts_delete(struct context *context)
     context->next_deleted = NULL;
     *(table.deleted_count++ > 0 ? &table.newest_deleted->next_deleted : &table.oldest_deleted) = context;
     table.newest_deleted = context;
-    contexts_unlock();
+    unlock_rank(RANK_CONTEXTS);
 }
 
 void contexts_name(uint32_t number, char name[FINDING_NAME_SIZE])
@@ -112,10 +101,10 @@ void contexts_name(uint32_t number, char name[FINDING_NAME_SIZE])
 
 struct context *contexts_a_leaf(struct context *top)
 {
-    contexts_lock();
+    lock_rank(RANK_CONTEXTS);
     while (top->first_child)
         top = top->first_child;
-    contexts_unlock();
+    unlock_rank(RANK_CONTEXTS);
     return top;
 }
 

@@ -40,6 +40,3 @@ struct context *contexts_a_leaf(struct context *top);
 
 /* The one after `context` in a walk over `top` and its descendants, or NULL.  Under the lock. */
 const struct context *contexts_next(const struct context *context, const struct context *top);
-
-void contexts_lock(void);
-void contexts_unlock(void);

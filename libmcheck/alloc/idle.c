@@ -29,7 +29,6 @@ enum {
 };
 
 static struct {
-    struct lock lock;
     uint32_t start; /* this and the next are relaxed: a late value only delays the work */
     uint64_t allocations;
     unsigned waited; /* periods since idle memory last went back */
@@ -176,10 +175,10 @@ void idle_at_tick(struct call *call, uint32_t now, uint64_t allocations)
         thread->last_period = now;
         for_own_set(set_end_period, call);
     }
-    if (period_is_over(now) && lock_try(&period.lock, RANK_PERIOD)) {
+    if (period_is_over(now) && lock_try(&rank_locks[RANK_PERIOD].lock, RANK_PERIOD)) {
         if (period_is_over(now))
             end_period(call);
-        idle_unlock();
+        unlock_rank(RANK_PERIOD);
     }
 }
 
@@ -204,14 +203,4 @@ bool idle_give_back_all(struct call *call, size_t pad, bool desperate)
     /* Nothing is left to review. */
     call->first_emptied = NO_ARENA;
     return gave;
-}
-
-void idle_lock(void)
-{
-    lock(&period.lock, RANK_PERIOD);
-}
-
-void idle_unlock(void)
-{
-    unlock(&period.lock, RANK_PERIOD);
 }

@@ -22,7 +22,3 @@ void idle_at_tick(struct call *call, uint32_t now, uint64_t allocations);
 /* Gives back every cached slot and idle page that this thread can reach, but for `pad` bytes an arena.  If
  * `desperate`, the quarantines go too.  Returns whether any memory went back. */
 bool idle_give_back_all(struct call *call, size_t pad, bool desperate);
-
-/* For fork. */
-void idle_lock(void);
-void idle_unlock(void);

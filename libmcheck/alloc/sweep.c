@@ -28,7 +28,7 @@ void sweep_verify(struct verifier *verifier)
         verify_arena(verifier, &view, arena);
         arena_unlock(arena);
     }
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     for (const struct span *span = root.mapped; span; span = span->next) {
         struct span_view opened;
         if (!verify_reading(verifier, span_open(&view, NULL, (uintptr_t)span, &opened), (uintptr_t)span,
@@ -36,7 +36,7 @@ void sweep_verify(struct verifier *verifier)
             break;
         verify_span(verifier, &opened);
     }
-    mapped_unlock();
+    unlock_rank(RANK_MAPPED);
 }
 
 static void visit_arena(const struct arena *arena, span_visitor *visit, void *context)
@@ -71,9 +71,9 @@ void sweep_spans(span_visitor *visit, void *context)
         visit_arena(arena, visit, context);
         arena_unlock(arena);
     }
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     visit_mapped(visit, context);
-    mapped_unlock();
+    unlock_rank(RANK_MAPPED);
 }
 
 void sweep_spans_locked(span_visitor *visit, void *context)
@@ -85,24 +85,24 @@ void sweep_spans_locked(span_visitor *visit, void *context)
 
 void heap_lock_all(void)
 {
-    contexts_lock();
-    idle_lock();
-    threads_lock();
+    lock_rank(RANK_CONTEXTS);
+    lock_rank(RANK_PERIOD);
+    lock_rank(RANK_THREADS);
     sets_lock_all();
-    quarantine_lock();
+    lock_rank(RANK_QUARANTINE);
     arenas_lock_all();
-    mapped_lock();
-    sites_lock();
+    lock_rank(RANK_MAPPED);
+    lock_rank(RANK_SITES);
 }
 
 void heap_unlock_all(void)
 {
-    sites_unlock();
-    mapped_unlock();
+    unlock_rank(RANK_SITES);
+    unlock_rank(RANK_MAPPED);
     arenas_unlock_all();
-    quarantine_unlock();
+    unlock_rank(RANK_QUARANTINE);
     sets_unlock_all();
-    threads_unlock();
-    idle_unlock();
-    contexts_unlock();
+    unlock_rank(RANK_THREADS);
+    unlock_rank(RANK_PERIOD);
+    unlock_rank(RANK_CONTEXTS);
 }

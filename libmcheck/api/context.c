@@ -121,13 +121,13 @@ void mcheck_context_get_statistics(const mcheck_context *handle, enum mcheck_sco
     size_t children = 0;
     struct call call;
     if (call_enter(&call, CALLER(), MOMENT_VERIFY)) {
-        contexts_lock();
+        lock_rank(RANK_CONTEXTS);
         for (const struct context *context = top; context; context = contexts_next(context, top)) {
             if (context == top || scope == MCHECK_WITH_DESCENDANTS)
                 context_add_totals(context, &totals);
             children += context != top && (scope == MCHECK_WITH_DESCENDANTS || context->parent == top);
         }
-        contexts_unlock();
+        unlock_rank(RANK_CONTEXTS);
         call_leave(&call);
     }
     struct mcheck_context_statistics ours = {totals.blocks, totals.requested_bytes, totals.held_bytes,

@@ -9,7 +9,6 @@ enum {
     REPLACEMENTS = 16, /* more arenas, to stand in for corrupt ones, unless the user has set a limit */
 };
 
-static struct lock table_lock;
 static unsigned count, context_arenas;
 static struct arena *context_arena;
 
@@ -105,18 +104,18 @@ static struct arena *choose(void)
 
 struct arena *arenas_attach(void)
 {
-    lock(&table_lock, RANK_ARENAS);
+    lock_rank(RANK_ARENAS);
     struct arena *arena = choose();
     __atomic_fetch_add(&arena->record.threads, 1, __ATOMIC_RELAXED); /* statistics read it without the lock */
-    unlock(&table_lock, RANK_ARENAS);
+    unlock_rank(RANK_ARENAS);
     return arena;
 }
 
 void arenas_detach(struct arena *arena)
 {
-    lock(&table_lock, RANK_ARENAS);
+    lock_rank(RANK_ARENAS);
     __atomic_fetch_sub(&arena->record.threads, 1, __ATOMIC_RELAXED);
-    unlock(&table_lock, RANK_ARENAS);
+    unlock_rank(RANK_ARENAS);
 }
 
 struct arena *arenas_any_healthy(void)
@@ -135,20 +134,20 @@ struct arena *arenas_for_contexts(void)
     struct arena *arena = __atomic_load_n(&context_arena, __ATOMIC_ACQUIRE);
     if (likely(arena && !arena_is_corrupt(arena)))
         return arena;
-    lock(&table_lock, RANK_ARENAS);
+    lock_rank(RANK_ARENAS);
     arena = context_arena;
     if (!arena || arena_is_corrupt(arena)) {
         arena = context_arenas < REPLACEMENTS / 2 && count < POOL_ARENA ? add_arena(true) : NULL;
         context_arenas += arena != NULL;
         __atomic_store_n(&context_arena, arena, __ATOMIC_RELEASE);
     }
-    unlock(&table_lock, RANK_ARENAS);
+    unlock_rank(RANK_ARENAS);
     return arena ? arena : arenas_fallback();
 }
 
 void arenas_lock_all(void)
 {
-    lock(&table_lock, RANK_ARENAS);
+    lock_rank(RANK_ARENAS);
     for (unsigned id = 0; id < count; id++)
         lock_another(&arenas_by_id(id)->lock, RANK_ARENA);
     lock_another(&pool_arena.lock, RANK_ARENA);
@@ -161,5 +160,5 @@ void arenas_unlock_all(void)
     arena_unlock(&pool_arena);
     for (unsigned id = 0; id < count; id++)
         arena_unlock(arenas_by_id(id));
-    unlock(&table_lock, RANK_ARENAS);
+    unlock_rank(RANK_ARENAS);
 }

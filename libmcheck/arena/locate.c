@@ -28,7 +28,7 @@ void place_lock(const void *address, struct place *place)
         }
         arena_unlock(arena);
     }
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     *place = (struct place){.span = mapped_around(address)};
 }
 
@@ -37,7 +37,7 @@ void place_unlock(struct place *place)
     if (place->arena)
         arena_unlock(place->arena);
     else
-        mapped_unlock();
+        unlock_rank(RANK_MAPPED);
 }
 
 struct span *place_nearest_span(const struct place *place, const void *address)

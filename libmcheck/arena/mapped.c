@@ -16,22 +16,11 @@ enum { MOST_WITH_GUARDS = 4096 };
 enum { MOST_RESERVED = 64, RECORD_SIZE = 3 * CACHE_LINE, RECORDS_PER_MAPPING = 340 };
 
 static struct {
-    struct lock lock;
     struct span_queue cached, reserved;
     size_t reserved_count;
     struct mapped_totals totals;
     struct span *spare_records; /* linked by `next` */
 } state;
-
-void mapped_lock(void)
-{
-    lock(&state.lock, RANK_MAPPED);
-}
-
-void mapped_unlock(void)
-{
-    unlock(&state.lock, RANK_MAPPED);
-}
 
 static void put_record(struct span *span)
 {
@@ -239,24 +228,24 @@ static struct span *map_new(size_t room, size_t alignment)
 struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool may_reuse)
 {
     struct span *span = NULL;
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     if (may_reuse && alignment <= SINGLE_LEAD_IN && !call->failed)
         span = reuse_cached(call, align_up(SINGLE_LEAD_IN + room, span_step()));
     if (!span)
         span = map_new(room, alignment);
     if (span)
         count_live(state.totals.blocks + 1, state.totals.bytes + span->length);
-    mapped_unlock();
+    unlock_rank(RANK_MAPPED);
     return span;
 }
 
 bool mapped_resize(struct span *span, size_t room)
 {
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     size_t old_length = span->length;
     bool resized = remap(span, align_up((size_t)(span->base - span->start) + room, span_step()));
     count_live(state.totals.blocks, state.totals.bytes - old_length + span->length);
-    mapped_unlock();
+    unlock_rank(RANK_MAPPED);
     return resized;
 }
 
@@ -265,7 +254,7 @@ void mapped_release(struct call *call, const struct block *block, struct origin 
     struct span *span = block->span;
     if (cache)
         block_poison(block);
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     count_live(state.totals.blocks - 1, state.totals.bytes - span->length);
     span->flags |= cache ? 0 : SPAN_PROTECTED;
     block_mark_free(block, FREE_RELEASED, origin);
@@ -277,13 +266,13 @@ void mapped_release(struct call *call, const struct block *block, struct origin 
     } else {
         reserve(span);
     }
-    mapped_unlock();
+    unlock_rank(RANK_MAPPED);
 }
 
 bool mapped_evict(struct call *call, size_t blocks_kept, size_t bytes_kept, uint32_t least_age)
 {
     bool gave = false;
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     for (struct span *span; !call->failed && (span = state.cached.oldest); gave = true) {
         if ((state.totals.cached_blocks <= blocks_kept && state.cached.bytes <= bytes_kept) ||
             (least_age > 0 && clock_milliseconds() - span->empty_since < least_age))
@@ -291,31 +280,31 @@ bool mapped_evict(struct call *call, size_t blocks_kept, size_t bytes_kept, uint
         uncache(span, call, MOMENT_PURGE);
         reserve(span);
     }
-    mapped_unlock();
+    unlock_rank(RANK_MAPPED);
     return gave;
 }
 
 void mapped_hollow_out_newest(void)
 {
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     span_hollow_out(state.cached.newest);
-    mapped_unlock();
+    unlock_rank(RANK_MAPPED);
 }
 
 void mapped_unreserve_all(void)
 {
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     while (state.reserved.oldest)
         unmap_oldest_reserved();
-    mapped_unlock();
+    unlock_rank(RANK_MAPPED);
 }
 
 struct mapped_totals mapped_totals(void)
 {
-    mapped_lock();
+    lock_rank(RANK_MAPPED);
     struct mapped_totals totals = state.totals;
     totals.cached_bytes = state.cached.bytes;
-    mapped_unlock();
+    unlock_rank(RANK_MAPPED);
     return totals;
 }
 

@@ -35,8 +35,5 @@ struct mapped_totals {
 
 struct mapped_totals mapped_totals(void);
 
-void mapped_lock(void);
-void mapped_unlock(void);
-
 /* The span whose mapping, with its margins, holds the address; or NULL.  Under the lock. */
 struct span *mapped_around(const void *address);

@@ -13,22 +13,11 @@
 enum { TYPICAL_SLOT = 64 };
 
 static struct {
-    struct lock lock;
     char **slots;
     size_t mask; /* the capacity, less one */
     size_t front, back;
     size_t bytes;
 } queue;
-
-void quarantine_lock(void)
-{
-    lock(&queue.lock, RANK_QUARANTINE);
-}
-
-void quarantine_unlock(void)
-{
-    unlock(&queue.lock, RANK_QUARANTINE);
-}
 
 /* Where other blocks skip the queue, those of suspect sites still wait in it. */
 static size_t most_bytes(void)
@@ -72,7 +61,7 @@ void quarantine_flush(struct quarantine_batch *batch, struct call *call)
 {
     if (batch->count == 0)
         return;
-    quarantine_lock();
+    lock_rank(RANK_QUARANTINE);
     if (queue.slots || make_queue()) {
         for (size_t i = 0; i < batch->count; i++)
             queue.slots[queue.back++ & queue.mask] = batch->slots[i];
@@ -82,7 +71,7 @@ void quarantine_flush(struct quarantine_batch *batch, struct call *call)
         for (size_t i = 0, slot_size; i < batch->count; i++)
             arena_give_slots(call, (struct cached_slot[]){with_its_word(batch->slots[i], &slot_size)}, 1);
     }
-    quarantine_unlock();
+    unlock_rank(RANK_QUARANTINE);
     __atomic_store_n(&batch->count, 0, __ATOMIC_RELAXED);
     __atomic_store_n(&batch->bytes, 0, __ATOMIC_RELAXED);
 }
@@ -97,16 +86,16 @@ void quarantine_add(struct quarantine_batch *batch, char *slot, size_t slot_size
 
 void quarantine_empty(struct call *call)
 {
-    quarantine_lock();
+    lock_rank(RANK_QUARANTINE);
     if (queue.slots)
         release_oldest(0, call);
-    quarantine_unlock();
+    unlock_rank(RANK_QUARANTINE);
 }
 
 void quarantine_count(size_t *slots, size_t *bytes)
 {
-    quarantine_lock();
+    lock_rank(RANK_QUARANTINE);
     *slots += queue.back - queue.front;
     *bytes += queue.bytes;
-    quarantine_unlock();
+    unlock_rank(RANK_QUARANTINE);
 }

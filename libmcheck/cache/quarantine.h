@@ -33,6 +33,3 @@ void quarantine_flush(struct quarantine_batch *batch, struct call *call);
 void quarantine_empty(struct call *call);
 
 void quarantine_count(size_t *slots, size_t *bytes);
-
-void quarantine_lock(void);
-void quarantine_unlock(void);

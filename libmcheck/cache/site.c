@@ -12,7 +12,6 @@ enum {
     MISSES_PER_PERIOD = 128,
 };
 
-static struct lock table_lock;
 static uint32_t buckets[1 << BUCKET_BITS];
 
 static uint32_t find(const uint32_t *bucket, uint32_t allocated_at, uint32_t freed_at)
@@ -33,7 +32,7 @@ static uint32_t intern(uint32_t allocated_at, uint32_t freed_at, uint32_t limit)
     if (site != 0 || __atomic_load_n(&root.site_count, __ATOMIC_RELAXED) >= limit)
         return site;
 
-    sites_lock();
+    lock_rank(RANK_SITES);
     site = find(bucket, allocated_at, freed_at);
     if (site == 0 && root.site_count < limit) {
         site = root.site_count;
@@ -41,7 +40,7 @@ static uint32_t intern(uint32_t allocated_at, uint32_t freed_at, uint32_t limit)
         __atomic_store_n(&root.site_count, site + 1, __ATOMIC_RELEASE); /* pairs with root_open */
         __atomic_store_n(bucket, site, __ATOMIC_RELEASE);
     }
-    sites_unlock();
+    unlock_rank(RANK_SITES);
     return site;
 }
 
@@ -139,14 +138,4 @@ uint32_t site_add_freeing(struct site_cache *cache, uintptr_t return_address, ui
     *site_freeing_entry(cache, return_address, allocating_site) = (struct site_entry){
         site_freeing_key(return_address, allocating_site), word_make(SLOT_FREE, FREE_RELEASED, 0, site)};
     return site;
-}
-
-void sites_lock(void)
-{
-    lock(&table_lock, RANK_SITES);
-}
-
-void sites_unlock(void)
-{
-    unlock(&table_lock, RANK_SITES);
 }

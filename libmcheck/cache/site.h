@@ -156,6 +156,3 @@ HOT_INLINE uint32_t site_freeing(struct site_cache *cache, uintptr_t return_addr
                ? word_site(entry->word)
                : site_add_freeing(cache, return_address, allocating_site);
 }
-
-void sites_lock(void);
-void sites_unlock(void);

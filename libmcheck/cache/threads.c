@@ -12,7 +12,6 @@ enum {
     FEWEST_TO_REAP = 16,
 };
 
-static struct lock table_lock;
 static bool gates_stay_closed;
 static size_t attached, attached_after_reaping;
 
@@ -20,16 +19,6 @@ static size_t attached, attached_after_reaping;
 static struct thread first_record;
 static struct thread *unused = &first_record;
 static size_t unused_count = 1;
-
-void threads_lock(void)
-{
-    lock(&table_lock, RANK_THREADS);
-}
-
-void threads_unlock(void)
-{
-    unlock(&table_lock, RANK_THREADS);
-}
 
 static struct thread *first_thread(void)
 {
@@ -64,7 +53,7 @@ static void open_gate(struct thread *thread, struct set *set)
 /* Opens the gate to the thread's set, first giving it one if any is to be had. */
 static void claim_set(struct thread *thread, struct call *call)
 {
-    threads_lock();
+    lock_rank(RANK_THREADS);
     struct set *set = thread->owned ? thread->owned : sets_find_spare();
     if (set) {
         set->owner = thread;
@@ -73,7 +62,7 @@ static void claim_set(struct thread *thread, struct call *call)
     thread->owned = set;
     thread->calls = set ? CALLS_TO_BE_BUSY : 0; /* an owner reopens a closed gate at its next call */
     open_gate(thread, set);
-    threads_unlock();
+    unlock_rank(RANK_THREADS);
 }
 
 struct set *thread_take_set(struct call *call)
@@ -103,10 +92,10 @@ struct arena *thread_arena(struct thread *thread)
         return arenas_any_healthy();
     struct arena *arena = thread->arena;
     if (unlikely(arena_is_corrupt(arena))) {
-        threads_lock();
+        lock_rank(RANK_THREADS);
         join_arena(thread, arenas_attach());
         arenas_detach(arena);
-        threads_unlock();
+        unlock_rank(RANK_THREADS);
     }
     return thread->arena;
 }
@@ -162,7 +151,7 @@ static struct thread *spare_record(void)
 
 bool thread_attach(struct call *call, uint64_t seed)
 {
-    threads_lock();
+    lock_rank(RANK_THREADS);
     if (attached >= max_size(2 * attached_after_reaping, FEWEST_TO_REAP))
         reap_dead_threads(call);
     struct thread *thread = spare_record();
@@ -178,7 +167,7 @@ bool thread_attach(struct call *call, uint64_t seed)
         join_arena(thread, arenas_attach());
         current_thread = call->thread = thread;
     }
-    threads_unlock();
+    unlock_rank(RANK_THREADS);
     return thread;
 }
 
@@ -188,10 +177,10 @@ void thread_detach(struct call *call)
     current_thread = call->thread = &departed_thread;
     if (!thread_has_record(thread))
         return;
-    threads_lock();
+    lock_rank(RANK_THREADS);
     retire_record(thread, call);
     attached_after_reaping = min_size(attached_after_reaping, attached);
-    threads_unlock();
+    unlock_rank(RANK_THREADS);
 }
 
 void threads_close_gates(bool for_good)
@@ -199,7 +188,7 @@ void threads_close_gates(bool for_good)
     struct call call;
     if (!call_enter(&call, (struct caller){0}, MOMENT_PURGE))
         return;
-    threads_lock();
+    lock_rank(RANK_THREADS);
     gates_stay_closed |= for_good;
     for (struct set *set = sets_first(); set; set = set->next) {
         if (set->owner) {
@@ -207,7 +196,7 @@ void threads_close_gates(bool for_good)
             set->challenged = false; /* its owner has not had a whole period to answer */
         }
     }
-    threads_unlock();
+    unlock_rank(RANK_THREADS);
     /* No call that starts after this one returns may see an open gate. */
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     call_leave(&call);
@@ -215,7 +204,7 @@ void threads_close_gates(bool for_good)
 
 void threads_reclaim_sets(struct call *call)
 {
-    threads_lock();
+    lock_rank(RANK_THREADS);
     for (struct set *set = sets_first(); set; set = set->next) {
         struct thread *owner = set->owner;
         if (!owner || owner == call->thread)
@@ -227,12 +216,12 @@ void threads_reclaim_sets(struct call *call)
         if (idle)
             take_back_set(owner, call);
     }
-    threads_unlock();
+    unlock_rank(RANK_THREADS);
 }
 
 void threads_forget_others(struct call *call)
 {
-    threads_lock();
+    lock_rank(RANK_THREADS);
     for (struct thread *thread = first_thread(); thread; thread = next_thread(thread)) {
         if (thread == current_thread) {
             thread->record.id = os_thread_id();
@@ -246,5 +235,5 @@ void threads_forget_others(struct call *call)
     attached_after_reaping = attached;
     for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
         granules_after_fork(arena);
-    threads_unlock();
+    unlock_rank(RANK_THREADS);
 }

@@ -32,8 +32,5 @@ void threads_close_gates(bool for_good);
 /* Takes back the sets of owners that have been idle since the last time, and closes the others' gates. */
 void threads_reclaim_sets(struct call *call);
 
-void threads_lock(void);
-void threads_unlock(void);
-
 /* In a forked child, once the locks have been dropped: only the calling thread is left. */
 void threads_forget_others(struct call *call);

@@ -28,8 +28,6 @@ struct leak_check {
     const char *obstacle; /* why there is no answer, or NULL */
 };
 
-static struct lock leaks_lock;
-
 /* What we know of the forks that led to this process.  Under the lock. */
 static struct {
     uint32_t parent;      /* the process that is forking */
@@ -117,12 +115,12 @@ static void lock_and_scan(void *check)
 static void scan_on_own_stack(struct leak_check *check)
 {
     static char *stack;
-    lock(&leaks_lock, RANK_LEAKS);
+    lock_rank(RANK_LEAKS);
     if (stack || (stack = os_map_internal(SCAN_STACK_SIZE)))
         call_on_stack(lock_and_scan, check, stack + SCAN_STACK_SIZE);
     else
         check->obstacle = NO_MEMORY;
-    unlock(&leaks_lock, RANK_LEAKS);
+    unlock_rank(RANK_LEAKS);
 }
 
 static size_t check_and_report(struct leak_check *check)
@@ -192,7 +190,7 @@ static bool has_other_threads(void)
 
 void leaks_before_fork(void)
 {
-    lock(&leaks_lock, RANK_LEAKS);
+    lock_rank(RANK_LEAKS);
     forks.parent = os_process_id();
     forks.leaves_threads = has_other_threads();
 }
@@ -203,5 +201,5 @@ void leaks_after_fork(void)
         forks.lost_threads |= forks.leaves_threads;
         forks.knows_inherited = options->detect_leaks && inherited_record();
     }
-    unlock(&leaks_lock, RANK_LEAKS);
+    unlock_rank(RANK_LEAKS);
 }

@@ -9,8 +9,6 @@
 /* The flags in which our action may differ from the program's. */
 #define OUR_FLAGS ((int)(SA_SIGINFO | SA_RESETHAND | SA_ONSTACK))
 
-static struct lock table_lock;
-
 /* Changed under the lock.  A delivery takes none: its loads are relaxed, since the system call that installs
  * our handler comes after the stores. */
 static struct entry {
@@ -25,30 +23,20 @@ static int libc_sigaction(int number, const struct sigaction *action, struct sig
     return NEXT(sigaction)(number, action, previous);
 }
 
-void actions_lock(void)
-{
-    lock(&table_lock, RANK_SIGNALS);
-}
-
-void actions_unlock(void)
-{
-    unlock(&table_lock, RANK_SIGNALS);
-}
-
 /* Our handlers take the lock too, so signals are blocked while it is held.  The child of vfork, _Fork or
  * clone only reads the table, and takes no lock: the holder may be a thread that it does not have. */
 static signal_mask hold_table(void)
 {
     signal_mask mask = signals_block_all();
     if (process_owns_its_memory())
-        actions_lock();
+        lock_rank(RANK_SIGNALS);
     return mask;
 }
 
 static void release_table(signal_mask mask)
 {
     if (process_owns_its_memory())
-        actions_unlock();
+        unlock_rank(RANK_SIGNALS);
     signals_restore(mask);
 }
 

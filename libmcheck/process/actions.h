@@ -28,7 +28,3 @@ void actions_die_on_return(const siginfo_t *info, ucontext_t *context);
 
 /* If our handler stands in for the default action, gives the kernel that action and returns true. */
 bool actions_uncover_default(int number);
-
-/* For fork. */
-void actions_lock(void);
-void actions_unlock(void);

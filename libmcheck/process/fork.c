@@ -38,22 +38,22 @@ static NOINLINE void prepare(void)
     /* libc takes this lock after us.  Its holder may be waiting for a stream whose user is in malloc. */
     _IO_list_lock();
     leaks_before_fork();
-    report_lock();
+    lock_rank(RANK_REPORT);
     heap_lock_all();
-    findings_lock();
+    lock_rank(RANK_FINDINGS);
     stack_fork_prepare();
-    actions_lock();
+    lock_rank(RANK_SIGNALS);
     fork_call = call;
     mask_before_fork = mask;
 }
 
 static void unlock_all(void (*unlock_stacks)(void))
 {
-    actions_unlock();
+    unlock_rank(RANK_SIGNALS);
     unlock_stacks();
-    findings_unlock();
+    unlock_rank(RANK_FINDINGS);
     heap_unlock_all();
-    report_unlock();
+    unlock_rank(RANK_REPORT);
     leaks_after_fork();
 }
 

@@ -14,20 +14,9 @@ struct spare {
     struct finding finding;
 };
 
-static struct lock table_lock;
 static struct finding_entry root_entries[MAX_FINDINGS], *buckets[BUCKETS], *first, *last;
 static struct spare *spares;
 static size_t spares_left;
-
-void findings_lock(void)
-{
-    lock(&table_lock, RANK_FINDINGS);
-}
-
-void findings_unlock(void)
-{
-    unlock(&table_lock, RANK_FINDINGS);
-}
 
 /* Over the innermost `*depth` frames, and sets that to how many there were.  Each address counts once, so
  * that the depth of a recursion makes no new bug. */
@@ -101,7 +90,7 @@ struct finding_entry *findings_enter(const struct finding *finding, bool is_supp
                                      bool *is_new)
 {
     uint64_t hash = hash_finding(finding);
-    findings_lock();
+    lock_rank(RANK_FINDINGS);
     struct finding_entry **link = &buckets[hash % BUCKETS];
     while (*link && !((*link)->hash == hash && (*link)->is_suppressed == is_suppressed &&
                       is_same_bug((*link)->finding, finding)))
@@ -115,31 +104,31 @@ struct finding_entry *findings_enter(const struct finding *finding, bool is_supp
         *(last ? &last->next : &first) = entry;
         *link = last = entry;
     }
-    findings_unlock();
+    unlock_rank(RANK_FINDINGS);
     return entry;
 }
 
 struct finding_entry *findings_next(const struct finding_entry *entry)
 {
-    findings_lock();
+    lock_rank(RANK_FINDINGS);
     struct finding_entry *next = entry ? entry->next : first;
-    findings_unlock();
+    unlock_rank(RANK_FINDINGS);
     return next;
 }
 
 void findings_read(const struct finding_entry *entry, struct finding *finding)
 {
-    findings_lock();
+    lock_rank(RANK_FINDINGS);
     *finding = *entry->finding;
-    findings_unlock();
+    unlock_rank(RANK_FINDINGS);
 }
 
 void findings_note_arena(struct finding_entry *entry, unsigned arena)
 {
-    findings_lock();
+    lock_rank(RANK_FINDINGS);
     entry->finding->arena = (uint16_t)arena;
     entry->finding->flags |= FINDING_MARKED_ARENA;
-    findings_unlock();
+    unlock_rank(RANK_FINDINGS);
 }
 
 void findings_forget(void)

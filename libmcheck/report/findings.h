@@ -33,8 +33,5 @@ void findings_read(const struct finding_entry *entry, struct finding *finding);
 /* Notes in an entry that it has made an arena corrupt. */
 void findings_note_arena(struct finding_entry *entry, unsigned arena);
 
-void findings_lock(void);
-void findings_unlock(void);
-
 /* In a forked child: its parent's findings are not its own. */
 void findings_forget(void);

@@ -73,11 +73,11 @@ static bool note_block(const struct finding *finding, const struct block_record 
     struct suspect suspect;
     if (!suspect_from(finding, block, &suspect))
         return false;
-    findings_lock();
+    lock_rank(RANK_FINDINGS);
     enum suspicion suspicion = suspects_add(&suspect, to_catch ? finding : NULL);
     if (suspicion == SUSPICION_IS_NEW && unsaved_count < MOST_SUSPECTS)
         unsaved[unsaved_count++] = suspect;
-    findings_unlock();
+    unlock_rank(RANK_FINDINGS);
     return suspicion != SUSPICION_HAS_NO_ROOM;
 }
 
@@ -113,9 +113,9 @@ static void save(const struct suspect *suspect)
 void learning_apply(void)
 {
     for (;;) {
-        findings_lock();
+        lock_rank(RANK_FINDINGS);
         struct suspect suspect = unsaved_count > 0 ? unsaved[--unsaved_count] : (struct suspect){0};
-        findings_unlock();
+        unlock_rank(RANK_FINDINGS);
         if (suspect.depth == 0)
             return;
         sets_expire();

@@ -17,31 +17,20 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static struct lock output_lock;
 static finding_handler *handlers[HANDLER_SLOTS];
 static bool has_failed;     /* something has been reported that turns a status of 0 into `exitcode` */
 static uint64_t unreported; /* findings for which the table had no room */
 
-void report_lock(void)
-{
-    lock(&output_lock, RANK_REPORT);
-}
-
-void report_unlock(void)
-{
-    unlock(&output_lock, RANK_REPORT);
-}
-
 signal_mask report_hold(void)
 {
     signal_mask mask = signals_block_all();
-    report_lock();
+    lock_rank(RANK_REPORT);
     return mask;
 }
 
 void report_release(signal_mask mask)
 {
-    report_unlock();
+    unlock_rank(RANK_REPORT);
     signals_restore(mask);
 }
 

@@ -62,6 +62,4 @@ signal_mask report_hold(void);
 void report_release(signal_mask mask);
 
 /* For fork. */
-void report_lock(void);
-void report_unlock(void);
 void report_after_fork(void);

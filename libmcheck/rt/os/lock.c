@@ -8,6 +8,7 @@
 /* Most locks are held for less time than it takes to go to sleep. */
 enum { SPINS = 100 };
 
+struct rank_lock rank_locks[RANKS];
 _Thread_local volatile unsigned locks_held;
 _Thread_local uint16_t locks_of_rank[RANKS];
 

@@ -88,3 +88,18 @@ static inline void unlock(struct lock *lock, enum rank rank)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     locks_held--;
 }
+
+/* Most ranks have just one lock in the process.  Those are kept here, each in a cache line of its own. */
+extern HIDDEN struct rank_lock {
+    _Alignas(CACHE_LINE) struct lock lock;
+} rank_locks[RANKS];
+
+static inline void lock_rank(enum rank rank)
+{
+    lock(&rank_locks[rank].lock, rank);
+}
+
+static inline void unlock_rank(enum rank rank)
+{
+    unlock(&rank_locks[rank].lock, rank);
+}

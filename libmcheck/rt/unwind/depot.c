@@ -20,7 +20,6 @@ const struct depot_index *depot_index = &first_index;
 /* A new node's `likely_outer`.  It matches no frame. */
 static const struct stack_node no_node = {.address = STACK_ADDRESS_RETIRED, .rule.kind = STACK_RULE_NONE};
 
-static struct lock depot;
 static _Thread_local bool inside; /* this thread has the lock, so its signal handlers must not wait for it */
 static uint32_t unloads_seen;
 
@@ -28,12 +27,12 @@ void depot_lock(void)
 {
     inside = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    lock(&depot, RANK_STACKS);
+    lock_rank(RANK_STACKS);
 }
 
 void depot_unlock(void)
 {
-    unlock(&depot, RANK_STACKS);
+    unlock_rank(RANK_STACKS);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     inside = false;
 }

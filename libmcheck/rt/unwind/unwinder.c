@@ -48,7 +48,6 @@ struct step {
     bool is_fake, has_unwind_data, stepped;
 };
 
-static struct lock unwinder;
 static _Thread_local bool inside; /* so a signal handler, or libunwind's own malloc, must not come in again */
 static bool has_started;
 static struct libunwind libunwind;
@@ -177,12 +176,12 @@ static void take_step(void *argument)
 void unwinder_lock(void)
 {
     inside = true;
-    lock(&unwinder, RANK_UNWINDER);
+    lock_rank(RANK_UNWINDER);
 }
 
 void unwinder_unlock(void)
 {
-    unlock(&unwinder, RANK_UNWINDER);
+    unlock_rank(RANK_UNWINDER);
     inside = false;
 }
 
