@@ -116,10 +116,12 @@ check "the shared library has a SONAME, and versions on exactly the header's fun
 check "the archive exports no internal name" archive_exports_no_more
 for way in shared archive static; do
     check "$way: programs link with pkg-config's flags" links $way
-    for scene in find struct_sizes walk contexts verify both_callbacks callback_declines forwarding \
+    for scene in find struct_sizes walk contexts both_callbacks callback_declines forwarding \
         leaks callback_data_is_no_leak; do
         check "$way: $scene" plays $way $scene fast full guard
     done
+    check "$way: verify" plays $way verify fast:sample_rate=0 full:guard_effort=0
+    check "$way: verify, on a guarded block" plays $way verify_guarded full guard
     check "$way: questions are safe beside busy threads and fork" plays $way beside_threads fast
     check "$way: errors are stopped, with whole stacks" stops_errors $way
     check "$way: C++ has exceptions, pairing checks and its own operators" serves_cxx $way

@@ -202,7 +202,7 @@ static enum mcheck_action hear(const struct mcheck_finding *finding, void *data)
     return heard->answer;
 }
 
-static void verify(void)
+static void verify_marks(size_t corrupt_arenas)
 {
     static struct heard heard = {.answer = MCHECK_GO_ON};
     struct mcheck_statistics statistics;
@@ -217,7 +217,18 @@ static void verify(void)
            starts_in(heard.block.allocated_at, make));
     EXPECT(mcheck_verify_heap() == 1 && heard.count == 1);
     mcheck_get_statistics(&statistics, sizeof statistics);
-    EXPECT(statistics.findings == 1 && statistics.corrupt_arenas == 1);
+    EXPECT(statistics.findings == 1 && statistics.corrupt_arenas == corrupt_arenas);
+}
+
+static void verify(void)
+{
+    verify_marks(1);
+}
+
+/* A guarded block has no neighbours to protect. */
+static void verify_guarded(void)
+{
+    verify_marks(0);
 }
 
 static enum mcheck_status glibc_status = MCHECK_OK;
@@ -336,14 +347,21 @@ int main(int count, char **words)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        SCENE(find),           SCENE(struct_sizes),
-        SCENE(walk),           SCENE(contexts),
-        SCENE(beside_threads), SCENE(verify),
-        SCENE(both_callbacks), SCENE(callback_declines),
-        SCENE(leaks),          SCENE(callback_data_is_no_leak),
+        SCENE(find),
+        SCENE(struct_sizes),
+        SCENE(walk),
+        SCENE(contexts),
+        SCENE(beside_threads),
+        SCENE(verify),
+        SCENE(verify_guarded),
+        SCENE(both_callbacks),
+        SCENE(callback_declines),
+        SCENE(leaks),
+        SCENE(callback_data_is_no_leak),
         SCENE(forwarding),
 
-        SCENE(overflow),       SCENE(use_after_free),
+        SCENE(overflow),
+        SCENE(use_after_free),
     };
     for (size_t i = 0; count == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) == 0) {

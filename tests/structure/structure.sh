@@ -6,7 +6,7 @@
 # A folder may include its own headers, and those of any folder after it on a line.
 LAYERS="$(echo libmcheck/{api,interpose,process,deep,leaks,report,options,include,alloc,cache,guard,arena,pages,format,rt})
 libmtrace libmcheck/rt
-cli/cmd cli/output cli/run cli/analysis cli/trace cli/heaps cli/target cli/model cli/base libmcheck/format libmcheck/rt
+cli/cmd cli/output cli/triage cli/run cli/analysis cli/trace cli/heaps cli/target cli/model cli/base libmcheck/format libmcheck/rt
 cli/trace libmtrace"
 
 includes_point_one_way() {
