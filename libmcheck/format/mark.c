@@ -3,6 +3,7 @@
 #include "libmcheck/rt/base.h"
 
 typedef uint64_t __attribute__((aligned(1), may_alias)) loose_word;
+typedef uint8_t __attribute__((vector_size(8), aligned(1), may_alias)) loose_bytes;
 
 enum {
     WORD = sizeof(uint64_t),
@@ -72,21 +73,53 @@ static void find_plain(struct marker *marker, const char *bytes, size_t first, s
     }
 }
 
-static void find_disguised(struct marker *marker, const char *bytes, size_t first, size_t length)
+static bool is_near_blocks(const struct marker *marker, uint64_t address)
 {
-    uint64_t lowest = marker->lowest, extent = marker->highest - lowest;
+    return unlikely(marker->regions[(uint8_t)(address >> MARK_REGION_SHIFT)]) &&
+           address - marker->lowest <= marker->highest - marker->lowest;
+}
+
+static void find_tagged(struct marker *marker, const char *bytes, size_t first, size_t length)
+{
     uint64_t address_bits =
         UINT64_MAX >> __builtin_clzll(marker->highest | 1ULL << (FEWEST_ADDRESS_BITS - 1));
     for (size_t at = first; at + WORD <= length; at += WORD) {
         uint64_t word = *(const loose_word *)(bytes + at), address = word & address_bits;
-        if (unlikely(address - lowest <= extent && address != word))
+        if (address != word && is_near_blocks(marker, address))
             claim_disguised(marker, address);
     }
-    for (size_t at = 0; at + WORD <= length; at++) {
+}
+
+/* Looks at the words that start at each offset from `at` to just before `end`. */
+static void find_at_each_byte(struct marker *marker, const char *bytes, size_t first, size_t at, size_t end)
+{
+    for (; at < end; at++) {
         uint64_t word = *(const loose_word *)(bytes + at);
-        if (unlikely(word - lowest <= extent) && at % WORD != first)
+        if (is_near_blocks(marker, word) && at % WORD != first)
             claim_disguised(marker, word);
     }
+}
+
+/* The seven offsets within a word are mostly ruled out at once, by two bytes of each candidate: the last,
+ * which is zero in any address, and the top one that the heap's addresses use. */
+static void find_unaligned(struct marker *marker, const char *bytes, size_t first, size_t length)
+{
+    if (length < WORD)
+        return;
+    unsigned top = (unsigned)(63 - __builtin_clzll(marker->highest | 1)) / 8;
+    uint8_t least = (uint8_t)(marker->lowest >> top * 8),
+            range = (uint8_t)(marker->highest >> top * 8) - least;
+    const loose_bytes unaligned = {0, 1, 1, 1, 1, 1, 1, 1};
+    size_t at = first;
+    if (first > 0)
+        find_at_each_byte(marker, bytes, first, 0, min_size(first, length - WORD + 1));
+    for (; at + 2 * WORD <= length; at += WORD) {
+        loose_bytes tops = *(const loose_bytes *)(bytes + at + top) - least;
+        loose_bytes lasts = *(const loose_bytes *)(bytes + at + WORD - 1);
+        if (unlikely((uint64_t)((loose_bytes)((tops <= range) & (lasts == 0)) & unaligned) != 0))
+            find_at_each_byte(marker, bytes, first, at, at + WORD);
+    }
+    find_at_each_byte(marker, bytes, first, at + 1, length - WORD + 1);
 }
 
 void mark_bytes(struct marker *marker, uint64_t address, const void *bytes, size_t length)
@@ -94,8 +127,10 @@ void mark_bytes(struct marker *marker, uint64_t address, const void *bytes, size
     size_t first_aligned = -address % WORD;
     if (marker->seeking & POINTERS_PLAIN)
         find_plain(marker, bytes, first_aligned, length);
-    if (marker->seeking & POINTERS_DISGUISED)
-        find_disguised(marker, bytes, first_aligned, length);
+    if (marker->seeking & POINTERS_DISGUISED) {
+        find_tagged(marker, bytes, first_aligned, length);
+        find_unaligned(marker, bytes, first_aligned, length);
+    }
 }
 
 void mark_block(struct marker *marker, uint32_t block)

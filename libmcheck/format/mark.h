@@ -11,6 +11,8 @@
 
 #define MARK_NO_BLOCK UINT32_MAX
 
+enum { MARK_REGION_SHIFT = 40 }; /* addresses are sifted by the terabyte that they lie in */
+
 /* The order matters: a pass changes only the marks that come before those that it hands out. */
 enum mark {
     MARK_UNSEEN,
@@ -37,7 +39,6 @@ struct block_origin {
 struct marker {
     /* The blocks, numbered from 0. */
     uint32_t count;
-    uint64_t lowest, highest; /* no address outside [lowest, highest] is worth looking up */
     void *context;
     /* The block that a pointer to `address` keeps alive, or MARK_NO_BLOCK. */
     uint32_t (*find)(void *context, uint64_t address);
@@ -57,6 +58,8 @@ struct marker {
     uint8_t *referrers; /* how many pointers lost blocks have to this one, up to UINT8_MAX */
 
     /* The marker's own; zero at first. */
+    uint64_t lowest, highest;    /* no address outside [lowest, highest] is worth looking up */
+    bool regions[UINT8_MAX + 1]; /* nor one in a region without blocks, where most text would point */
     uint32_t pending_count;
     uint32_t scanning; /* the block whose pointers are being followed */
     uint8_t lost_mark; /* what mark_leaks is handing out, or MARK_UNSEEN while roots are followed */
@@ -68,6 +71,16 @@ struct marker {
 static inline bool mark_points_into(uint64_t offset, uint64_t size)
 {
     return offset < size || (offset == size && (size == 0 || size == sizeof(uint64_t)));
+}
+
+/* Says that blocks lie in [start, end].  Before marking, call it for all of them, in address order. */
+static inline void mark_add_range(struct marker *marker, uint64_t start, uint64_t end)
+{
+    if (marker->highest == 0)
+        marker->lowest = start;
+    marker->highest = end;
+    for (uint64_t region = start >> MARK_REGION_SHIFT; region <= end >> MARK_REGION_SHIFT; region++)
+        marker->regions[(uint8_t)region] = true;
 }
 
 /* Notes the blocks that these bytes point to.  They are a copy of the program's memory at `address`. */

@@ -203,9 +203,8 @@ struct census *census_take(const void *scratch, size_t scratch_length)
 
     for (size_t i = 0; i < census->span_count; i++) {
         mark_slots(&census->marker, &census->spans[i]);
-        census->marker.highest = census->spans[i].end;
+        mark_add_range(&census->marker, census->spans[i].base, census->spans[i].end);
     }
-    census->marker.lowest = census->spans[0].base;
     return census;
 }
 

@@ -4,6 +4,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -77,8 +78,6 @@ static uint8_t *mark_graph(struct graph *graph, uint32_t *holders)
     g_autofree uint8_t *referrers = g_new0(uint8_t, graph->node_count);
     g_autofree uint32_t *pending = g_new(uint32_t, graph->node_count);
     struct marker marker = {.count = graph->node_count,
-                            .lowest = BASE,
-                            .highest = BASE + (uint64_t)graph->node_count * STRIDE - 1,
                             .context = graph,
                             .find = find_block,
                             .origin = block_origin,
@@ -88,6 +87,7 @@ static uint8_t *mark_graph(struct graph *graph, uint32_t *holders)
                             .pending = pending,
                             .holders = holders,
                             .referrers = referrers};
+    mark_add_range(&marker, BASE, BASE + (uint64_t)graph->node_count * STRIDE - 1);
     mark_reachable(&marker);
     mark_leaks(&marker, POINTERS_ALL);
     return marker.marks;
@@ -192,10 +192,41 @@ static void a_long_list_needs_no_stack_and_no_quadratic_time(void **state)
     dominators_clear(&tree);
 }
 
+static uint32_t find_only_block(void *context, uint64_t address)
+{
+    return address - *(uint64_t *)context < BLOCK_SIZE ? 0 : MARK_NO_BLOCK;
+}
+
+static bool is_found(uint64_t block, uint64_t address, size_t length, size_t offset, char fill)
+{
+    uint8_t mark = MARK_UNSEEN;
+    uint32_t pending;
+    struct marker marker = {.count = 1, .context = &block, .find = find_only_block, .marks = &mark};
+    marker.pending = &pending;
+    marker.seeking = POINTERS_ALL;
+    mark_add_range(&marker, block, block + BLOCK_SIZE);
+    g_autofree char *bytes = memset(g_malloc(length), fill, length);
+    memcpy(bytes + offset, &block, sizeof block);
+    mark_bytes(&marker, address, bytes, length);
+    return mark == MARK_REACHABLE;
+}
+
+static void a_pointer_is_found_at_every_offset(void **state)
+{
+    const uint64_t blocks[] = {BASE, 0x55aabbccdd00, 0x7ffffffffff0, 0xffffa0001000};
+    for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++)
+        for (uint64_t address = 0; address < 8; address++)
+            for (size_t length = 8; length < 48; length++)
+                for (size_t offset = 0; offset + 8 <= length; offset++)
+                    assert_true(is_found(blocks[i], address, length, offset, 0) &&
+                                is_found(blocks[i], address, length, offset, 'x'));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(marks_agree_with_the_definition),
+        cmocka_unit_test(a_pointer_is_found_at_every_offset),
         cmocka_unit_test(dominators_agree_with_the_definition),
         cmocka_unit_test(a_long_list_needs_no_stack_and_no_quadratic_time),
     };

@@ -88,8 +88,6 @@ uint8_t *reachability_mark(const struct survey *survey, struct rows *pooled)
                         .progress = &progress};
     struct marker marker = {
         .count = blocks->count,
-        .lowest = blocks->lowest,
-        .highest = blocks->lowest + blocks->extent,
         .context = &walk,
         .find = find_block,
         .origin = block_origin,
@@ -101,8 +99,11 @@ uint8_t *reachability_mark(const struct survey *survey, struct rows *pooled)
         .holders = holders,
         .referrers = referrers,
     };
-    for (uint32_t block = 0; block < blocks->count; block++)
+    for (uint32_t block = 0; block < blocks->count; block++) {
         marker.marks[block] = blocks_is_live(blocks, block) ? MARK_UNSEEN : MARK_IGNORED;
+        mark_add_range(&marker, blocks->addresses[block],
+                       blocks->addresses[block] + blocks_size(blocks, block));
+    }
 
     mark_reachable(&marker);
     roots_add_disguised(survey->roots, disguised);
