@@ -107,7 +107,7 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
         if (settings->crashes)
             g_ptr_array_add(findings, resolve_crash(runner, crash));
     }
-    bool tried_all = !settings->deep || deep_search(runner, run->status, findings);
+    bool tried_all = !settings->deep || (result->processes > 0 && deep_search(runner, run->status, findings));
     tried_all &=
         !settings->fail_each || fail_each(runner, ledger, run->status, findings, &result->failed_stacks);
     struct sorted_findings sorted = suppressions_sort_out(settings->suppressions, findings, runner->notices);

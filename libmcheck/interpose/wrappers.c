@@ -1,4 +1,5 @@
 /* Makes a wrapper of each row of calls.def. */
+#include "libmcheck/deep/watch.h"
 #include "libmcheck/interpose/format_checks.h"
 #include "libmcheck/interpose/kernel_checks.h"
 #include "libmcheck/pages/settings.h"
@@ -88,18 +89,22 @@
 
 #define HAS_FAILED(result) _Generic(result, char * : !(result), default : (long)(result) == -1)
 
-#define SYSTEM(type, name, parameters, arguments, before, after)                 \
-    type checked_##name parameters                                               \
-    {                                                                            \
-        DECLARE_CALL(name, CALLER(), !settings.full_checks);                     \
-        before;                                                                  \
-        type result = (libc.name)arguments;                                      \
-        if (unlikely(HAS_FAILED(result)) && errno == EFAULT && !call->settled) { \
-            call->faulted = true;                                                \
-            before;                                                              \
-        }                                                                        \
-        after;                                                                   \
-        return result;                                                           \
+#define SYSTEM(type, name, parameters, arguments, before, after)                  \
+    type checked_##name parameters                                                \
+    {                                                                             \
+        DECLARE_CALL(name, CALLER(), !settings.full_checks);                      \
+        before;                                                                   \
+        type result = (libc.name)arguments;                                       \
+        if (unlikely(HAS_FAILED(result)) && errno == EFAULT && watch_suspend()) { \
+            result = (libc.name)arguments;                                        \
+            watch_resume();                                                       \
+        }                                                                         \
+        if (unlikely(HAS_FAILED(result)) && errno == EFAULT && !call->settled) {  \
+            call->faulted = true;                                                 \
+            before;                                                               \
+        }                                                                         \
+        after;                                                                    \
+        return result;                                                            \
     }
 
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -160,6 +160,16 @@ static void sent(void)
     free(reply);
 }
 
+static void short_read(void)
+{
+    int ends[2];
+    char *header = hidden(malloc(16));
+    if (pipe(ends) != 0 || write(ends[1], "abc", 3) != 3 || read(ends[0], header, 16) < 0)
+        exit(1);
+    printf("%d\n", header[2] + header[5]); /* line: short_read */
+    free(header);
+}
+
 /* Sending a part of its page ends the watch of a byte. */
 static void unwatchable(void)
 {
@@ -243,13 +253,14 @@ int main(int count, char **words)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        SCENE(one_int_past),  SCENE(straddle),    SCENE(one_byte_before),
-        SCENE(write_past),    SCENE(crowded),     SCENE(vector_and_tail),
-        SCENE(misread_tag),   SCENE(whole_words), SCENE(tags_then_bug),
-        SCENE(unset_member),  SCENE(unset_flag),  SCENE(two_bugs),
-        SCENE(unset_pointer), SCENE(one_of_many), SCENE(sent),
-        SCENE(unwatchable),   SCENE(in_thread),   SCENE(clock_and_unset),
-        SCENE(padding),       SCENE(unsteady),    SCENE(alternating),
+        SCENE(one_int_past),    SCENE(straddle),    SCENE(one_byte_before),
+        SCENE(write_past),      SCENE(crowded),     SCENE(vector_and_tail),
+        SCENE(misread_tag),     SCENE(whole_words), SCENE(tags_then_bug),
+        SCENE(unset_member),    SCENE(unset_flag),  SCENE(two_bugs),
+        SCENE(unset_pointer),   SCENE(one_of_many), SCENE(sent),
+        SCENE(short_read),      SCENE(unwatchable), SCENE(in_thread),
+        SCENE(clock_and_unset), SCENE(padding),     SCENE(unsteady),
+        SCENE(alternating),
     };
     for (size_t i = 0; count == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) == 0) {

@@ -39,6 +39,13 @@ admits_a_command_that_cannot_repeat() {
     expect_json report '(.complete | not) and any(.notices[]; test("status 1 when it was run again"))'
 }
 
+shows_progress() {
+    need script
+    # shellcheck disable=SC2016
+    TERM=xterm script -qec '"$HEAPWARD" run --deep -- sh -c "\"$SCENES\" padding; sleep 0.15"' /dev/null >terminal </dev/null
+    expect_match terminal 'Run 6 of --deep, filling new blocks: [0-9]+%'
+}
+
 obeys_a_baseline() {
     need_stepping
     deep $FOUND --report suppressions:known -- "$SCENES" unset_member
@@ -50,5 +57,6 @@ check "the tests of a suite are told apart, and its logs are left as by a plain 
 check "runs are made one at a time, silently, on the same input" runs_one_at_a_time
 check "a time limit gives what was found so far" stops_at_the_time_limit
 check "a command that cannot be repeated is not called complete" admits_a_command_that_cannot_repeat
+check "a terminal shows progress" shows_progress
 check "findings go through baselines" obeys_a_baseline
 finish

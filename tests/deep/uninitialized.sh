@@ -60,6 +60,7 @@ check "a finding names the stack, the bytes, the member, the read and the change
 check "bytes that leave by a system call count" counts_sent_bytes
 check "a flag that only changes the allocations counts" is_found unset_flag unset_flag 'changes the allocations'
 check "one block of many, after realloc" is_found one_of_many one_of_many '8 bytes at offset 8'
+check "the rest of a buffer after a short read" is_found short_read short_read '1 byte at offset 5'
 check "a thread that blocks every signal" is_found in_thread unset_member '4 bytes at offset 12'
 check "the steady part of the output is used" is_found_despite_a_clock
 check "the search goes on after a finding" finds_both
