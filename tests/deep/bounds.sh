@@ -9,6 +9,7 @@ is_found() {
     run_json 0 -- "$SCENES" "$2"
     deep $FOUND -- "$SCENES" "$2"
     has_one "$@"
+    expect_json report '.complete and .notices == []'
     repeats "$@"
 }
 

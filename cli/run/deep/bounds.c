@@ -122,55 +122,58 @@ static bool add_stacks(struct stack_list *list, const struct stack_list *more)
     return list->count > count;
 }
 
-/* Whether the lack of alignment made no difference.  `aligned` may be NULL. */
-static bool went_smoothly(const struct study *study, const struct sample *exact, const struct sample *aligned)
+/* Whether the run gives no reason to look closer. */
+static bool is_uneventful(const struct study *study, const struct sample *exact)
 {
-    if (exact->outcome.suspects.count > 0)
-        return false;
-    /* A finding that is in one run alone must be looked for in an aligned one. */
-    return aligned
-               ? conduct_ends_alike(aligned->conduct, exact->conduct) ||
-                     conduct_ends_alike(study->reference->conduct, exact->conduct)
-               : exact->findings->len == 0 && conduct_ends_alike(study->reference->conduct, exact->conduct);
+    return exact->outcome.suspects.count == 0 && exact->findings->len == 0 &&
+           conduct_ends_alike(study->reference->conduct, exact->conduct);
+}
+
+/* Whether the lack of alignment made no difference.  `aligned` has watched the suspects of `exact`. */
+static bool is_explained(const struct study *study, const struct sample *exact, const struct sample *aligned)
+{
+    return conduct_ends_alike(aligned->conduct, exact->conduct) ||
+           (exact->outcome.suspects.count == 0 &&
+            conduct_ends_alike(study->reference->conduct, exact->conduct));
+}
+
+static void note_alignment(struct study *study, const struct plan *plan)
+{
+    if (plan->alignment > 1)
+        study_note_gap(
+            study,
+            "the command needs aligned blocks, so reads of up to %d bytes past their ends were not checked",
+            plan->alignment - 1);
+    else if (plan->exempt.count > 0)
+        study_note_gap(study,
+                       "the blocks from %u allocating stack%s were left aligned, so reads of up to %d bytes "
+                       "past their ends may have been missed",
+                       plan->exempt.count, plural(plan->exempt.count), MIN_ALIGNMENT - 1);
 }
 
 static void search_after(struct study *study)
 {
     struct plan plan = {.guards = guards_to_spend(study, false), .alignment = 1};
     g_autoptr(Sample) aligned = NULL;
-    for (unsigned round = 1; round <= MOST_ROUNDS; round++) {
+    for (unsigned round = 1; plan.alignment < MIN_ALIGNMENT; round++) {
         g_autoptr(Sample) exact = study_run(study, &plan, "guard_side=after:guard_align=1");
         if (!exact)
             return;
-        if (round == 1 && exact->findings->len == 0 && !went_smoothly(study, exact, NULL))
+        if (round == 1 && exact->findings->len == 0 && !is_uneventful(study, exact))
             sample_free(study_repeat_reference(study, false));
-        if (!went_smoothly(study, exact, aligned) && (!aligned || exact->outcome.suspects.count > 0)) {
+        if (is_uneventful(study, exact))
+            break;
+        if (!aligned || exact->outcome.suspects.count > 0) {
             sample_free(aligned);
             aligned = run_aligned(study, false, &exact->outcome.suspects);
         }
-        if (went_smoothly(study, exact, aligned)) {
-            if (plan.alignment > 1)
-                study_note_gap(study,
-                               "the command needs aligned blocks, so reads of up to %d bytes past their "
-                               "ends were not checked",
-                               WORD_ALIGNMENT - 1);
-            else if (plan.exempt.count > 0)
-                study_note_gap(study,
-                               "the blocks from %u allocating stack%s had to stay aligned, so further reads "
-                               "of up to %d bytes past their ends were not checked",
-                               plan.exempt.count, plural(plan.exempt.count), MIN_ALIGNMENT - 1);
-            return;
-        }
-        bool has_new_idea = add_stacks(&plan.exempt, &exact->outcome.blamed);
-        if (!has_new_idea && plan.alignment > 1)
+        if (!aligned || is_explained(study, exact, aligned))
             break;
-        if (!has_new_idea || round == ROUNDS_BY_BYTE)
-            plan.alignment = WORD_ALIGNMENT;
+        if (!add_stacks(&plan.exempt, &exact->outcome.blamed) || round == ROUNDS_BY_BYTE ||
+            round >= MOST_ROUNDS)
+            plan.alignment = plan.alignment == 1 ? WORD_ALIGNMENT : MIN_ALIGNMENT;
     }
-    study_note_gap(study,
-                   "the command needs aligned blocks, so reads of up to %d bytes past their ends were not "
-                   "checked",
-                   MIN_ALIGNMENT - 1);
+    note_alignment(study, &plan);
 }
 
 void bounds_search(struct study *study)
