@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -181,16 +182,10 @@ bool signal_asks_to_stop(int signal)
 
 const char *signal_name(int signal)
 {
-#define NAME(signal) [signal] = #signal
-    static const char *const names[] = {
-        NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),    NAME(SIGTRAP), NAME(SIGABRT),
-        NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGKILL), NAME(SIGUSR1),   NAME(SIGSEGV), NAME(SIGUSR2),
-        NAME(SIGPIPE), NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU),   NAME(SIGXFSZ), NAME(SIGPROF),
-        NAME(SIGIO),   NAME(SIGPWR),  NAME(SIGSYS),  NAME(SIGVTALRM),
-    };
-#undef NAME
-    g_autofree char *number = g_strdup_printf("signal %d", signal);
-    return g_intern_string((unsigned)signal < G_N_ELEMENTS(names) && names[signal] ? names[signal] : number);
+    const char *short_name = sigabbrev_np(signal);
+    g_autofree char *name =
+        short_name ? g_strconcat("SIG", short_name, NULL) : g_strdup_printf("signal %d", signal);
+    return g_intern_string(name);
 }
 
 int child_exit_status(int wait_status)

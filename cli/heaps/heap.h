@@ -19,9 +19,6 @@ struct allocator {
     const char *blind_spot; /* a sentence on the damage that leaves no trace, or NULL */
 };
 
-extern const struct allocator mcheck_allocator;
-#define ALLOCATOR_LIBMCHECK (&mcheck_allocator)
-
 /* The costly parts of a heap, which are built only on request. */
 enum heap_part {
     HEAP_BLOCKS = 1 << 0,     /* `blocks` */

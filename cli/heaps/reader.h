@@ -21,6 +21,7 @@ struct heap_reader {
     bool is_preferred; /* if this heap is there, the user put it there to be read: no other is looked for */
 };
 
+extern const struct allocator mcheck_allocator;
 enum outcome mcheck_read(struct heap_model *heap, unsigned parts, GError **error);
 
 /* The return addresses of stack `number` in the depot at `depot`; empty if any part is unreadable. */

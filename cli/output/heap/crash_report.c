@@ -1,5 +1,6 @@
 #include "cli/output/heap/crash_report.h"
 
+#include "cli/base/child.h"
 #include "cli/heaps/resolve.h"
 #include "cli/model/shown_frames.h"
 #include "cli/model/source.h"
@@ -12,12 +13,6 @@
 #include <string.h>
 
 enum { BRIEF_FRAMES = 6, BRIEF_REGISTERS = 4, SENTENCE_SIZE = 512 };
-
-static char *signal_name(int number)
-{
-    const char *name = sigabbrev_np(number);
-    return name ? g_strconcat("SIG", name, NULL) : g_strdup_printf("signal %d", number);
-}
 
 char *fate_sentence(const struct heap_model *heap)
 {
@@ -33,13 +28,10 @@ char *fate_sentence(const struct heap_model *heap)
                                                        : " left no record of how it ended.");
         return g_string_free(text, FALSE);
     }
-    g_autofree char *name = signal_name(number);
-    g_string_append_printf(text, " died of %s", name);
+    g_string_append_printf(text, " died of %s", signal_name(number));
     const struct fault *fault = &heap->crash.fault;
-    if (fault->first_call > 0) {
-        g_autofree char *first = signal_name(fault->signal);
-        g_string_append_printf(text, ", in its handler for a %s", first);
-    }
+    if (fault->first_call > 0)
+        g_string_append_printf(text, ", in its handler for a %s", signal_name(fault->signal));
     if (fault->first_call > 0 ? fault->state.has_address : target->signal.has_address)
         g_string_append_printf(text, "%s at address 0x%" PRIx64, fault->first_call > 0 ? "" : ",",
                                fault->first_call > 0 ? fault->state.address : target->signal.address);
@@ -182,7 +174,8 @@ json_t *json_heap_crash(const struct heap_model *heap)
                                                    "block", json_block_record(heap, &known->block)));
     AUTO_CALL_STACK stack = {0};
     heap_resolve_crash(heap, &stack);
-    g_autofree char *name = signal_name(heap->target->signal.number), *sentence = cause_sentence(heap);
+    const char *name = signal_name(heap->target->signal.number);
+    g_autofree char *sentence = cause_sentence(heap);
     return json_pack("{ss so so so so so so so}", "signal", name, "stack", json_stack(&stack), "address",
                      crash->fault.state.has_address ? json_address(crash->fault.state.address) : json_null(),
                      "pointer", explanation->has_pointer ? json_address(explanation->pointer) : json_null(),
