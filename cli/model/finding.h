@@ -33,8 +33,9 @@ struct identity {
 };
 
 struct resolved_finding {
-    struct finding facts; /* `facts.count` is the total, once findings are merged */
-    uint32_t process;     /* or 0 */
+    struct finding facts;    /* `facts.count` is the total, once findings are merged */
+    uint32_t process;        /* or 0 */
+    uint32_t process_number; /* in a run, it tells apart processes with the same ID; or 0 */
     struct call_stack stack;
     struct resolved_block block;
     struct resolved_block neighbour;

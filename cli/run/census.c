@@ -9,31 +9,30 @@
 /* One program in one process: from an exec or a fork to the next exec. */
 struct image {
     uint64_t number;
-    uint32_t process;
     struct program program;
 };
 
-/* The latest process to have an ID. */
 struct process {
     bool counted;        /* in `checked` */
     bool only_forked;    /* it has run no program of its own yet */
-    bool unannounced;    /* it reported before its parent could say that it had spawned it */
     bool awaited;        /* an exec was announced, and the new program has not reported yet */
     struct program next; /* if `awaited` */
     uint64_t image;      /* the latest that reported */
 };
 
 struct census {
+    struct process_table *table;
     GHashTable *images;    /* by number */
-    GHashTable *processes; /* by ID */
+    GHashTable *processes; /* by their numbers in the table */
     GArray *unchecked;     /* struct program, apart from those still awaited */
     uint64_t checked;
     bool has_own_program;
 };
 
-struct census *census_new(void)
+struct census *census_new(struct process_table *table)
 {
     struct census *census = g_new0(struct census, 1);
+    census->table = table;
     census->images = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     census->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     census->unchecked = g_array_new(FALSE, FALSE, sizeof(struct program));
@@ -48,12 +47,12 @@ void census_free(struct census *census)
     g_free(census);
 }
 
-static struct process *find_process(struct census *census, uint32_t id)
+static struct process *find_process(struct census *census, uint32_t number)
 {
-    struct process *process = g_hash_table_lookup(census->processes, GUINT_TO_POINTER(id));
+    struct process *process = g_hash_table_lookup(census->processes, GUINT_TO_POINTER(number));
     if (!process) {
         process = g_new0(struct process, 1);
-        g_hash_table_insert(census->processes, GUINT_TO_POINTER(id), process);
+        g_hash_table_insert(census->processes, GUINT_TO_POINTER(number), process);
     }
     return process;
 }
@@ -64,7 +63,7 @@ static bool only_started_unchecked(const struct process *process)
     return process->awaited && process->counted && process->only_forked;
 }
 
-/* The ID belongs to a new process now. */
+/* Where /proc is missing, the table can take a child of vfork for an earlier process with its ID. */
 static void reuse_id(struct census *census, struct process *process)
 {
     if (process->awaited)
@@ -73,60 +72,60 @@ static void reuse_id(struct census *census, struct process *process)
     *process = (struct process){0};
 }
 
-static void add_image(struct census *census, uint64_t number, uint32_t process, const struct program *program)
+static void add_image(struct census *census, uint64_t number, const struct program *program)
 {
     struct image *image = g_new(struct image, 1);
-    *image = (struct image){number, process, *program};
+    *image = (struct image){number, *program};
     g_hash_table_replace(census->images, &image->number, image);
 }
 
-void census_start(struct census *census, uint64_t image, uint32_t id, const struct program *program)
+void census_start(struct census *census, uint64_t image, uint32_t number, const struct program *program)
 {
-    struct process *process = find_process(census, id);
+    struct process *process = find_process(census, number);
     bool announced = process->awaited;
     bool was_checked = announced && process->counted && !process->only_forked;
     bool is_checked = !(program->flags & JOURNAL_OWN_ALLOCATOR);
     census->checked -= announced && process->counted;
-    *process =
-        (struct process){.counted = was_checked || is_checked, .unannounced = !announced, .image = image};
+    *process = (struct process){.counted = was_checked || is_checked, .image = image};
     census->checked += process->counted;
     census->has_own_program |= is_checked && !path_is_system(program->path);
     if (!is_checked)
         g_array_append_val(census->unchecked, *program);
-    add_image(census, image, id, program);
+    add_image(census, image, program);
 }
 
-void census_fork(struct census *census, uint64_t image, uint32_t id, uint64_t parent_image)
+void census_fork(struct census *census, uint64_t image, uint32_t number, uint64_t parent_image)
 {
-    struct process *process = find_process(census, id);
-    reuse_id(census, process);
+    struct process *process = find_process(census, number);
     const struct program *program = census_program(census, parent_image);
     process->image = image;
     process->only_forked = true;
     process->counted = !(program && program->flags & JOURNAL_OWN_ALLOCATOR);
     census->checked += process->counted;
     if (program)
-        add_image(census, image, id, program);
+        add_image(census, image, program);
 }
 
-void census_exec(struct census *census, uint64_t image_number, uint32_t id, const struct program *program)
+void census_announce(struct census *census, uint32_t number, const struct program *program)
 {
-    struct process *process = find_process(census, id);
-    if (program->flags & JOURNAL_SPAWNED && process->unannounced) {
-        process->unannounced = false;
-        return;
-    }
-    /* A child of vfork or posix_spawn still writes its records under its parent's image. */
-    const struct image *image = g_hash_table_lookup(census->images, &image_number);
-    if (!image || image->process != id || process->awaited)
+    struct process *process = find_process(census, number);
+    if (process->awaited)
         reuse_id(census, process);
     process->awaited = true;
     process->next = *program;
 }
 
-void census_exec_failed(struct census *census, uint32_t id)
+void census_exec(struct census *census, uint64_t image G_GNUC_UNUSED, uint32_t id,
+                 const struct program *program)
 {
-    find_process(census, id)->awaited = false;
+    uint32_t process = process_table_spawn(census->table, process_table_runner(census->table), id);
+    if (process != 0)
+        census_announce(census, process, program);
+}
+
+void census_exec_failed(struct census *census, uint32_t number)
+{
+    find_process(census, number)->awaited = false;
 }
 
 const struct program *census_program(const struct census *census, uint64_t number)
@@ -135,9 +134,9 @@ const struct program *census_program(const struct census *census, uint64_t numbe
     return image ? &image->program : NULL;
 }
 
-const struct program *census_program_of_process(const struct census *census, uint32_t id)
+const struct program *census_program_of_process(const struct census *census, uint32_t number)
 {
-    const struct process *process = g_hash_table_lookup(census->processes, GUINT_TO_POINTER(id));
+    const struct process *process = g_hash_table_lookup(census->processes, GUINT_TO_POINTER(number));
     return !process ? NULL : process->awaited ? &process->next : census_program(census, process->image);
 }
 
@@ -174,7 +173,7 @@ bool census_has_survivors(const struct census *census)
     GHashTableIter each;
     g_hash_table_iter_init(&each, census->processes);
     for (void *key; g_hash_table_iter_next(&each, &key, NULL);) {
-        pid_t id = GPOINTER_TO_INT(key);
+        pid_t id = (pid_t)process_table_id_for_runner(census->table, GPOINTER_TO_UINT(key));
         if (id > 0 && (kill(id, 0) == 0 || errno == EPERM))
             return true;
     }

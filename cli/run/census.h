@@ -2,6 +2,8 @@
  * not.  A process that executes several programs counts once. */
 #pragma once
 
+#include "cli/run/process_table.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,19 +16,22 @@ struct program {
     unsigned flags;      /* enum journal_flag */
 };
 
-struct census *census_new(void);
+struct census *census_new(struct process_table *table);
 void census_free(struct census *census);
 
-/* One call for each record of that name in the journal. */
+/* One call for each record of that name in the journal.  `process` is a number from the table. */
 void census_start(struct census *census, uint64_t image, uint32_t process, const struct program *program);
 void census_fork(struct census *census, uint64_t image, uint32_t process, uint64_t parent_image);
-void census_exec(struct census *census, uint64_t image, uint32_t process, const struct program *program);
+void census_announce(struct census *census, uint32_t process, const struct program *program);
 void census_exec_failed(struct census *census, uint32_t process);
+
+/* For the program that the runner starts, in the process with this ID.  It has no image yet. */
+void census_exec(struct census *census, uint64_t image, uint32_t id, const struct program *program);
 
 /* What runs in this image, or NULL. */
 const struct program *census_program(const struct census *census, uint64_t image);
 
-/* What the process with this ID runs, or was last about to run; NULL if it was never heard of. */
+/* What the process runs, or was last about to run; NULL if it was never heard of. */
 const struct program *census_program_of_process(const struct census *census, uint32_t process);
 
 uint64_t census_checked(const struct census *census);

@@ -19,10 +19,11 @@ struct life {
 };
 
 struct endings {
-    GPtrArray *lives;  /* struct life, in the order in which they were first heard of */
-    GHashTable *by_id; /* the latest life to have each ID */
-    GHashTable
-        *kill_targets; /* IDs that were sent SIGKILL; 0 stands for a group, whose members are unknown */
+    GPtrArray *lives;      /* struct life, in the order in which they were first heard of */
+    GHashTable *by_number; /* in the table */
+    const struct process_table *table;
+    GArray *kill_targets; /* struct journal_pid: those that were sent SIGKILL */
+    bool killed_group;    /* whose members are unknown */
     bool leaks_were_due, leaks_were_checked;
 };
 
@@ -32,36 +33,38 @@ static void free_life(void *life)
     g_free(life);
 }
 
-struct endings *endings_new(void)
+struct endings *endings_new(const struct process_table *table)
 {
     struct endings *endings = g_new0(struct endings, 1);
     endings->lives = g_ptr_array_new_with_free_func(free_life);
-    endings->by_id = g_hash_table_new(NULL, NULL);
-    endings->kill_targets = g_hash_table_new(NULL, NULL);
+    endings->by_number = g_hash_table_new(NULL, NULL);
+    endings->kill_targets = g_array_new(FALSE, FALSE, sizeof(struct journal_pid));
+    endings->table = table;
     return endings;
 }
 
 void endings_free(struct endings *endings)
 {
     g_ptr_array_unref(endings->lives);
-    g_hash_table_unref(endings->by_id);
-    g_hash_table_unref(endings->kill_targets);
+    g_hash_table_unref(endings->by_number);
+    g_array_unref(endings->kill_targets);
     g_free(endings);
 }
 
 static struct life *find_life(const struct endings *endings, uint32_t process)
 {
-    return g_hash_table_lookup(endings->by_id, GUINT_TO_POINTER(process));
+    return g_hash_table_lookup(endings->by_number, GUINT_TO_POINTER(process));
 }
 
 static struct life *add_life(struct endings *endings, uint32_t process)
 {
     struct life *life = g_new(struct life, 1);
     const char *unknown = g_intern_static_string("an unknown program");
-    *life = (struct life){.program = unknown, .death = {.process = process, .command = unknown, .count = 1}};
+    uint32_t id = process != 0 ? process_table_own_id(endings->table, process) : 0;
+    *life = (struct life){.program = unknown, .death = {.process = id, .command = unknown, .count = 1}};
     g_ptr_array_add(endings->lives, life);
     if (process != 0)
-        g_hash_table_insert(endings->by_id, GUINT_TO_POINTER(process), life);
+        g_hash_table_insert(endings->by_number, GUINT_TO_POINTER(process), life);
     return life;
 }
 
@@ -97,12 +100,12 @@ void endings_fork(struct endings *endings, uint32_t process, const struct progra
     begin_program(endings, add_life(endings, process), program);
 }
 
-void endings_exec(struct endings *endings, uint32_t process, bool is_spawned)
+void endings_exec(struct endings *endings, uint32_t process)
 {
     struct life *life = find_life(endings, process);
     if (life && life->was_reaped)
-        add_life(endings, process); /* the ID is in use again */
-    else if (life && !is_spawned)
+        add_life(endings, process); /* the ID is in use again, and /proc could not tell */
+    else if (life)
         life->is_in_exec = true;
 }
 
@@ -121,9 +124,12 @@ void endings_halt(struct endings *endings, uint32_t process)
     life_of(endings, process)->was_halted = true;
 }
 
-void endings_kill(struct endings *endings, uint32_t target)
+void endings_kill(struct endings *endings, struct journal_pid target)
 {
-    g_hash_table_add(endings->kill_targets, GUINT_TO_POINTER(target));
+    if (target.id == 0)
+        endings->killed_group = true;
+    else
+        g_array_append_val(endings->kill_targets, target);
 }
 
 void endings_check(struct endings *endings, uint32_t process, enum last_check check, const char *obstacle)
@@ -152,13 +158,21 @@ void endings_crash(struct endings *endings, uint32_t process, const struct progr
     life->death.stack = stack;
 }
 
-static bool was_meant(struct endings *endings, uint32_t process, int signal)
+static bool was_meant(struct endings *endings, struct journal_pid pid, int signal)
 {
-    return signal == SIGKILL && (g_hash_table_contains(endings->kill_targets, NULL) ||
-                                 g_hash_table_remove(endings->kill_targets, GUINT_TO_POINTER(process)));
+    if (signal != SIGKILL)
+        return false;
+    for (unsigned i = endings->kill_targets->len; i-- > 0;) {
+        if (pids_agree(g_array_index(endings->kill_targets, struct journal_pid, i), pid)) {
+            g_array_remove_index_fast(endings->kill_targets, i);
+            return true;
+        }
+    }
+    return endings->killed_group;
 }
 
-void endings_death(struct endings *endings, uint32_t process, const struct program *program, int signal)
+void endings_death(struct endings *endings, uint32_t process, struct journal_pid pid,
+                   const struct program *program, int signal)
 {
     struct life *life = life_of(endings, process);
     if (life->was_reaped)
@@ -168,22 +182,23 @@ void endings_death(struct endings *endings, uint32_t process, const struct progr
         return;
     name_life(life, program);
     life->death.signal = signal;
-    life->was_killed = was_meant(endings, process, signal);
+    life->was_killed = was_meant(endings, pid, signal);
 }
 
-void endings_unknown_death(struct endings *endings, uint32_t process, const char *command, int signal)
+void endings_unknown_death(struct endings *endings, struct journal_pid pid, const char *command, int signal)
 {
     struct life *life = add_life(endings, 0);
     if (*command)
         life->program = life->death.command = command;
     life->was_reaped = true;
     life->death.signal = signal;
-    life->was_killed = was_meant(endings, process, signal);
+    life->was_killed = was_meant(endings, pid, signal);
 }
 
-bool endings_is_halting(const struct endings *endings, uint32_t process)
+bool endings_is_halting(const struct endings *endings, uint32_t id)
 {
-    const struct life *life = find_life(endings, process);
+    const struct life *life =
+        find_life(endings, process_table_child(endings->table, process_table_runner(endings->table), id));
     return life && life->was_halted;
 }
 

@@ -24,29 +24,33 @@ struct skipped_check {
     uint64_t count;
 };
 
-struct endings *endings_new(void);
+struct endings *endings_new(const struct process_table *table);
 void endings_free(struct endings *endings);
 
-/* One call for each such record in the journal.  Where it is not known, `program` is NULL. */
+/* One call for each such record in the journal.  `process` is a number from the table.  Where it is not
+ * known, `program` is NULL. */
 void endings_start(struct endings *endings, uint32_t process, const struct program *program);
 void endings_fork(struct endings *endings, uint32_t process, const struct program *program);
-void endings_exec(struct endings *endings, uint32_t process, bool is_spawned);
+void endings_exec(struct endings *endings, uint32_t process);
 void endings_exec_failed(struct endings *endings, uint32_t process);
 void endings_injection(struct endings *endings, uint32_t process);
 void endings_halt(struct endings *endings, uint32_t process);
-void endings_kill(struct endings *endings, uint32_t target);
+void endings_kill(struct endings *endings, struct journal_pid target);
 /* `obstacle` is interned, and NULL if the check ran. */
 void endings_check(struct endings *endings, uint32_t process, enum last_check check, const char *obstacle);
 /* Takes over the stack. */
 void endings_crash(struct endings *endings, uint32_t process, const struct program *program, int signal,
                    struct call_stack stack);
-void endings_death(struct endings *endings, uint32_t process, const struct program *program, int signal);
-/* For a process that the census does not know by this ID, which is 0 if libc hid it.  `command` is interned,
- * and may be empty. */
-void endings_unknown_death(struct endings *endings, uint32_t process, const char *command, int signal);
+/* `pid` is the process as its parent knows it. */
+void endings_death(struct endings *endings, uint32_t process, struct journal_pid pid,
+                   const struct program *program, int signal);
+/* For a process that the census does not know.  Its ID is 0 if libc hid it.  `command` is interned, and may
+ * be empty. */
+void endings_unknown_death(struct endings *endings, struct journal_pid pid, const char *command, int signal);
 
-/* Whether the library has said that it is aborting this process because of a finding. */
-bool endings_is_halting(const struct endings *endings, uint32_t process);
+/* Whether the library has said that it is aborting a process because of a finding.  `id` is as the runner
+ * sees it. */
+bool endings_is_halting(const struct endings *endings, uint32_t id);
 
 /* New arrays, of struct crash and of struct skipped_check, in which repeats are merged. */
 GArray *endings_crashes(const struct endings *endings);

@@ -83,10 +83,12 @@ static void free_stack(void *stack)
 struct ledger *ledger_new(bool keeps_system_leaks)
 {
     struct ledger *ledger = g_new(struct ledger, 1);
+    struct process_table *processes = process_table_new();
     *ledger = (struct ledger){
         .keeps_system_leaks = keeps_system_leaks,
-        .census = census_new(),
-        .endings = endings_new(),
+        .processes = processes,
+        .census = census_new(processes),
+        .endings = endings_new(processes),
         .crash_frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
         .findings = finding_list_new(),
         .stacks = g_ptr_array_new_with_free_func(free_stack),
@@ -104,6 +106,7 @@ void ledger_free(struct ledger *ledger)
         return;
     census_free(ledger->census);
     endings_free(ledger->endings);
+    process_table_free(ledger->processes);
     g_hash_table_unref(ledger->known_findings);
     g_hash_table_unref(ledger->known_stacks);
     g_ptr_array_unref(ledger->findings);
@@ -133,7 +136,8 @@ static GBytes *identity_of(uint64_t image, const struct finding *facts)
     return g_bytes_new(&identity, sizeof identity);
 }
 
-static bool read_finding(struct ledger *ledger, const struct journal_header *header, struct body *body)
+static bool read_finding(struct ledger *ledger, uint32_t process, const struct journal_header *header,
+                         struct body *body)
 {
     struct finding facts;
     if (!take_value(body, &facts, sizeof facts))
@@ -146,7 +150,8 @@ static bool read_finding(struct ledger *ledger, const struct journal_header *hea
     }
 
     finding = resolved_finding_new(&facts, NULL, NULL);
-    finding->process = header->process;
+    finding->process = header->writer.own.id;
+    finding->process_number = process;
     struct frame frame;
     for (enum stack_role role; take_frame(body, &frame, &role);)
         call_stack_append(resolved_finding_stack(finding, role), &frame);
@@ -187,16 +192,33 @@ static int take_signal(struct body *body)
     return take_value(body, &signal, sizeof signal) && signal < NSIG ? (int)signal : 0;
 }
 
-static bool read_crash(struct ledger *ledger, const struct journal_header *header, struct body *body)
+static bool read_crash(struct ledger *ledger, uint32_t process, const struct journal_header *header,
+                       struct body *body)
 {
     int signal = take_signal(body);
     if (signal == 0)
         return false;
     struct call_stack stack = take_stack(body);
     g_array_append_vals(ledger->crash_frames, stack.frames, (unsigned)stack.count);
-    endings_crash(ledger->endings, header->process, census_program(ledger->census, header->image), signal,
-                  stack);
+    endings_crash(ledger->endings, process, census_program(ledger->census, header->image), signal, stack);
     return true;
+}
+
+static struct journal_pid other_pid(const struct journal_header *header)
+{
+    return (struct journal_pid){header->other, header->writer.own.namespace};
+}
+
+/* False if the census does not know the child. */
+static bool note_childs_death(struct ledger *ledger, const struct journal_writer *parent, uint32_t id,
+                              int signal)
+{
+    uint32_t child = process_table_child(ledger->processes, parent, id);
+    const struct program *program = census_program_of_process(ledger->census, child);
+    if (program)
+        endings_death(ledger->endings, child, (struct journal_pid){id, parent->own.namespace}, program,
+                      signal);
+    return program != NULL;
 }
 
 static bool read_death(struct ledger *ledger, const struct journal_header *header, struct body *body)
@@ -205,42 +227,43 @@ static bool read_death(struct ledger *ledger, const struct journal_header *heade
     if (signal == 0)
         return false;
     const char *command = take_interned(body);
-    const struct program *program = census_program_of_process(ledger->census, header->process);
-    if (program && header->process != 0)
-        endings_death(ledger->endings, header->process, program, signal);
-    else
-        endings_unknown_death(ledger->endings, header->process, command, signal);
+    if (!note_childs_death(ledger, &header->writer, header->other, signal))
+        endings_unknown_death(ledger->endings, other_pid(header), command, signal);
     return true;
 }
 
-void ledger_note_death(struct ledger *ledger, uint32_t process, int signal)
+void ledger_note_death(struct ledger *ledger, uint32_t id, int signal)
 {
     /* Under --core the runner also sees threads die, which the census does not know. */
-    const struct program *program = census_program_of_process(ledger->census, process);
-    if (program)
-        endings_death(ledger->endings, process, program, signal);
+    note_childs_death(ledger, process_table_runner(ledger->processes), id, signal);
 }
 
-static void read_last_check(struct ledger *ledger, const struct journal_header *header, struct body *body)
+static void read_last_check(struct ledger *ledger, uint32_t process, const struct journal_header *header,
+                            struct body *body)
 {
     const char *obstacle = take_interned(body);
-    endings_check(ledger->endings, header->process,
+    endings_check(ledger->endings, process,
                   header->type == JOURNAL_LEAK_CHECK ? CHECK_OF_LEAKS : CHECK_OF_HEAP,
                   *obstacle ? obstacle : NULL);
 }
 
-static void read_program(struct ledger *ledger, const struct journal_header *header, struct body *body)
+static void read_program(struct ledger *ledger, uint32_t process, const struct journal_header *header,
+                         struct body *body)
 {
     struct program program = {.flags = header->flags};
     program.folder = header->type == JOURNAL_EXEC ? take_interned(body) : "";
     program.path = take_interned(body);
     program.command = take_command(body);
-    if (header->type == JOURNAL_EXEC) {
-        census_exec(ledger->census, header->image, header->process, &program);
-        endings_exec(ledger->endings, header->process, header->flags & JOURNAL_SPAWNED);
+    if (header->type == JOURNAL_START) {
+        census_start(ledger->census, header->image, process, &program);
+        endings_start(ledger->endings, process, &program);
+    } else if (header->flags & JOURNAL_SPAWNED) {
+        uint32_t child = process_table_spawn(ledger->processes, &header->writer, header->other);
+        if (child != 0)
+            census_announce(ledger->census, child, &program);
     } else {
-        census_start(ledger->census, header->image, header->process, &program);
-        endings_start(ledger->endings, header->process, &program);
+        census_announce(ledger->census, process, &program);
+        endings_exec(ledger->endings, process);
     }
 }
 
@@ -254,43 +277,44 @@ static void read_notice(struct ledger *ledger, struct body *body)
 
 static bool read_record(struct ledger *ledger, const struct journal_header *header, struct body *body)
 {
+    uint32_t process = process_table_writer(ledger->processes, header);
     uint64_t parent;
     switch (header->type) {
     case JOURNAL_START:
     case JOURNAL_EXEC:
-        read_program(ledger, header, body);
+        read_program(ledger, process, header, body);
         return true;
     case JOURNAL_FORK:
         if (!take_value(body, &parent, sizeof parent))
             return false;
-        census_fork(ledger->census, header->image, header->process, parent);
-        endings_fork(ledger->endings, header->process, census_program(ledger->census, parent));
+        census_fork(ledger->census, header->image, process, parent);
+        endings_fork(ledger->endings, process, census_program(ledger->census, parent));
         return true;
     case JOURNAL_EXEC_FAILED:
-        census_exec_failed(ledger->census, header->process);
-        endings_exec_failed(ledger->endings, header->process);
+        census_exec_failed(ledger->census, process);
+        endings_exec_failed(ledger->endings, process);
         return true;
     case JOURNAL_FINDING:
-        return read_finding(ledger, header, body);
+        return read_finding(ledger, process, header, body);
     case JOURNAL_STACK:
         return read_stack(ledger, header, body);
     case JOURNAL_CRASH:
-        return read_crash(ledger, header, body);
+        return read_crash(ledger, process, header, body);
     case JOURNAL_INJECTION:
-        ledger->injected_in = header->process;
-        endings_injection(ledger->endings, header->process);
+        ledger->injected_in = header->writer.own.id;
+        endings_injection(ledger->endings, process);
         return true;
     case JOURNAL_HALT:
-        endings_halt(ledger->endings, header->process);
+        endings_halt(ledger->endings, process);
         return true;
     case JOURNAL_DEATH:
         return read_death(ledger, header, body);
     case JOURNAL_KILL:
-        endings_kill(ledger->endings, header->process);
+        endings_kill(ledger->endings, other_pid(header));
         return true;
     case JOURNAL_HEAP_CHECK:
     case JOURNAL_LEAK_CHECK:
-        read_last_check(ledger, header, body);
+        read_last_check(ledger, process, header, body);
         return true;
     case JOURNAL_NOTICE:
         read_notice(ledger, body);

@@ -14,6 +14,7 @@ struct allocating_stack {
 
 typedef struct ledger {
     bool keeps_system_leaks;
+    struct process_table *processes;
     struct census *census;
     struct endings *endings;
     uint64_t system_leaks; /* blocks that were left out of `findings` */
@@ -36,4 +37,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 size_t ledger_feed(struct ledger *ledger, const void *bytes, size_t size);
 
 /* For a process that the runner itself saw die.  What that wrote to the journal must have been fed. */
-void ledger_note_death(struct ledger *ledger, uint32_t process, int signal);
+void ledger_note_death(struct ledger *ledger, uint32_t id, int signal);

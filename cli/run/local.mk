@@ -12,6 +12,7 @@ cli_libcli_a_SOURCES += \
 	cli/run/log.c cli/run/log.h \
 	cli/run/mailbox.c cli/run/mailbox.h \
 	cli/run/merge.c cli/run/merge.h \
+	cli/run/process_table.c cli/run/process_table.h \
 	cli/run/replay.c cli/run/replay.h \
 	cli/run/result.c cli/run/result.h \
 	cli/run/run.c cli/run/run.h \

@@ -146,7 +146,7 @@ bool suppressions_plan_baseline(struct suppressions *suppressions, const char *p
 /* Leaks of one process, by the stack that allocated them. */
 static void *stack_key(const struct resolved_finding *leak, const struct block_record *block)
 {
-    return GSIZE_TO_POINTER((uint64_t)leak->process << 32 | block->allocated_at);
+    return GSIZE_TO_POINTER((uint64_t)(leak->process_number ?: leak->process) << 32 | block->allocated_at);
 }
 
 /* As under LeakSanitizer, a suppressed leak takes with it whatever only it leads to. */

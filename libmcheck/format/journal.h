@@ -28,8 +28,8 @@ enum journal_type {
     JOURNAL_INJECTION,   /* nothing: an allocation was made to fail */
     JOURNAL_NOTICE,      /* a string */
     JOURNAL_HALT,        /* nothing: the process is about to die, because of a finding */
-    JOURNAL_DEATH,       /* from the parent of `process`: the signal, as a uint64_t; a command, if ID 0 */
-    JOURNAL_KILL,        /* nothing: SIGKILL is about to be sent to `process`, or if that is 0, to a group */
+    JOURNAL_DEATH,       /* from the parent of `other`: the signal, as a uint64_t; a command, if ID 0 */
+    JOURNAL_KILL,        /* nothing: SIGKILL is about to be sent to `other`, or if that is 0, to a group */
     JOURNAL_HEAP_CHECK,  /* why the last check of the heap was skipped */
     JOURNAL_LEAK_CHECK,  /* why the leak check was skipped; an empty string if it ran */
 };
@@ -43,12 +43,26 @@ enum journal_flag {
     JOURNAL_WANTS_LEAKS = 1 << 5,   /* START: a LEAK_CHECK is due from this image and its forks */
 };
 
+struct journal_pid {
+    uint32_t id;
+    uint32_t namespace; /* the inode of the PID namespace in which `id` holds */
+};
+
+/* What tells a process from the others.  Whatever /proc would not say is 0. */
+struct journal_writer {
+    struct journal_pid own;
+    struct journal_pid outer; /* in the enclosing namespace, where its parent may be */
+    uint32_t start_time;      /* in clock ticks since boot; exec does not change it */
+};
+
 /* Nothing in a record is aligned. */
 struct journal_header {
     uint32_t magic;
     uint32_t size;  /* of the whole record */
     uint64_t image; /* random; names one program in one process, which a process ID does not */
-    uint32_t process;
+    struct journal_writer writer;
+    uint32_t other; /* in a DEATH, a KILL or a spawned EXEC: whom it is about, in the writer's namespace */
+    uint32_t unused;
     uint16_t type;
     uint16_t flags;
 };

@@ -3,6 +3,7 @@
 #include "libmcheck/format/describe.h"
 #include "libmcheck/options/options.h"
 #include "libmcheck/report/journal_file.h"
+#include "libmcheck/report/journal_writer.h"
 #include "libmcheck/rt/os/clock.h"
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/os/os_shared_file.h"
@@ -31,6 +32,7 @@ static bool spare_is_taken;
 
 static bool has_started;
 static uint64_t image;
+static struct journal_writer writer;
 static uint64_t modules_rung_for; /* those that the runner has been asked to open, as in a draft */
 
 bool journal_is_open(void)
@@ -51,12 +53,19 @@ static struct draft *begin(enum journal_type type, unsigned flags)
                               : os_map(align_up(sizeof *draft, os_page_size()));
     if (!draft)
         return NULL;
+    /* The child of vfork or clone finds its parent here, and must leave it so. */
+    bool is_new = type == JOURNAL_START || type == JOURNAL_FORK;
+    struct journal_writer self = is_new || writer.own.id != os_process_id()
+                                     ? journal_writer_identify(&writer, draft->body, sizeof draft->body)
+                                     : writer;
+    if (is_new)
+        writer = self;
     draft->modules = 0;
     draft->header = (struct journal_header){
         .magic = JOURNAL_MAGIC,
         .size = sizeof draft->header,
         .image = image,
-        .process = os_process_id(),
+        .writer = self,
         .type = (uint16_t)type,
         .flags = (uint16_t)flags,
     };
@@ -248,7 +257,7 @@ void journal_death(uint32_t child, int signal, const char *command)
     struct draft *draft = begin(JOURNAL_DEATH, 0);
     if (!draft)
         return;
-    draft->header.process = child;
+    draft->header.other = child;
     add_bytes(draft, &(uint64_t){(uint64_t)signal}, sizeof(uint64_t));
     add_string(draft, command ? command : "", COMMAND_MAX);
     finish(draft);
@@ -259,7 +268,7 @@ void journal_kill(uint32_t target)
     struct draft *draft = begin(JOURNAL_KILL, 0);
     if (!draft)
         return;
-    draft->header.process = target;
+    draft->header.other = target;
     finish(draft);
 }
 
@@ -324,7 +333,7 @@ void journal_exec(const struct launch *launch)
     if (!draft)
         return;
     draft->header.flags |= (uint16_t)missing_from(launch->environment);
-    draft->header.process = launch->process;
+    draft->header.other = launch->process;
     add_folder(draft, launch->folder);
     add_string(draft, launch->path ? launch->path : "", PATH_MAX);
     size_t limit = draft->header.size + COMMAND_MAX;

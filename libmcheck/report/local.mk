@@ -2,6 +2,7 @@ MCHECK_SOURCES += \
 	libmcheck/report/findings.c libmcheck/report/findings.h \
 	libmcheck/report/journal.c libmcheck/report/journal.h \
 	libmcheck/report/journal_file.c libmcheck/report/journal_file.h \
+	libmcheck/report/journal_writer.c libmcheck/report/journal_writer.h \
 	libmcheck/report/learning.c libmcheck/report/learning.h \
 	libmcheck/report/log.c libmcheck/report/log.h \
 	libmcheck/report/report.c libmcheck/report/report.h \

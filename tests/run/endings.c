@@ -1,7 +1,9 @@
 /* Ways for a process to end.  Each argument names a step, and the steps are taken in order.  After "fork" or
  * "thread", the rest are taken by a child whose end the parent hides, or by a new thread. */
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -164,6 +166,27 @@ static void use_shell(void)
     system(*rest++);
 }
 
+/* Children that start after this are in a new PID namespace. */
+static void unshare_ids(void)
+{
+    if (unshare(CLONE_NEWUSER | CLONE_NEWPID) != 0)
+        exit(2);
+}
+
+/* The other steps are taken by a new program, whose end this one hides. */
+static void spawn(void)
+{
+    rest[-1] = "endings";
+    exit(posix_spawn(&(pid_t){0}, "/proc/self/exe", NULL, NULL, rest - 1, environ) != 0 || wait(NULL) < 0);
+}
+
+/* Waits for another process to take this step, with the arguments "r" or "w" and a FIFO. */
+static void meet(void)
+{
+    const char *mode = *rest++;
+    fclose(fopen(*rest++, mode));
+}
+
 static void leak(void)
 {
     for (int i = 0; i < 100; i++)
@@ -276,6 +299,9 @@ static const struct step {
     {"vfork", borrow_memory},
     {"kill-child", kill_child},
     {"system", use_shell},
+    {"unshare", unshare_ids},
+    {"spawn", spawn},
+    {"meet", meet},
     {"leak", leak},
     {"leak-one", leak_one},
     {"write-after-free", write_after_free},

@@ -14,7 +14,13 @@
 static void add_record(GByteArray *journal, enum journal_type type, unsigned flags, uint64_t image,
                        uint32_t process, const void *body, size_t size)
 {
-    struct journal_header header = {JOURNAL_MAGIC, sizeof header + size, image, process, type, flags};
+    struct journal_header header = {JOURNAL_MAGIC,
+                                    sizeof header + size,
+                                    image,
+                                    .writer.own.id = flags & JOURNAL_SPAWNED ? 100 : process,
+                                    .other = process,
+                                    .type = type,
+                                    .flags = flags};
     g_byte_array_append(journal, (const guint8 *)&header, sizeof header);
     g_byte_array_append(journal, body, size);
 }
