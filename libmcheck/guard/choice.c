@@ -106,4 +106,5 @@ void choice_in_forked_child(void)
     choice.guards_by_stack = budget.guards_by_stack;
     budget.spent = min_size(budget.spent, scaled(FIRST_BUDGET - CHILD_BUDGET));
     budget.copied_by_fork = 0;
+    pool_in_forked_child();
 }

@@ -16,6 +16,7 @@ enum {
     MAPPING_SHARE = 4,       /* a block takes two mappings, so this leaves the program half of them */
     ADDRESS_SPACE_SHARE = 8, /* of RLIMIT_AS */
     LIMITS_READ_EVERY = 256, /* blocks: a program may set its limit at any time */
+    MOST_LIFTED = 1000,      /* each may cost the process two more mappings */
 };
 
 /* The address space that freed blocks keep, by the strongest reason for which any block has been guarded. */
@@ -28,9 +29,9 @@ static const size_t freed_space[] = {[GUARD_SAMPLED] = 4 * MIB,
 static struct {
     size_t blocks, bytes, space, samples, by_protection; /* of live blocks */
     size_t most_by_protection;
-    size_t requests, lifts_for_reading;
+    size_t requests, lifts_for_reading, freed_lifted;
     enum guard_reason strongest;
-    bool has_refused;
+    bool has_refused, is_inherited;
 } pool;
 
 #define LOAD(field) __atomic_load_n(&pool.field, __ATOMIC_RELAXED)
@@ -195,7 +196,7 @@ static enum closing close_pages(bool by_advice, struct pages pages)
 }
 
 /* Advice leaves a page's protection as it is, and pool_watch_for_writes may have changed that. */
-static enum closing close_lifted_span(const struct span *span)
+static enum closing close_whole_span(const struct span *span)
 {
     bool by_advice = heap_private(span->heap)->guards_by_advice;
     if (by_advice && !guard_lift(false, span->start, span->length))
@@ -210,7 +211,7 @@ static void forget_freed(struct arena *arena, struct call *call, size_t kept)
         struct span *span = arena->empty[HEAP_GUARDED].oldest;
         struct heap_private *heap = heap_private(span->heap);
         if (span->flags & SPAN_LIFTED && !heap->guards_failed)
-            heap->guards_failed = close_lifted_span(span) != CLOSED;
+            heap->guards_failed = close_whole_span(span) != CLOSED;
         granules_dissolve_span(arena, call, span);
     }
 }
@@ -225,11 +226,12 @@ void pool_release(struct call *call, const struct block *block, struct origin or
     span->flags |= SPAN_PROTECTED;
     block_mark_free(block, FREE_RELEASED, origin);
     bool is_disarmed = heap->is_disarmed;
-    bool was_lifted = span->flags & SPAN_LIFTED;
+    /* The kernel never joins a new mapping to an inherited one, so a child replaces the guards as well. */
+    bool closes_all = span->flags & SPAN_LIFTED || (LOAD(is_inherited) && !heap->guards_by_advice);
     arena_unlock(arena);
 
     enum closing closing = is_disarmed  ? LEFT_OPEN
-                           : was_lifted ? close_lifted_span(span)
+                           : closes_all ? close_whole_span(span)
                                         : close_pages(heap->guards_by_advice, pages_of_block(span));
     if (closing == LEFT_OPEN)
         block_poison(block);
@@ -255,14 +257,23 @@ void pool_forget_freed(struct call *call)
     arena_unlock(arena);
 }
 
+static void close_freed_blocks_again(void)
+{
+    for (struct span *span = arenas_pool()->empty[HEAP_GUARDED].oldest; span; span = span->newer)
+        if (span->flags & SPAN_LIFTED && span->flags & SPAN_PROTECTED && close_whole_span(span) == CLOSED)
+            span->flags &= ~(uint32_t)SPAN_LIFTED;
+}
+
 bool pool_lift(struct heap *heap, struct span *span, char *page)
 {
     struct heap_private *private = heap_private(heap);
+    if (span && (span->flags & (SPAN_PROTECTED | SPAN_LIFTED)) == SPAN_PROTECTED &&
+        ADD(freed_lifted, 1) % MOST_LIFTED == MOST_LIFTED - 1)
+        close_freed_blocks_again();
     /* With no span, nothing will raise this guard again, or clear what is written there. */
+    private->guards_failed |= !span;
     if (span)
         span->flags |= SPAN_LIFTED;
-    else
-    private->guards_failed = true;
     /* In a heap that uses advice, some guards may have had to be raised by protection. */
     return (!private->guards_by_advice || guard_lift(true, page, root.page_size)) &&
            guard_lift(false, page, root.page_size);
@@ -270,9 +281,23 @@ bool pool_lift(struct heap *heap, struct span *span, char *page)
 
 void pool_watch_for_writes(const struct span *span, char *page)
 {
-    enum { MOST_PAGES = 1000 }; /* since each may cost the process two more mappings */
-    if (!heap_private(span->heap)->is_disarmed && ADD(lifts_for_reading, 1) < MOST_PAGES)
+    if (!heap_private(span->heap)->is_disarmed && ADD(lifts_for_reading, 1) < MOST_LIFTED)
         os_protect(page, root.page_size, PROT_READ);
+}
+
+/* The pages of live blocks are passed over: the program may have changed their protection. */
+static void open_guards(const struct heap *heap)
+{
+    char *closed = heap->data;
+    for (size_t granule = 0; granule < heap->top; granule++) {
+        const struct span *span = (const struct span *)((const char *)heap + heap->span_at[granule]);
+        if (heap->span_at[granule] == 0 || span->flags & SPAN_PROTECTED)
+            continue;
+        struct pages pages = pages_of_block(span);
+        os_protect(closed, (size_t)(pages.start - closed), PROT_READ | PROT_WRITE);
+        closed = pages.start + pages.length;
+    }
+    os_protect(closed, (size_t)(heap_granule(heap, heap->committed) - closed), PROT_READ | PROT_WRITE);
 }
 
 void pool_disarm(void)
@@ -285,7 +310,12 @@ void pool_disarm(void)
         if (private->guards_by_advice || private->is_disarmed)
             continue;
         private->is_disarmed = private->guards_failed = true;
-        os_protect(heap->data, (size_t)heap->committed * GRANULE, PROT_READ | PROT_WRITE);
+        open_guards(heap);
     }
     arena_unlock(arena);
+}
+
+void pool_in_forked_child(void)
+{
+    STORE(is_inherited, true);
 }

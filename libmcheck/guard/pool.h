@@ -54,3 +54,5 @@ void pool_watch_for_writes(const struct span *span, char *page);
 /* Lifts every guard that takes up a mapping, unless any was requested.  The blocks keep their canaries, and
  * are poisoned when they are freed. */
 void pool_disarm(void);
+
+void pool_in_forked_child(void);

@@ -1,6 +1,9 @@
 /* What a process is like after a finding, or a fork.  usage: going_on SCENE */
 #include "tests/correct/check.h"
 
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
 static long private_kib(void)
 {
     char line[200];
@@ -45,17 +48,57 @@ static void do_nothing(void)
 {
 }
 
-int main(int count, char **words)
+static int keep_forking(void)
 {
-    int is_worker = strcmp(words[1], "worker") == 0;
-    for (int i = 0; i < (is_worker ? 300000 : 1500); i++)
-        memset(malloc(16 + i % 300), 1, 16);
-    if (is_worker)
-        return status_of_calling(work_in_child) != 0;
-
     CHECK(count_mappings() > 2000, "the first blocks are not guarded");
     for (int i = 0; i < 20; i++)
         status_of_calling(do_nothing);
     CHECK(count_mappings() < 200, "%d mappings after many forks", count_mappings());
     return status_of_calling(read_freed_block) == 0;
+}
+
+/* A collector's write barrier, or a compiler's code, must keep the protection that it was given. */
+static int protect_and_fork(void)
+{
+    char *page = aligned_alloc(getpagesize(), getpagesize());
+    int ends[2];
+    CHECK(!pipe(ends) && !mprotect(page, getpagesize(), PROT_NONE), "mprotect failed");
+    for (int i = 0; i < 20; i++)
+        status_of_calling(do_nothing);
+    CHECK(count_mappings() < 200, "%d mappings after many forks", count_mappings());
+    return syscall(SYS_write, ends[1], page, 1) == 1;
+}
+
+static void *blocks[1500];
+
+static void free_inherited_blocks(void)
+{
+    for (int i = 0; i < 1500; i++)
+        free(blocks[i]);
+    CHECK(count_mappings() < 200, "%d mappings with no live block", count_mappings());
+}
+
+static int write_to_many_freed_blocks(void)
+{
+    for (int i = 0; i < 5000; i++) {
+        volatile char *stale = malloc(40);
+        free((void *)stale);
+        stale[0] = 1; /* NOLINT(clang-analyzer-unix.Malloc) */
+    }
+    CHECK(count_mappings() < 6000, "%d mappings", count_mappings());
+    return 0;
+}
+
+int main(int count, char **words)
+{
+    int is_worker = strcmp(words[1], "worker") == 0;
+    for (int i = 0; i < (is_worker ? 300000 : 1500); i++)
+        blocks[i % 1500] = memset(malloc(16 + i % 300), 1, 16);
+    if (is_worker)
+        return status_of_calling(work_in_child) != 0;
+    if (strcmp(words[1], "protects") == 0)
+        return protect_and_fork();
+    if (strcmp(words[1], "inherits") == 0)
+        return status_of_calling(free_inherited_blocks) != 0;
+    return strcmp(words[1], "writes") == 0 ? write_to_many_freed_blocks() : keep_forking();
 }
