@@ -28,6 +28,10 @@ static NOINLINE bool report_guard_fault(const void *address, const ucontext_t *c
     call.finding.access = (uint8_t)access;
     report_finding(&call.finding, &(struct witness){.signal = context});
 
+    /* If the fault was in fetching the instruction, no page that we open would let it run. */
+    uintptr_t link;
+    if ((uintptr_t)address - machine_interrupted(context, &link).ip < LONGEST_INSTRUCTION)
+        return false;
     call_enter(&call, (struct caller){0}, MOMENT_FAULT);
     bool lifted = access_lift(address, access);
     call_leave(&call);

@@ -23,6 +23,9 @@ int main(int count, char **words)
     }
     if (is(scene, "past")) {
         (void)block[32];
+    } else if (is(scene, "called")) {
+        free((void *)block);
+        ((void (*)(void))block)();
     } else if (is(scene, "moved")) {
         CHECK(realloc((void *)block, 100001) != block, "it stayed");
         (void)block[0];
