@@ -5,6 +5,8 @@
 #include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/unwind/module.h"
 
+#include <sys/mman.h>
+
 #define LOCKED_FOR_CHECKS (512 * KIB)
 
 struct locking {
@@ -48,6 +50,8 @@ bool lock_programs_memory(int flags)
     /* The program needs the rest of its limit itself. */
     TUNE(guard_budget, min_size(TUNABLE(guard_budget), LOCKED_FOR_CHECKS));
     TUNE(quarantine_bytes, min_size(TUNABLE(quarantine_bytes), LOCKED_FOR_CHECKS));
+    if (!(flags & MCL_CURRENT))
+        return false;
     struct locking locking = {.flags = flags, .library = module_of_library()};
     own_mappings_each(lock_mapping, &locking);
     if (locking.refused > 0 && !os_locks_new_memory())

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
-/* Locks each mapping that mlockall(flags) would, except our reservations and tables.  False if the limit is
- * high enough for mlockall itself, or too low even for this. */
+/* Cuts the memory that checks may take, and locks each mapping that mlockall(flags) would at once, except our
+ * reservations and tables.  False if that is none, or the limit is high enough for mlockall itself, or too
+ * low even for this. */
 bool lock_programs_memory(int flags);
