@@ -75,30 +75,41 @@ struct precaution suspects_search(const struct caller *caller, size_t size, bool
     return precaution;
 }
 
+/* The innermost frames of the block's allocating stack, and how many there are: at most `most`. */
+static uint32_t inner_stack(const struct block_record *block, unsigned most, unsigned *depth)
+{
+    struct stack_frame frames[SITE_DEPTH];
+    uint32_t stack = 0;
+    *depth = block->state != BLOCK_NONE ? stack_frames(block->allocated_at, frames, most) : 0;
+    for (unsigned i = 0; i < *depth; i++)
+        stack = stack_push(stack, frames[i].address);
+    return stack;
+}
+
 bool suspect_from(const struct finding *finding, const struct block_record *block, struct suspect *suspect)
 {
     bool is_overrun = finding->kind == FINDING_OVERFLOW || finding->kind == FINDING_UNDERFLOW;
-    struct stack_frame frames[SITE_DEPTH];
-    unsigned depth = block->state != BLOCK_NONE ? stack_frames(block->allocated_at, frames, SITE_DEPTH) : 0;
-    if (depth == 0 || block->context != 0 || finding->access == ACCESS_READ ||
+    if (block->context != 0 || finding->access == ACCESS_READ ||
         !(is_overrun || finding->kind == FINDING_USE_AFTER_FREE))
         return false;
-    uint32_t stack = 0;
-    for (unsigned i = 0; i < depth; i++)
-        stack = stack_push(stack, frames[i].address);
+    unsigned depth;
+    uint32_t stack = inner_stack(block, SITE_DEPTH, &depth);
+    struct stack_frame first;
+    if (stack_frames(stack, &first, 1) == 0)
+        return false;
     size_t reach = max_size(excess_over(finding->address + finding->length, block->address + block->size),
                             excess_over(block->address, finding->address));
     *suspect = (struct suspect){
         .fingerprint = fingerprint_of(stack),
         .depth = depth,
-        .page_offset = frames[0].address % SMALLEST_PAGE,
+        .page_offset = first.address % SMALLEST_PAGE,
         .smallest = depth > 1 ? 0 : block->size / 2,
         .largest = depth > 1 ? SIZE_MAX : 2 * block->size + MIN_ALIGNMENT,
         .padding = is_overrun ? clamp_size((size_t)2 << floor_log2(reach | 1), LEAST_PADDING, MOST_PADDING)
                               : PATTERN_SIZE,
         .is_used_after_free = !is_overrun,
     };
-    return stack != 0;
+    return true;
 }
 
 /* A guard page cannot see a write that ends within the block's last aligned chunk. */
@@ -110,6 +121,14 @@ static bool guard_could_catch(const struct finding *finding)
             finding->neighbour.state != BLOCK_NONE ||
             finding->address + finding->length >
                 block->address + align_up(block->size, settings.guard_alignment));
+}
+
+/* Sites that allocate through one wrapper share their first frame, so all of the suspect's are compared. */
+static bool has_caught(const struct finding *finding, const struct suspect *suspect)
+{
+    unsigned depth;
+    return finding && finding->flags & FINDING_AT_ACCESS &&
+           fingerprint_of(inner_stack(&finding->block, suspect->depth, &depth)) == suspect->fingerprint;
 }
 
 static bool widen(struct suspect *known, const struct suspect *suspect)
@@ -133,7 +152,7 @@ enum suspicion suspects_add(const struct suspect *suspect, const struct finding 
             continue;
         if (entry->suspect.depth == 1 && suspect->depth > 1)
             STORE(entry->is_superseded, true);
-        if (finding && finding->flags & FINDING_AT_ACCESS) /* the write has been caught */
+        if (has_caught(finding, &entry->suspect))
             STORE(entry->guards_left, 0);
     }
     if (same)
@@ -145,4 +164,14 @@ enum suspicion suspects_add(const struct suspect *suspect, const struct finding 
                           .guards_before = finding && finding->kind == FINDING_UNDERFLOW};
     __atomic_store_n(&suspect_count, suspect_count + 1, __ATOMIC_RELEASE);
     return SUSPICION_IS_NEW;
+}
+
+void suspects_inherit(const struct suspect *suspect)
+{
+    suspects_add(suspect, NULL);
+    if (suspect_count <= MOST_INHERITED)
+        return;
+    suspect_count--;
+    for (size_t i = 0; i < suspect_count; i++)
+        entries[i] = entries[i + 1];
 }

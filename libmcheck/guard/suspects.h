@@ -6,7 +6,7 @@
 #include "libmcheck/format/finding.h"
 #include "libmcheck/rt/os/machine.h"
 
-enum { MOST_SUSPECTS = 64, MOST_PADDING = 256 << 10 };
+enum { MOST_SUSPECTS = 128, MOST_INHERITED = 64, MOST_PADDING = 256 << 10 };
 
 /* This much is the same in every run, and so can be handed on to the next. */
 struct suspect {
@@ -49,3 +49,7 @@ bool suspect_from(const struct finding *finding, const struct block_record *bloc
  * Both of the first two mean that the suspect is in the table.  The caller holds the lock of the findings. */
 enum suspicion { SUSPICION_IS_NEW, SUSPICION_IS_KNOWN, SUSPICION_HAS_NO_ROOM };
 enum suspicion suspects_add(const struct suspect *suspect, const struct finding *finding);
+
+/* Adds one from an earlier run, at start-up.  The oldest give way, since their code may long have been
+ * rebuilt, and room stays for what this run will learn. */
+void suspects_inherit(const struct suspect *suspect);

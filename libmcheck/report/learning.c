@@ -13,55 +13,86 @@
 #include <sys/stat.h>
 
 /* A line is this word, which gives the format's version, and then the fields of a struct suspect in order. */
-#define LINE_START "site-1 "
-#define LARGEST_FILE MIB
+#define LINE_START "site-1"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { FIELDS = 7, LINE_SIZE = 160 };
+enum { FIELDS = 7, LINE_SIZE = 160, LARGEST_FILE = 256 << 20 };
 
 /* Under the lock of the findings. */
 static struct suspect unsaved[MOST_SUSPECTS];
 static size_t unsaved_count;
 
-static bool is_blank(char character)
+/* The file's last line had no newline, so the next must not be joined to it. */
+static bool ends_in_mid_line;
+
+static const char *skip_blanks(const char *next)
 {
-    return character == ' ' || character == '\t' || character == '\r';
+    while (*next == ' ' || *next == '\t')
+        next++;
+    return next;
 }
 
-static bool parse_line(const char *next, struct suspect *suspect)
+static bool is_at_end(const char *next)
+{
+    return *next == '\n' || *next == '\r' || *next == '#';
+}
+
+/* The line ends with a newline. */
+static bool parse_line(const char *line, struct suspect *suspect)
 {
     uint64_t fields[FIELDS];
-    for (size_t i = 0, length; i < FIELDS; i++, next += length) {
-        while (is_blank(*next))
+    const char *next = string_after_prefix(line, LINE_START);
+    for (size_t i = 0; next && i < FIELDS; i++) {
+        const char *digits = skip_blanks(next);
+        bool is_apart = digits > next;
+        for (next = digits; !is_at_end(next) && skip_blanks(next) == next;)
             next++;
-        for (length = 0; next[length] && !is_blank(next[length]);)
-            length++;
-        if (!parse_number(next, length, &fields[i]))
+        if (!is_apart || !parse_number(digits, (size_t)(next - digits), &fields[i]))
             return false;
     }
+    if (!next || !is_at_end(skip_blanks(next)))
+        return false;
     *suspect = (struct suspect){
         fields[0], (uint32_t)fields[1], (uint32_t)fields[2], fields[3], fields[4], fields[5], fields[6]};
     return fields[1] >= 1 && fields[1] <= SITE_DEPTH && suspect->padding >= 1 &&
            suspect->padding <= MOST_PADDING;
 }
 
+/* A bad line is no error: a process may have been killed half way through one, and a service must start. */
+static void parse_file(char *text, char *end)
+{
+    size_t first_bad = 0;
+    ends_in_mid_line = end > text && end[-1] != '\n';
+    *end = '\n';
+    const char *line = string_after_prefix(text, BYTE_ORDER_MARK) ?: text;
+    for (size_t number = 1; line < end; number += *line++ == '\n') {
+        struct suspect suspect;
+        line = skip_blanks(line);
+        if (parse_line(line, &suspect))
+            suspects_inherit(&suspect);
+        else if (!is_at_end(line) && first_bad == 0)
+            first_bad = number;
+        while (*line != '\n' && *line != '\r')
+            line++;
+    }
+    if (first_bad > 0)
+        text_to_stderr("==%u==libmcheck: line %lu of learned_sites is ignored: expected " LINE_START
+                       " and seven numbers, or a comment, in UTF-8\n",
+                       os_process_id(), first_bad);
+}
+
 bool learning_start(const char *path, struct text *error)
 {
-    char *text = *path ? os_map(LARGEST_FILE) : NULL;
-    long length = text ? os_read_file(path, text, LARGEST_FILE) : *path ? -ENOMEM : 0;
-    /* Any other line is passed over: a process may have been killed half way through one, and a service must
-     * still start. */
-    for (char *line = text, *end; length > 0 && line < text + length; line = end + 1) {
-        for (end = line; end < text + length && *end != '\n';)
-            end++;
-        *end = '\0';
-        struct suspect suspect;
-        const char *fields = string_after_prefix(line, LINE_START);
-        if (fields && parse_line(fields, &suspect))
-            suspects_add(&suspect, NULL);
-    }
+    long size = *path ? os_file_size(path) : -ENOENT;
+    if (size == -ENOENT)
+        return true;
+    char *text = size >= 0 && size <= LARGEST_FILE ? os_map((size_t)size + 1) : NULL;
+    long length = text ? os_read_file(path, text, (size_t)size + 1) : size < 0 ? size : -EFBIG;
+    if (length >= 0)
+        parse_file(text, text + length);
     if (text)
-        os_unmap(text, LARGEST_FILE);
-    if (length >= 0 || length == -ENOENT)
+        os_unmap(text, (size_t)size + 1);
+    if (length >= 0)
         return true;
     text_escaped(error, path, SIZE_MAX);
     text_format(error, ": cannot read this file of learned sites (errno %ld)", -length);
@@ -103,7 +134,9 @@ static void save(const struct suspect *suspect)
     }
     char buffer[LINE_SIZE];
     struct text line = TEXT_TO_DESCRIPTOR(buffer, file);
-    text_format(&line, LINE_START "0x%lx %u 0x%x %lu 0x%lx %lu %d\n", suspect->fingerprint, suspect->depth,
+    if (__atomic_exchange_n(&ends_in_mid_line, false, __ATOMIC_RELAXED))
+        text_add(&line, "\n");
+    text_format(&line, LINE_START " 0x%lx %u 0x%x %lu 0x%lx %lu %d\n", suspect->fingerprint, suspect->depth,
                 suspect->page_offset, suspect->smallest, suspect->largest, suspect->padding,
                 suspect->is_used_after_free);
     text_flush(&line);
