@@ -108,19 +108,32 @@ struct finding_entry *findings_enter(const struct finding *finding, bool is_supp
     return entry;
 }
 
+signal_mask findings_hold(void)
+{
+    signal_mask mask = signals_block_asynchronous();
+    lock_rank(RANK_FINDINGS);
+    return mask;
+}
+
+void findings_release(signal_mask mask)
+{
+    unlock_rank(RANK_FINDINGS);
+    signals_restore(mask);
+}
+
 struct finding_entry *findings_next(const struct finding_entry *entry)
 {
-    lock_rank(RANK_FINDINGS);
+    signal_mask mask = findings_hold();
     struct finding_entry *next = entry ? entry->next : first;
-    unlock_rank(RANK_FINDINGS);
+    findings_release(mask);
     return next;
 }
 
 void findings_read(const struct finding_entry *entry, struct finding *finding)
 {
-    lock_rank(RANK_FINDINGS);
+    signal_mask mask = findings_hold();
     *finding = *entry->finding;
-    unlock_rank(RANK_FINDINGS);
+    findings_release(mask);
 }
 
 void findings_note_arena(struct finding_entry *entry, unsigned arena)

@@ -4,6 +4,7 @@
 
 #include "libmcheck/format/finding.h"
 #include "libmcheck/rt/base.h"
+#include "libmcheck/rt/os/signals.h"
 
 enum entry_state { ENTRY_SILENT, ENTRY_PRINTED, ENTRY_JOURNALED };
 
@@ -24,6 +25,10 @@ struct finding_entry {
  * if it `may_overflow` the root record means no memory.  It may be called under the heap's locks. */
 struct finding_entry *findings_enter(const struct finding *finding, bool is_suppressed, bool may_overflow,
                                      bool *is_new);
+
+/* Takes the table's lock where no bracket holds signals off: a handler might want it too, or jump away. */
+signal_mask findings_hold(void);
+void findings_release(signal_mask mask);
 
 /* The entry after `entry`, or after NULL the first.  NULL after the last. */
 struct finding_entry *findings_next(const struct finding_entry *entry);

@@ -18,7 +18,7 @@
 
 enum { FIELDS = 7, LINE_SIZE = 160, LARGEST_FILE = 256 << 20 };
 
-/* Under the lock of the findings. */
+/* Changed under the lock of the findings.  Relaxed: a thread needs to see only what it has added itself. */
 static struct suspect unsaved[MOST_SUSPECTS];
 static size_t unsaved_count;
 
@@ -107,7 +107,7 @@ static bool note_block(const struct finding *finding, const struct block_record 
     lock_rank(RANK_FINDINGS);
     enum suspicion suspicion = suspects_add(&suspect, to_catch ? finding : NULL);
     if (suspicion == SUSPICION_IS_NEW && unsaved_count < MOST_SUSPECTS)
-        unsaved[unsaved_count++] = suspect;
+        unsaved[__atomic_fetch_add(&unsaved_count, 1, __ATOMIC_RELAXED)] = suspect;
     unlock_rank(RANK_FINDINGS);
     return suspicion != SUSPICION_HAS_NO_ROOM;
 }
@@ -145,10 +145,12 @@ static void save(const struct suspect *suspect)
 
 void learning_apply(void)
 {
-    for (;;) {
-        lock_rank(RANK_FINDINGS);
-        struct suspect suspect = unsaved_count > 0 ? unsaved[--unsaved_count] : (struct suspect){0};
-        unlock_rank(RANK_FINDINGS);
+    while (__atomic_load_n(&unsaved_count, __ATOMIC_RELAXED) > 0) {
+        signal_mask mask = findings_hold();
+        struct suspect suspect = {0};
+        if (unsaved_count > 0)
+            suspect = unsaved[__atomic_sub_fetch(&unsaved_count, 1, __ATOMIC_RELAXED)];
+        findings_release(mask);
         if (suspect.depth == 0)
             return;
         sets_expire();

@@ -211,7 +211,9 @@ COLD void report_finding(struct finding *finding, const struct witness *witness)
 {
     int saved_errno = errno;
     struct report_batch batch = {.witness = *witness};
+    signal_mask mask = signals_block_asynchronous(); /* this takes locks, and the bracket is closed */
     report_add(&batch, finding);
+    signals_restore(mask);
     report_finish(&batch);
     errno = saved_errno;
 }

@@ -30,7 +30,7 @@ struct report_batch {
     bool has_repeat_to_log;
 };
 
-/* Completes the finding and records it.  This step may be taken under the heap's locks. */
+/* Completes the finding and records it.  Signals must be held off, and the heap's locks may be held. */
 void report_add(struct report_batch *batch, struct finding *finding);
 void report_finish(const struct report_batch *batch);
 

@@ -16,6 +16,13 @@ outlives_handlers() {
     done
 }
 
+outlives_handlers_in_reports() {
+    expect_status 23 timeout -s KILL 60 env LD_PRELOAD="$LIBMCHECK" MCHECK_OPTIONS=halt_on_error=0 \
+        "$BUILD_DIR/tests/misuse/interrupted" findings jump
+    expect_match err '^SUMMARY: libmcheck: double-free'
+}
+
+check "a handler may jump out of the counting of a finding" outlives_handlers_in_reports
 for level in fast full; do
     check "$level: a handler may allocate inside any of our functions" outlives_handlers $level return
     check "$level: or jump out of it" outlives_handlers $level jump

@@ -20,7 +20,7 @@ static int jumps;
 
 static void start_timer(void)
 {
-    if (interruptions++ < INTERRUPTIONS)
+    if (interruptions++ < INTERRUPTIONS) /* NOLINTNEXTLINE(bugprone-signal-handler) */
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 200}, NULL);
 }
 
@@ -49,6 +49,8 @@ static void call(const char *function, size_t round)
         mallopt(M_TOP_PAD, 1 << 17);
     } else if (strcmp(function, "verify") == 0) {
         mcheck_verify_heap();
+    } else if (strcmp(function, "findings") == 0) {
+        malloc_usable_size(&round);
     } else if (strcmp(function, "contexts") == 0) {
         mcheck_context *context = mcheck_context_create("scratch", NULL);
         mcheck_context_alloc(context, 40);
