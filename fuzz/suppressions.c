@@ -63,7 +63,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             compare_with_index(list, rule_at(list, i));
 
     suppressions_plan_baseline(list, NULL, NULL);
-    print_run_suppressions(nowhere(), &(struct run_result){.findings = sorted.reported,
+    g_autoptr(GPtrArray) no_crashes = g_ptr_array_new();
+    print_run_suppressions(nowhere(), &(struct run_result){.crashes = no_crashes,
+                                                           .findings = sorted.reported,
                                                            .suppressed = sorted.suppressed,
                                                            .suppressions = list,
                                                            .processes = 1,
