@@ -30,6 +30,7 @@ void suppressions_free(struct suppressions *suppressions)
     rule_index_free(suppressions->index);
     g_array_unref(suppressions->rules);
     g_ptr_array_unref(suppressions->files);
+    g_free(suppressions->baseline_path);
     g_free(suppressions);
 }
 
@@ -123,6 +124,8 @@ bool suppressions_plan_baseline(struct suppressions *suppressions, const char *p
 {
     struct stat status;
     bool exists = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+    suppressions->baseline_path = g_strdup(path);
+    suppressions->rewrites_in_place = exists;
     /* A new file starts as a copy of the first that was read. */
     for (unsigned i = 0; i < suppressions->files->len && !suppressions->rewritten; i++) {
         const struct rule_file *file = suppressions->files->pdata[i];

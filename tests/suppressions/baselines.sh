@@ -121,6 +121,33 @@ rewriting_keeps_what_was_written() {
     cmp before known
 }
 
+# edit_during STATUS SCRIPT BUG...
+edit_during() {
+    record "$1" sh -c "$2"'; exec "$@"' sh "$BUGS" "${@:3}"
+}
+
+rewriting_keeps_edits_made_meanwhile() {
+    record 23 "$BUGS" old
+    printf '%s\n' '# mine' 'leak:^mine$' 'memory-leak:fingerprint=0123456789abcdef' >added
+    edit_during 23 'sed -i "/fingerprint=/s/$/ # soon/" known; cat added >>known' old first
+    expect_equal "$(grep -cxFf added known) $(grep -c ' # soon$' known) $(grep -c fingerprint= known)" '3 1 3'
+    edit_during 0 'sed -i /soon/d known' old first
+    expect_equal "$(grep -c fingerprint= known)" 1
+
+    rm known
+    expect_status 23 "$HEAPWARD" run --leaks --report suppressions:known -- sh -c "cp added known; '$BUGS' old; :"
+    expect_equal "$(grep -cxFf added known) $(grep -c fingerprint= known)" '3 2'
+}
+
+rewriting_keeps_a_faulty_edit() {
+    record 23 "$BUGS" old
+    { cat known && echo 'half a thought'; } >edited
+    edit_during 23 'cp edited known' old first
+    expect_match err '^heapward: known:[0-9]+: .*during the run'
+    cmp -n "$(wc -c <edited)" edited known
+    expect_equal "$(grep -c fingerprint= known)" 2
+}
+
 rewriting_drops_only_what_is_gone() {
     record 23 "$BUGS" old
     cp known before
@@ -250,6 +277,8 @@ check "a baseline covers a leak from generated code" covers_generated_code
 check "a pattern does not hide another caller's bug" patterns_spare_other_callers
 check "1,100 suppressed findings do not hide the next" many_findings_hide_nothing
 check "rewriting keeps comments and patterns" rewriting_keeps_what_was_written
+check "and edits that are made during the run" rewriting_keeps_edits_made_meanwhile
+check "even one with a mistake in it" rewriting_keeps_a_faulty_edit
 check "rewriting drops nothing that the run could not have seen" rewriting_drops_only_what_is_gone
 check "nor what a hidden crash kept from running" a_crash_spares_unseen_lines
 check "an unchecked process does not prevent an upgrade" upgrades_beside_an_unchecked_process

@@ -1,5 +1,8 @@
 /* A baseline: the file that it replaces, with its fingerprints brought up to date; the rules of other files
- * that were used; and a line for each finding besides.  What a person wrote is never changed. */
+ * that were used; and a line for each finding besides.  What a person wrote is never changed, even if they
+ * wrote it during the run. */
+#include "cli/base/encoding.h"
+#include "cli/base/printable.h"
 #include "cli/output/finding_text.h"
 #include "cli/output/run/formats.h"
 #include "cli/run/rules/match.h"
@@ -19,9 +22,12 @@ struct baseline {
         *renewals; /* from the index of a rule to the lines of the findings that it covers, a GPtrArray */
     GHashTable *uncaught; /* the lines of damage whose write this run did not catch */
     GHashTable *written;  /* the other rules that are in `text` */
-    bool has_passed;      /* so that a fingerprint is worth no more than the findings that it covered */
-    bool saw_everything;  /* so that one which covered nothing is of a bug that is gone */
+    GHashTable *
+        started_with; /* from each fingerprint in the rewritten file at the start, to 1 more than its index */
+    bool has_passed;  /* so that a fingerprint is worth no more than the findings that it covered */
+    bool saw_everything; /* so that one which covered nothing is of a bug that is gone */
     bool keeps_unseen_writes;
+    bool has_first_heading; /* as the file that was copied whole had */
 };
 
 static void add_identity(GString *line, const char *prefix, struct identity identity)
@@ -114,16 +120,23 @@ static bool stands_for_uncaught_write(struct baseline *baseline, const char *lin
     return true;
 }
 
-/* Returns false if the line is to stay as it is. */
-static bool renew_fingerprint(struct baseline *baseline, unsigned index, const char *line)
+static char *plain_line(const struct rule *rule)
 {
-    const struct rule *rule = rule_at(baseline->suppressions, index);
-    g_autofree char *plain = g_strconcat(suppression_kind_name(rule->kind), ":", rule->pattern, NULL);
-    const GPtrArray *renewals = g_hash_table_lookup(baseline->renewals, GUINT_TO_POINTER(index));
+    return g_strconcat(suppression_kind_name(rule->kind), ":", rule->pattern, NULL);
+}
+
+/* Returns false if the line is to stay as it is. */
+static bool renew_fingerprint(struct baseline *baseline, const struct rule *rule, const char *line)
+{
+    g_autofree char *plain = plain_line(rule);
+    /* A line that was added during the run was not tried, so nothing is known against it. */
+    unsigned position = GPOINTER_TO_UINT(g_hash_table_lookup(baseline->started_with, plain));
+    const GPtrArray *renewals =
+        position ? g_hash_table_lookup(baseline->renewals, GUINT_TO_POINTER(position - 1)) : NULL;
     uint32_t kinds = rule->kind == SUPPRESS_ANY ? UINT32_MAX : 1u << rule->kind;
     if (g_hash_table_remove(baseline->titles, plain) || stands_for_uncaught_write(baseline, plain))
         return false;
-    bool was_sought = !(kinds & baseline->suppressions->kinds_not_sought);
+    bool was_sought = position != 0 && !(kinds & baseline->suppressions->kinds_not_sought);
     if (renewals ? !baseline->has_passed : !baseline->saw_everything || !was_sought) {
         baseline->keeps_unseen_writes |= kind_leaves_damage(rule->kind);
         return false;
@@ -183,10 +196,9 @@ static bool is_heading(const char *line)
 }
 
 /* Copies all of the file that is rewritten, and of any other the patterns that were used. */
-static void copy_rules(struct baseline *baseline, const struct rule_file *file)
+static void copy_rules(struct baseline *baseline, const struct suppressions *suppressions,
+                       const struct rule_file *file, bool is_rewritten)
 {
-    const struct suppressions *suppressions = baseline->suppressions;
-    bool is_rewritten = file == suppressions->rewritten;
     struct reader reader = reader_of(file);
     for (unsigned index = file->first_rule; *reader.rest;) {
         g_autofree char *line = read_line(&reader);
@@ -199,12 +211,97 @@ static void copy_rules(struct baseline *baseline, const struct rule_file *file)
         g_autofree char *text = read_rule(&reader, rule, line);
         bool is_copied = is_rewritten;
         if (rule->form == RULE_FINGERPRINT)
-            is_copied = is_rewritten && !renew_fingerprint(baseline, index - 1, line);
+            is_copied = is_rewritten && !renew_fingerprint(baseline, rule, line);
         else if (is_rewritten || rule_is_used(suppressions, rule))
             is_copied |= g_hash_table_add(baseline->written, g_strdup(text));
         if (is_copied)
             g_string_append_printf(baseline->text, "%s\n", text);
     }
+}
+
+/* A new table, from each fingerprint's line in a file, if any, to 1 more than the index of its first rule. */
+static GHashTable *list_fingerprints(const struct suppressions *suppressions, const struct rule_file *file)
+{
+    GHashTable *lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = file ? file->end_rule : 0; file && i > file->first_rule; i--)
+        if (rule_at(suppressions, i - 1)->form == RULE_FINGERPRINT)
+            g_hash_table_insert(lines, plain_line(rule_at(suppressions, i - 1)), GUINT_TO_POINTER(i));
+    return lines;
+}
+
+/* A fingerprint that was deleted during the run does not come back, in either its old form or a new one. */
+static void honour_deletions(struct baseline *baseline, const struct suppressions *now)
+{
+    g_autoptr(GHashTable) remaining = list_fingerprints(now, now->files->pdata[0]);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, baseline->started_with);
+    for (void *line, *position; g_hash_table_iter_next(&each, &line, &position);) {
+        if (g_hash_table_contains(remaining, line))
+            continue;
+        g_hash_table_remove(baseline->titles, line);
+        const GPtrArray *renewals =
+            g_hash_table_lookup(baseline->renewals, GUINT_TO_POINTER(GPOINTER_TO_UINT(position) - 1));
+        for (unsigned i = 0; renewals && i < renewals->len; i++)
+            g_hash_table_remove(baseline->titles, renewals->pdata[i]);
+    }
+}
+
+/* An edit has left a mistake in the file.  All of it is kept, for the person to put right. */
+static void copy_unparsed(struct baseline *baseline, const char *bytes, size_t size)
+{
+    g_autofree char *decoded = size <= SUPPRESSIONS_MAX_SIZE ? encoding_decode(bytes, size, NULL) : NULL;
+    g_string_truncate(baseline->text, 0);
+    g_string_append_len(baseline->text, decoded ?: bytes, decoded ? -1 : (gssize)size);
+    if (!g_str_has_suffix(baseline->text->str, "\n"))
+        g_string_append_c(baseline->text, '\n');
+    g_auto(GStrv) lines = g_strsplit(baseline->text->str, "\n", 0);
+    for (char **line = lines; *line; line++) {
+        (*line)[strcspn(*line, "#")] = '\0';
+        g_hash_table_remove(baseline->titles, g_strstrip(*line));
+    }
+}
+
+/* Copies the file as it is now, which need not be as the run found it.  Returns false if there is none. */
+static bool copy_replaced_file(struct baseline *baseline)
+{
+    const struct suppressions *suppressions = baseline->suppressions;
+    const char *path = suppressions->baseline_path;
+    g_autofree char *bytes = NULL;
+    size_t size;
+    if (!path || !g_file_get_contents(path, &bytes, &size, NULL) ||
+        (size == 0 && !suppressions->rewrites_in_place))
+        return false;
+    if (!suppressions->rewrites_in_place)
+        g_hash_table_remove_all(baseline->started_with);
+    g_autoptr(Suppressions) now = suppressions_new();
+    g_autoptr(GError) error = NULL;
+    if (!suppressions_parse(now, path, bytes, size, &error)) {
+        g_autofree char *problem = printable(error->message);
+        fprintf(stderr, "heapward: %s; that was written during the run, so the baseline was only added to\n",
+                problem);
+        copy_unparsed(baseline, bytes, size);
+        return true;
+    }
+    const struct rule_file *file = now->files->pdata[0];
+    copy_rules(baseline, now, file, true);
+    honour_deletions(baseline, now);
+    baseline->has_first_heading = file->has_first_heading;
+    return true;
+}
+
+static void copy_files(struct baseline *baseline)
+{
+    const struct suppressions *suppressions = baseline->suppressions;
+    const struct rule_file *copied = suppressions->rewritten;
+    if (copy_replaced_file(baseline)) {
+        copied = suppressions->rewrites_in_place ? copied : NULL;
+    } else if (copied) {
+        copy_rules(baseline, suppressions, copied, true);
+        baseline->has_first_heading = copied->has_first_heading;
+    }
+    for (unsigned i = 0; i < suppressions->files->len; i++)
+        if (suppressions->files->pdata[i] != copied)
+            copy_rules(baseline, suppressions, suppressions->files->pdata[i], false);
 }
 
 void print_run_suppressions(FILE *out, const struct run_result *result)
@@ -216,6 +313,7 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) uncaught = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) started_with = list_fingerprints(suppressions, suppressions->rewritten);
     /* A harness that finds no tests to run also succeeds.  So does an interpreter, but its tests show by
      * their findings. */
     bool ran_tests = result->processes > 0 && (!result->checked_only_system_tools ||
@@ -227,6 +325,7 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
                                 renewals,
                                 uncaught,
                                 written,
+                                started_with,
                                 .has_passed = has_passed,
                                 .saw_everything =
                                     has_passed && result->complete && crashes_to_list(result) == 0};
@@ -239,11 +338,7 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
 
     g_string_printf(text, SUPPRESSIONS_HEADING "%d\n", SUPPRESSIONS_VERSION);
     size_t heading_end = text->len;
-    if (suppressions->rewritten)
-        copy_rules(&baseline, suppressions->rewritten);
-    for (unsigned i = 0; i < suppressions->files->len; i++)
-        if (suppressions->files->pdata[i] != suppressions->rewritten)
-            copy_rules(&baseline, suppressions->files->pdata[i]);
+    copy_files(&baseline);
 
     /* Sorted, so that the file does not depend on the order in which the tests ran. */
     g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(titles), (GCompareFunc)strcmp);
@@ -252,7 +347,7 @@ void print_run_suppressions(FILE *out, const struct run_result *result)
         write_finding(&baseline, line->data);
     }
     /* See suppressions_forbid_guards. */
-    if (baseline.keeps_unseen_writes && suppressions->rewritten->has_first_heading)
+    if (baseline.keeps_unseen_writes && baseline.has_first_heading)
         g_string_insert(text, (gssize)heading_end, FIRST_HEADING "\n");
-    fputs(text->str, out);
+    fwrite(text->str, 1, text->len, out);
 }

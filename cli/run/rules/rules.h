@@ -42,6 +42,8 @@ struct suppressions {
     unsigned
         applied; /* how many of `rules` apply; any others are of a baseline that is only to be rewritten */
     const struct rule_file *rewritten; /* what a new baseline starts from, or NULL */
+    char *baseline_path;               /* where that goes; NULL for a stream */
+    bool rewrites_in_place;            /* `rewritten` was read from there */
     uint32_t kinds_not_sought;         /* a bit for each kind of finding that this run could not have had */
     struct rule_index *index;          /* see match.h */
 };
