@@ -17,6 +17,7 @@ static const char *const moment_names[] = {
     [MOMENT_USABLE_SIZE] = "in malloc_usable_size",
     [MOMENT_PURGE] = "as its memory was being given up",
     [MOMENT_EXIT] = "at exit",
+    [MOMENT_STRING_CALL] = "in ", /* and the function's name */
     [MOMENT_RESET] = "as its context was reset",
 };
 
@@ -46,6 +47,8 @@ static void describe_damage(const struct finding *finding, struct text *text)
         text_add(text, finding->length > FINDING_BYTES ? " ...)" : ")");
     }
     text_format(text, ", found later, %s", NAME_IN(moment_names, finding->moment));
+    if (finding->moment == MOMENT_STRING_CALL)
+        text_escaped(text, finding->function, sizeof finding->function);
 }
 
 static void describe_access(const struct finding *finding, struct text *text)

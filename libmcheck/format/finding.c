@@ -29,7 +29,8 @@ enum stack_role finding_main_stack(const struct finding *finding)
     if (finding->kind == FINDING_LEAK)
         return STACK_ALLOCATED;
     bool passed_in = finding->block.state == BLOCK_LIVE &&
-                     (finding->moment == MOMENT_FREE || finding->moment == MOMENT_REALLOC);
+                     (finding->moment == MOMENT_FREE || finding->moment == MOMENT_REALLOC ||
+                      finding->moment == MOMENT_STRING_CALL);
     if (finding->flags & FINDING_AT_ACCESS || finding->block.state == BLOCK_NONE || passed_in)
         return STACK_FOUND;
     /* The call that happened to notice the damage has nothing to do with the block. */

@@ -1,5 +1,6 @@
 #include "libmcheck/interpose/bounds.h"
 
+#include "libmcheck/arena/damage.h"
 #include "libmcheck/pages/root.h"
 #include "libmcheck/report/report.h"
 
@@ -46,7 +47,20 @@ void bounds_report_finding(struct string_call *call, struct finding *finding)
     report_finding(finding, &(struct witness){.caller = call->caller});
 }
 
-static bool explain(const void *start, struct finding *finding)
+/* A read that runs over bytes which were written past the block's end only follows that write, as when a
+ * string's terminator did not fit.  The write is the bug. */
+static void prefer_earlier_write(struct call *call, struct finding *read)
+{
+    struct block block;
+    if (read->kind == FINDING_OVERFLOW && block_find((void *)read->block.address, false, &block) &&
+        !block_canaries_hold(&block) &&
+        damage_examine(call, block.span, block.index, block.word, call->moment) &&
+        call->finding.kind == FINDING_OVERFLOW && call->finding.block.address == read->block.address &&
+        !(call->finding.flags & FINDING_NEIGHBOUR_SUSPECT))
+        *read = call->finding;
+}
+
+static bool explain(const void *start, enum access access, struct finding *finding)
 {
     struct call call;
     if (!call_enter(&call, (struct caller){0}, MOMENT_STRING_CALL))
@@ -54,6 +68,8 @@ static bool explain(const void *start, struct finding *finding)
     bool explained = access_explain(&call, start);
     if (explained)
         *finding = call.finding;
+    if (explained && access == ACCESS_READ)
+        prefer_earlier_write(&call, finding);
     call_leave(&call);
     return explained;
 }
@@ -75,11 +91,13 @@ COLD void bounds_report(struct string_call *call, const void *start, size_t leng
     struct finding finding;
     const char *guard = bounds_find_guard(start, length, room);
     if (room == SIZE_MAX ? guard != start || !guard || !bounds_lift_guard(start, &finding)
-                         : (call->guards_only && !guard) || !explain(start, &finding))
+                         : (call->guards_only && !guard) || !explain(start, access, &finding))
         return;
-    finding.address += room == SIZE_MAX ? 0 : room; /* the first byte that is out of bounds */
-    finding.length = length;
-    finding.access = (uint8_t)access;
+    if (finding.flags & FINDING_AT_ACCESS) {
+        finding.address += room == SIZE_MAX ? 0 : room; /* the first byte that is out of bounds */
+        finding.length = length;
+        finding.access = (uint8_t)access;
+    }
     bounds_report_finding(call, &finding);
     if (guard)
         lift_guards(guard, length - (size_t)(guard - (const char *)start));

@@ -58,6 +58,9 @@ static bool is_same_bug(const struct finding *a, const struct finding *b)
 {
     if (a->kind != b->kind || (a->flags ^ b->flags) & IDENTIFYING_FLAGS)
         return false;
+    /* Damage that a libc call came upon is found again by free, which is where a baseline may know it. */
+    if ((a->moment == MOMENT_STRING_CALL) != (b->moment == MOMENT_STRING_CALL))
+        return false;
     for (enum stack_role role = 0; role < STACK_ROLES; role++)
         if (finding_is_identified_by(a, role) &&
             !stacks_agree(finding_stack(a, role), finding_stack(b, role)))

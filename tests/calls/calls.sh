@@ -70,6 +70,13 @@ finds() {
     done
 }
 
+read_leads_to_the_write() {
+    expect_status 99 with "$1" "$SCRATCH/scenes" read-after-overrun
+    expect_match err '^1 byte was overwritten \(00\), found later, in printf,'
+    expect_match err 'To catch the write itself'
+    finds write-after-overrun heap-buffer-overflow memset "$1"
+}
+
 sampled_read_is_survived() {
     LD_PRELOAD=$LIBMCHECK MCHECK_OPTIONS=$SAMPLED expect_status 0 "$SCRATCH/scenes" write-goes-on
     expect_equal "$(grep -c ERROR err)" 1
@@ -115,6 +122,9 @@ done
 check "a pointer inside an ioctl's argument" finds nested-pointer heap-use-after-free ioctl $SAMPLED $GUARDED
 for scene in after-floats by-position no-precision; do
     check "%s $scene" finds $scene heap-buffer-overflow printf $UNGUARDED
+done
+for options in $UNGUARDED level=guard; do
+    check "$options: a read of bytes written past a block reports the write" read_leads_to_the_write "$options"
 done
 for name in memcpy mempcpy strcpy strncpy strcat wmemcpy; do
     check "$name of overlapping ranges" finds overlap-$name memcpy-param-overlap $name level=full

@@ -161,6 +161,13 @@ static void closed_twice(void)
     fclose(stream);
 }
 
+static char *overrun(void)
+{
+    char *text = unterminated();
+    text[3] = '\0';
+    return text;
+}
+
 static void nested_pointer(void)
 {
     struct ifconf list = {.ifc_len = 4096, .ifc_buf = freed(4096)};
@@ -196,6 +203,8 @@ int main(int count, char **words)
     SCENE("freed-ppoll", ppoll(NULL, 0, &(struct timespec){0}, freed(sizeof(sigset_t))))
     SCENE("nested-pointer", nested_pointer())
     SCENE("closed-twice", closed_twice())
+    SCENE("read-after-overrun", printf("%s", overrun()))
+    SCENE("write-after-overrun", memset(overrun(), 0, 4))
     SCENE("after-floats", printf("%g %Lg %d %*d %s", 1.0, 2.0L, 3, 4, 5, unterminated()))
     SCENE("by-position", printf("%3$.*2$s %1$Lg", 1.0L, 4, unterminated()))
     SCENE("no-precision", printf("%.*s", -1, unterminated()))

@@ -246,6 +246,7 @@ END
 
 version_1_outlasts_new_checks() {
     cp "$HERE/version-1-writes.supp" known
+    reported known '[]' "$WRITES" old show
     reported known '[]' "$WRITES" old freed print cycle
     record 1 "$WRITES" fail
     record 0 "$WRITES" old freed print cycle

@@ -40,6 +40,8 @@ void use_block(void)
         new_writer(block);
     if (wants("read"))
         reader(block);
+    if (wants("show"))
+        snprintf(NULL, 0, "%.33s", (char *)memset(block, 'a', 32));
     free(block);
 }
 

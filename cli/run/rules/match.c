@@ -249,9 +249,12 @@ static void cover_newly_caught_writes(const GPtrArray *findings)
     }
     for (unsigned i = 0; i < findings->len; i++) {
         struct resolved_finding *finding = findings->pdata[i];
-        if (!first_version_could_find(finding))
-            finding->baseline_line =
-                GPOINTER_TO_UINT(g_hash_table_lookup(lines, identity_of_damage(finding).fingerprint));
+        if (first_version_could_find(finding))
+            continue;
+        const char *damage = finding->facts.flags & FINDING_AT_ACCESS
+                                 ? identity_of_damage(finding).fingerprint
+                                 : resolved_finding_fingerprint(finding);
+        finding->baseline_line = GPOINTER_TO_UINT(g_hash_table_lookup(lines, damage));
     }
 }
 
