@@ -57,7 +57,7 @@ EXPORT int mlock2(const void *start, size_t length, unsigned flags)
 
 EXPORT int mlockall(int flags)
 {
-    bool piecemeal = flags & MCL_CURRENT && lock_programs_memory(flags);
+    bool piecemeal = lock_programs_memory(flags);
     int result = piecemeal && !(flags & MCL_FUTURE)
                      ? 0
                      : (int)FORWARD(mlockall, piecemeal ? flags & ~MCL_CURRENT : flags);

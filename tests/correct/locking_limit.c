@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 enum { LIMIT = 8 << 20, NOBODY = 65534 };
-static int allocates_first;
+static int allocates_first, flags = MCL_CURRENT | MCL_FUTURE;
 
 /* The kernel refuses to invalidate a locked page. */
 static int is_locked(void *address)
@@ -21,11 +21,13 @@ static void lock_and_allocate(void)
         fputs("skipped: cannot have that limit\n", stderr);
         _exit(0);
     }
-    CHECK(!mlockall(MCL_CURRENT | MCL_FUTURE), "mlockall failed");
-    CHECK(is_locked(&early) && (!early || is_locked(early)), "present memory is not locked");
+    CHECK(!mlockall(flags), "mlockall failed");
+    CHECK(!(flags & MCL_CURRENT) || (is_locked(&early) && (!early || is_locked(early))),
+          "present memory is not locked");
     for (int i = 0; i < 10000; i++) {
         char *block = malloc(i == 5000 ? 300000 : 100);
-        CHECK(block && is_locked(block), "block %d is %s", i, block ? "not locked" : "refused");
+        CHECK(block && (!(flags & MCL_CURRENT) || is_locked(block)), "block %d is %s", i,
+              block ? "not locked" : "refused");
     }
     _exit(0);
 }
@@ -35,5 +37,7 @@ int main(void)
     for (allocates_first = 0; allocates_first < 2; allocates_first++)
         CHECK(status_of_calling(lock_and_allocate) == 0, "locking %s the first malloc",
               allocates_first ? "after" : "before");
+    flags = MCL_FUTURE;
+    CHECK(status_of_calling(lock_and_allocate) == 0, "locking only future memory");
     return 0;
 }
