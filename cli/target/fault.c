@@ -83,10 +83,10 @@ static bool read_aarch64_frame(const struct target *target, uint64_t address, st
 
 /* The outermost fault is the first, if the handler itself crashed.  Unwinding may end at the signal's frame,
  * if the fault was a call through a null pointer. */
-static bool find_under_handler(const struct target *target, struct fault *fault)
+static bool find_under_handler(const struct target *target, const struct thread *thread, struct fault *fault)
 {
     size_t count;
-    const struct call *calls = target_calls(target, target->threads, &count);
+    const struct call *calls = target_calls(target, thread, &count);
     for (size_t i = count; i > 0; i--) {
         struct fault found = {.first_call = MIN(i, count - 1), .state.set = fault->state.set};
         if ((i < count && !calls[i].was_interrupted) ||
@@ -102,6 +102,32 @@ static bool find_under_handler(const struct target *target, struct fault *fault)
     return false;
 }
 
+static bool is_in_handler(const struct target *target, const struct thread *thread)
+{
+    size_t count;
+    const struct call *calls = target_calls(target, thread, &count);
+    for (size_t i = 1; i < count; i++)
+        if (calls[i].was_interrupted)
+            return true;
+    return false;
+}
+
+const struct thread *target_failing_thread(const struct target *target)
+{
+    const struct thread *handling = NULL;
+    if (target->thread_count < 2 || target->pid == 0 || target->signal.sender != target->pid)
+        return target->threads;
+    /* Other threads may be in handlers too, to report their stacks.  So one that faulted is preferred. */
+    for (size_t i = 0; i < target->thread_count; i++) {
+        const struct thread *thread = &target->threads[i];
+        if (find_under_handler(target, thread, &(struct fault){0}))
+            return thread;
+        if (!handling && is_in_handler(target, thread))
+            handling = thread;
+    }
+    return handling ? handling : target->threads;
+}
+
 bool target_fault(const struct target *target, struct fault *fault)
 {
     const struct fatal_signal *signal = &target->signal;
@@ -109,7 +135,7 @@ bool target_fault(const struct target *target, struct fault *fault)
                                                                            : INSTRUCTIONS_AARCH64};
     if (target->thread_count == 0 || (!is_memory_signal(signal->number) && signal->number != SIGABRT))
         return false;
-    if (find_under_handler(target, fault))
+    if (find_under_handler(target, target->threads, fault))
         return true;
     if (!is_memory_signal(signal->number) || (signal->has_details && signal->code <= 0))
         return false;

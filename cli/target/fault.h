@@ -11,5 +11,9 @@ struct fault {
     struct crash_state state;
 };
 
+/* A handler that ends with kill(getpid(), ...) has the signal delivered to any thread, mostly the main one.
+ * Returns the thread that is in that handler; or else the first, which took the signal. */
+const struct thread *target_failing_thread(const struct target *target);
+
 /* False if the process did not die of such a fault. */
 bool target_fault(const struct target *target, struct fault *fault);

@@ -1,5 +1,6 @@
 /* Opens and closes a target. */
 #include "cli/base/file.h"
+#include "cli/target/fault.h"
 #include "cli/target/live/snapshot.h"
 #include "cli/target/symbols/binary.h"
 #include "cli/target/symbols/debug_session.h"
@@ -71,6 +72,18 @@ static void publish_threads(struct core *core)
     core->target.thread_count = core->threads->len;
 }
 
+static void put_failing_thread_first(struct core *core)
+{
+    struct thread *threads = (void *)core->threads->data;
+    ptrdiff_t index = target_failing_thread(&core->target) - threads;
+    if (index == 0)
+        return;
+    struct thread failing = threads[index];
+    threads[index] = threads[0];
+    threads[0] = failing;
+    g_hash_table_remove_all(core->caches->calls);
+}
+
 static bool load(struct core *core, const struct target_source *source, GError **error)
 {
     struct target *target = &core->target;
@@ -85,6 +98,7 @@ static bool load(struct core *core, const struct target_source *source, GError *
         return false;
     target->modules = (const void *)core->modules->data;
     target->module_count = core->modules->len;
+    put_failing_thread_first(core);
     if (source && !source->without_symbols)
         core->symbols = symbols_new(source->sysroot, NULL);
     g_ptr_array_add(core->warnings, NULL);

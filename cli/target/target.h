@@ -62,6 +62,7 @@ struct fatal_signal {
     int number;       /* 0 in a snapshot */
     bool has_details; /* qemu's cores give only the number */
     int code;         /* si_code */
+    pid_t sender;     /* the process that sent it with kill(), or 0 */
     bool has_address;
     uint64_t address; /* of the fault */
 };
@@ -76,7 +77,7 @@ struct target {
 
     const struct segment *segments; /* in address order */
     size_t segment_count;
-    const struct thread *threads; /* the one that took the signal comes first; a cut core may have none */
+    const struct thread *threads; /* the one that caused the signal comes first; a cut core may have none */
     size_t thread_count;
     const struct target_module *modules; /* in address order */
     size_t module_count;

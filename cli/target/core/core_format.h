@@ -27,7 +27,10 @@ struct process_note {
 /* The start of NT_SIGINFO. */
 struct signal_note {
     int32_t number, error, code;
-    uint64_t address;
+    union {
+        uint64_t address;
+        int32_t sender;
+    };
 };
 
 /* NT_FILE: this, `count` entries, then as many paths. */

@@ -77,6 +77,7 @@ static bool read_signal(struct core *core, const struct note *note)
                     details.number == SIGFPE;
     signal->has_details = true;
     signal->code = details.code;
+    signal->sender = details.code == SI_USER ? details.sender : 0;
     signal->has_address = is_fault && details.code > 0 && details.code != SI_KERNEL;
     signal->address = signal->has_address ? details.address : 0;
     return true;
