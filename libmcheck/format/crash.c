@@ -26,6 +26,7 @@ struct inquiry {
     bool has_address;
     uint64_t address; /* that faulted, from the kernel or else from the instruction */
     bool is_int;      /* the bad value is four bytes of a fill */
+    bool is_sum;      /* the address is one register plus another, unscaled */
 };
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -225,20 +226,26 @@ static bool is_in_use(const struct inquiry *inquiry, const struct block_record *
     return false;
 }
 
-/* Returns the operand that faulted, or NULL. */
+/* Returns the operand that faulted, or NULL.  Of a copy's two, it is the one nearer to the fault. */
 static const struct operand *faulting_operand(const struct inquiry *inquiry,
                                               const struct instruction *instruction)
 {
     const struct crash_state *state = inquiry->state;
+    const struct operand *nearest = NULL;
+    uint64_t least = NULL_REACH;
     for (size_t i = 0; i < instruction->operand_count; i++) {
         const struct operand *operand = &instruction->operands[i];
         uint64_t address = operand_address(state, operand, register_value(state, operand->base));
         /* AArch64 does not report the top byte of the address. */
-        if (state->has_address ? distance(address << 8, state->address << 8) >> 8 < NULL_REACH
-                               : !inquiry->view->read(inquiry->view->context, address, 1))
+        uint64_t gap = distance(address << 8, state->address << 8) >> 8;
+        if (!state->has_address && !inquiry->view->read(inquiry->view->context, address, 1))
             return operand;
+        if (state->has_address && gap < least) {
+            nearest = operand;
+            least = gap;
+        }
     }
-    return NULL;
+    return nearest;
 }
 
 static void set_pointer(struct inquiry *inquiry, uint64_t pointer)
@@ -282,6 +289,7 @@ static void find_pointer(struct inquiry *inquiry)
         inquiry->has_address = true;
         if (!state->has_address)
             inquiry->address = operand_address(state, operand, register_value(state, operand->base));
+        inquiry->is_sum = operand->shift == 0 && operand->index != NO_OPERAND_REGISTER;
         /* With no scale, the compiler may have put the pointer in either register. */
         bool in_index = operand->shift == 0 &&
                         register_value(state, operand->index) > register_value(state, operand->base) &&
@@ -312,8 +320,12 @@ static bool explain_address(struct inquiry *inquiry)
     if (is_near && holds(&near.record, address) && near.record.state == BLOCK_LIVE)
         return false;
     bool is_inside = is_near && holds(&near.record, address);
-    if (!is_inside && result->has_pointer && view->find_block(view->context, result->pointer, &indexed) &&
-        holds(&indexed.record, result->pointer))
+    /* A loop over two buffers may reach one as the other plus their difference.  A wild index seldom leads to
+     * null, or to other data. */
+    bool is_other_buffer =
+        inquiry->is_sum && (address < FIELD_REACH || view->read(view->context, address, 1));
+    if (!is_inside && !is_other_buffer && result->has_pointer &&
+        view->find_block(view->context, result->pointer, &indexed) && holds(&indexed.record, result->pointer))
         result->block = indexed.record;
     else if (is_inside || (is_near && near.record.state == BLOCK_LIVE && is_in_use(inquiry, &near.record)))
         result->block = near.record;

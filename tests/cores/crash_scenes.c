@@ -1,5 +1,6 @@
 /* Dies in a named way, after printing the address of the block that is to blame.
  * usage: crash_scenes SCENE [handler].  Built with -fno-builtin, so that every call is made. */
+#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -151,6 +152,33 @@ static void protected_block(void)
     block[0] = 1;
 }
 
+/* Reaches one buffer as the other plus their difference, as compilers make such loops do. */
+APART static void copy_by_difference(volatile char *from, intptr_t difference)
+{
+    from[difference] = *from;
+}
+
+static void write_to_constant(void)
+{
+    char *block = lay_row(BINNED);
+    total = (intptr_t) "constant" - (intptr_t)block;
+    copy_by_difference(block, total);
+    total++;
+}
+
+static void *play_stale_second(void *unused)
+{
+    stale_second();
+    return unused;
+}
+
+static void stale_in_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, play_stale_second, NULL);
+    pthread_join(thread, NULL);
+}
+
 APART static long recurse(volatile char *above)
 {
     volatile char frame[200] = {above[0]};
@@ -252,6 +280,7 @@ static void report_and_die(int number, siginfo_t *details, void *context)
 {
     (void)details, (void)context;
     kill(getpid(), number);
+    sleep(60); /* another thread may take the signal */
     _exit(2);
 }
 
@@ -264,12 +293,31 @@ static const struct {
     const char *name;
     void (*play)(void);
 } scenes[] = {
-    SCENE(stale_first),   SCENE(stale_second),     SCENE(stale_call),       SCENE(stale_string),
-    SCENE(stale_walk),    SCENE(uninitialised),    SCENE(pointer_past_end), SCENE(far_index),
-    SCENE(null),          SCENE(null_call),        SCENE(wild_copy),        SCENE(protected_block),
-    SCENE(deep),          SCENE(twice_in_tcache),  SCENE(twice_in_fastbin), SCENE(twice_in_bin),
-    SCENE(twice_at_top),  SCENE(free_among_zeros), SCENE(free_among_text),  SCENE(free_among_flags),
-    SCENE(link_unmapped), SCENE(link_misaligned),  SCENE(link_merged),
+    SCENE(stale_first),
+    SCENE(stale_second),
+    SCENE(stale_call),
+    SCENE(stale_string),
+    SCENE(stale_walk),
+    SCENE(uninitialised),
+    SCENE(pointer_past_end),
+    SCENE(far_index),
+    SCENE(null),
+    SCENE(null_call),
+    SCENE(wild_copy),
+    SCENE(protected_block),
+    SCENE(deep),
+    SCENE(twice_in_tcache),
+    SCENE(twice_in_fastbin),
+    SCENE(twice_in_bin),
+    SCENE(twice_at_top),
+    SCENE(free_among_zeros),
+    SCENE(free_among_text),
+    SCENE(free_among_flags),
+    SCENE(link_unmapped),
+    SCENE(link_misaligned),
+    SCENE(link_merged),
+    SCENE(write_to_constant),
+    SCENE(stale_in_thread),
 };
 
 int main(int argc, char **argv)

@@ -57,6 +57,11 @@ looks_under_a_handler() {
     expect_match out 'died of SIGSEGV, in its handler for a SIGSEGV'
 }
 
+follows_a_signal_to_its_sender() {
+    play glibc O2 stale_in_thread handler
+    expect_json out ".crash | .stack[0].function == \"second_field\" and .block.address == \"$(cat truth)\""
+}
+
 names_a_guarded_block_once() {
     play guard O2 stale_second
     expect_json out "[.findings[] | [.kind, .block.address]] == [[\"heap-use-after-free\", \"$(cat truth)\"]]"
@@ -135,6 +140,8 @@ check "an unwritten pointer at fast" names_the_unwritten_block fast O2 uninitial
 check "an unwritten pointer at full" names_the_unwritten_block full O2 uninitialised
 check "an unwritten pointer under MALLOC_PERTURB_" names_the_unwritten_block perturbed O2 uninitialised
 check "a fault under the program's handler" on_x86_64 looks_under_a_handler
+check "a worker's fault, whose handler kills the process" on_x86_64 follows_a_signal_to_its_sender
+check "a write to a constant is no underflow" finds_nothing none 0 glibc O2 write_to_constant
 check "a null call under the program's handler" on_x86_64 finds_nothing null-pointer 0 glibc O2 null_call handler
 check "a null call has its caller" finds_the_caller_of_a_null_function
 check "a stale pointer on AArch64" reads_aarch64
