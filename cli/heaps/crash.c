@@ -1,5 +1,7 @@
 #include "cli/heaps/crash.h"
 
+#include "cli/heaps/reader.h"
+
 #include <signal.h>
 
 /* The end of a safe-linked list is its own page number, and no heap lies below 4 MiB. */
@@ -133,4 +135,10 @@ void heap_explain_crash(struct heap_model *heap)
     if (crash->explanation.cause == CRASH_UNEXPLAINED || crash->explanation.cause == CRASH_NULL)
         search_freed_blocks(heap, &crash->explanation);
     add_finding(heap);
+    if (crash->is_in_allocator && heap->findings->len == 0 &&
+        crash->explanation.cause != CRASH_STACK_OVERFLOW)
+        heap_add_note(heap,
+                      "The fault was inside %s. That mostly comes of freeing a pointer that it never "
+                      "returned, or of damage that left no trace; `heapward run` finds both.",
+                      heap->allocator->name);
 }

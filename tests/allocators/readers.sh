@@ -84,6 +84,7 @@ tcmalloc write-after-free heap-use-after-free
 tcmalloc zero-after-free heap-use-after-free
 musl double-free double-free
 musl-static interior-free bad-free
+musl free-after-pointer bad-free
 musl overflow heap-buffer-overflow
 musl long-overflow heap-buffer-overflow
 musl underflow heap-buffer-underflow
@@ -95,6 +96,13 @@ finds_a_double_free_with_no_cache() {
     expect_match out 'slab of 224-byte blocks counts .* twice'
 }
 check "jemalloc: a double free shows in its slab's count" finds_a_double_free_with_no_cache
+
+says_that_the_allocator_died() {
+    scene jemalloc free-local
+    expect_status 0 "$HEAPWARD" verify core
+    expect_match out 'The fault was inside jemalloc'
+}
+check "jemalloc: a fault inside it is not passed off as a sound heap" says_that_the_allocator_died
 
 knows_junk() {
     SETTING=MALLOC_CONF=junk:true scene jemalloc follow-freed

@@ -142,6 +142,13 @@ static void misuse(const char *how)
             victims[i] = malloc(VICTIM_SIZE);
     } else if (strcmp(how, "interior-free") == 0) {
         release(block + 16);
+    } else if (strcmp(how, "free-after-pointer") == 0) {
+        /* musl reads a block's offset from its group where this pointer is. */
+        memcpy(block + 8, &(uint64_t){0x555504000000}, sizeof(uint64_t));
+        release(block + 16);
+    } else if (strcmp(how, "free-local") == 0) {
+        _Alignas(16) char local[32];
+        release(local + 16);
     } else if (strcmp(how, "overflow") == 0) {
         block[VICTIM_SIZE] = 'A';
     } else if (strcmp(how, "long-overflow") == 0) {

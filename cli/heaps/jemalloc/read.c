@@ -107,7 +107,7 @@ static enum outcome read_heap(struct jemalloc *jemalloc, unsigned parts, GError 
     if (!instance->module)
         return refuse(jemalloc, "its table of size classes is not one that we know", error);
     if (instance->tree.root == 0)
-        return refuse(jemalloc, "its radix tree is not one that we know", error);
+        return refuse(jemalloc, "its radix tree was overwritten, or is not one that we know", error);
     jemalloc->layout = jemalloc_choose_layout(jemalloc);
     if (!jemalloc->layout)
         return refuse(jemalloc, "its extents have a layout that we do not know", error);

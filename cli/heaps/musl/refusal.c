@@ -42,22 +42,53 @@ static enum finding_kind judge(const struct target *target, const struct thread 
                                                                                    : FINDING_NONE;
 }
 
+/* Whether the fault was at the place where musl would look for the group of `pointer`.  It works that out in
+ * 32 bits. */
+static bool faulted_at_group(const struct target *target, uint64_t pointer)
+{
+    struct {
+        uint32_t offset;
+        struct block_header header;
+    } far;
+    if (!target->signal.has_address || pointer % MUSL_UNIT != 0 ||
+        !target_read(target, pointer - sizeof far, &far, sizeof far))
+        return false;
+    uint32_t offset = far.header.is_far ? far.offset : far.header.offset;
+    return target->signal.address == pointer - (uint64_t)(int32_t)(offset * MUSL_UNIT) - MUSL_UNIT;
+}
+
+/* The kind of misuse that the thread died of, and the pointer.  The argument's register may have been reused
+ * for the group's address. */
+static enum finding_kind find_refused(const struct musl *musl, uint64_t *pointer)
+{
+    const struct target *target = musl->target;
+    const struct thread *thread = target->threads;
+    for (size_t i = 0; i <= FIRST_ARGUMENT; i++) {
+        *pointer = thread->registers[i];
+        /* An offset of 0 is no evidence: any loop that runs downwards through zeros ends that way. */
+        if (*pointer != target->signal.address + MUSL_UNIT && faulted_at_group(target, *pointer))
+            return FINDING_BAD_FREE;
+    }
+    if (!is_halt(target, thread->pc) && !is_halt(target, thread->pc + HALT_AFTER_FAULT))
+        return FINDING_NONE;
+    /* musl halts for other reasons too, such as a smashed stack. */
+    musl->heap->crash.is_in_allocator = musl->heap->findings->len > 0;
+    *pointer = thread->registers[FIRST_ARGUMENT];
+    enum finding_kind kind = judge(target, thread, *pointer);
+    return kind != FINDING_NONE ? kind : judge(target, thread, *pointer += MUSL_UNIT);
+}
+
 void musl_explain_refusal(const struct musl *musl)
 {
     const struct target *target = musl->target;
     const struct thread *thread = target->threads;
     if (target->signal.number != SIGSEGV || target->signal.code <= 0 || target->thread_count == 0 ||
-        thread->general_count <= FIRST_ARGUMENT || target_module_at(target, thread->pc) != musl->module ||
-        !(is_halt(target, thread->pc) || is_halt(target, thread->pc + HALT_AFTER_FAULT)))
+        thread->general_count <= FIRST_ARGUMENT || target_module_at(target, thread->pc) != musl->module)
         return;
 
-    musl->heap->crash.is_in_allocator = true;
-
-    /* The argument's register may have been reused for the group's address. */
-    uint64_t pointer = thread->registers[FIRST_ARGUMENT];
-    enum finding_kind kind = judge(target, thread, pointer);
-    if (kind == FINDING_NONE)
-        kind = judge(target, thread, pointer += MUSL_UNIT);
+    uint64_t pointer;
+    enum finding_kind kind = find_refused(musl, &pointer);
+    musl->heap->crash.is_in_allocator |= kind != FINDING_NONE;
     /* A good pointer looks bad once its header has been overwritten. */
     if (kind == FINDING_NONE || (kind == FINDING_BAD_FREE && musl->heap->findings->len > 0))
         return;
