@@ -62,7 +62,8 @@ static bool passes(const struct matcher *matcher, const struct heap_block *block
         return false;
     if (filter->arena != ANY_ARENA) {
         const struct heap_region *region = heap_region_at(matcher->heap, block->address);
-        if (!region || region->arena != filter->arena)
+        if (!region || (filter->arena == THE_POOL ? !heap_is_pool(matcher->heap, region->arena)
+                                                  : region->arena != filter->arena))
             return false;
     }
     return (!filter->context || g_hash_table_contains(matcher->contexts, GUINT_TO_POINTER(block->context))) &&

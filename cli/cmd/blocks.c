@@ -12,7 +12,8 @@ static bool parse_filter(const struct filter_flags *flags, struct block_filter *
 {
     static const char *const states[] = {"live", "free"};
     unsigned state = 0;
-    uint64_t arena = ANY_ARENA;
+    bool wants_pool = g_strcmp0(flags->arena, "pool") == 0;
+    uint64_t arena = wants_pool ? THE_POOL : ANY_ARENA;
     *filter = (struct block_filter){.max_size = UINT64_MAX,
                                     .to = UINT64_MAX,
 
@@ -27,7 +28,7 @@ static bool parse_filter(const struct filter_flags *flags, struct block_filter *
         !parse_size("min-size", flags->min_size, &filter->min_size, error) ||
         !parse_size("max-size", flags->max_size, &filter->max_size, error) ||
         !parse_address(flags->from, &filter->from, error) || !parse_address(flags->to, &filter->to, error) ||
-        !parse_count("arena", flags->arena, 0, NO_ARENA - 1, &arena, error) ||
+        !parse_count("arena", wants_pool ? NULL : flags->arena, 0, NO_ARENA - 1, &arena, error) ||
         !parse_limit(flags->limit, &filter->limit, error))
         return false;
     filter->state = !flags->state ? BLOCK_NONE : state == 0 ? BLOCK_LIVE : BLOCK_FREE;
@@ -61,7 +62,7 @@ static int run(struct invocation *invocation, GError **error)
         {"from", 0, 0, G_OPTION_ARG_STRING, &given.from, "Only blocks that end above this address",
          "ADDRESS"},
         {"to", 0, 0, G_OPTION_ARG_STRING, &given.to, "Only blocks that start below this address", "ADDRESS"},
-        {"arena", 0, 0, G_OPTION_ARG_STRING, &given.arena, "Only this arena's blocks", "ID"},
+        {"arena", 0, 0, G_OPTION_ARG_STRING, &given.arena, "Only this arena's blocks", "ID|pool"},
         {"site", 0, 0, G_OPTION_ARG_FILENAME, &given.site,
          "Only blocks allocated under this function, file or module", "TEXT"},
         {"context", 0, 0, G_OPTION_ARG_FILENAME, &given.context, "Only this memory context's blocks", "NAME"},

@@ -142,13 +142,14 @@ struct heap_model {
     struct heap_accounts accounts;
     struct heap_accounts mapped; /* the part that is in blocks' own mappings */
     struct heap_pinning pinning;
-    GArray *arenas;   /* of struct heap_arena, by id */
-    GArray *regions;  /* of struct heap_region, by address */
-    GArray *classes;  /* of struct heap_class, by size; only those in use */
-    GArray *threads;  /* of struct heap_thread */
-    GArray *contexts; /* of struct heap_context, by number; libmcheck only */
-    GArray *findings; /* of struct heap_finding: the crash's, the recorded ones, then causes before their
-                         effects */
+    uint32_t pool_arena; /* the id of the one that is libmcheck's pool of guarded blocks, or NO_ARENA */
+    GArray *arenas;      /* of struct heap_arena, by id */
+    GArray *regions;     /* of struct heap_region, by address */
+    GArray *classes;     /* of struct heap_class, by size; only those in use */
+    GArray *threads;     /* of struct heap_thread */
+    GArray *contexts;    /* of struct heap_context, by number; libmcheck only */
+    GArray *findings;    /* of struct heap_finding: the crash's, the recorded ones, then causes before their
+                            effects */
     uint64_t findings_omitted; /* beyond HEAP_MAX_FINDINGS */
 
     /* Of struct range, by address and disjoint: all the regions, and the allocator's records elsewhere.
@@ -176,6 +177,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Heap, heap_free)
 
 /* The region that holds `address`, or NULL. */
 const struct heap_region *heap_region_at(const struct heap_model *heap, uint64_t address);
+
+static inline bool heap_is_pool(const struct heap_model *heap, uint32_t arena)
+{
+    return arena != NO_ARENA && arena == heap->pool_arena;
+}
 
 struct heap_residency {
     uint64_t heap, other;

@@ -32,6 +32,7 @@ static struct heap_model *heap_new(struct target *target, unsigned parts, const 
         .target = target,
         .allocator = allocator,
         .parts = parts,
+        .pool_arena = NO_ARENA,
         .gaps = g_ptr_array_new_with_free_func(g_free),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .abort_message = libc_abort_message(target),

@@ -77,12 +77,16 @@ static void book_span(struct mcheck *mcheck, const struct span_view *span, struc
         heap_add_gap(mcheck->heap, "The contents of some blocks are not in the core.");
 }
 
-/* gdb cannot read past a guard that madvise installed, and writes zeros to the end of the mapping.  A guarded
- * block's last page is never all zeros, unless the block fills it; and then we cannot tell. */
+/* gdb cannot read past a guard that madvise installed, and writes zeros to the end of the mapping.  A guard
+ * that mprotect raised is a mapping of its own, and harms no other.  A guarded block's last page is never all
+ * zeros, unless the block fills it; and then we cannot tell. */
 static bool was_zeroed_by_gdb(const struct mcheck *mcheck, const struct span_view *span)
 {
     static const uint8_t zeros[SMALLEST_PAGE];
     if (!mcheck->target->from_gdb || span->record.kind != SPAN_GUARDED || span->record.flags & SPAN_PROTECTED)
+        return false;
+    const struct segment *guard = target_segment_at(mcheck->target, (uintptr_t)span->record.start);
+    if (!guard || !(guard->permissions & PERMIT_WRITE))
         return false;
     struct block_record block = span_block(span, 0, span->words[0]);
     uint64_t last = block.address + MAX(block.size, 1) - 1;

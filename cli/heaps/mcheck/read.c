@@ -13,9 +13,11 @@ const struct allocator mcheck_allocator = {
     .trim = "malloc_trim(0)",
 };
 
+/* A guarded block of no bytes lies in a guard page, which a core need not hold. */
 static const void *read_target(void *target, uint64_t address, size_t size)
 {
-    return target_bytes(target, address, size);
+    static const uint64_t nothing;
+    return size == 0 ? &nothing : target_bytes(target, address, size);
 }
 
 static bool is_same_damage(const struct finding *known, const struct finding *found)
@@ -137,6 +139,13 @@ static void read_own_mappings(struct mcheck *mcheck)
     }
 }
 
+/* A process from before there was a pool gave its number to an ordinary arena, if it had used all the others.
+ */
+static bool is_pool(const struct mcheck *mcheck, const struct heap_arena *arena)
+{
+    return arena->id == POOL_ARENA && (!mcheck->arena_seen[POOL_ARENA - 1] || arena->threads == 0);
+}
+
 static void list_arenas(const struct mcheck *mcheck)
 {
     for (uint32_t id = 0; id <= MAX_ARENAS; id++) {
@@ -150,6 +159,8 @@ static void list_arenas(const struct mcheck *mcheck)
         }
         if (mcheck->arena_seen[id] || (record && (id != FALLBACK_ARENA || arena.corrupt)))
             g_array_append_val(mcheck->heap->arenas, arena);
+        if (is_pool(mcheck, &arena))
+            mcheck->heap->pool_arena = id;
     }
 }
 

@@ -63,10 +63,7 @@ static void print_block(FILE *out, const struct stack_texts *stacks, const struc
                *freed = stack_text(stacks, block->freed_at);
     fprintf(out, "0x%-14" PRIx64 " %12" PRIu64 "  %-7s ", block->address, block->size,
             block_place_name(block->place));
-    if (arena == NO_ARENA)
-        fputs("    -", out);
-    else
-        fprintf(out, "%5u", arena);
+    fprintf(out, "%5s", arena_label(stacks->heap, arena).text);
     if (allocated)
         fprintf(out, "  %s", allocated);
     if (freed)

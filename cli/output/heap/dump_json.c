@@ -116,6 +116,7 @@ void print_dump_json(FILE *out, const struct heap_model *heap)
     json_object_set_new(document, "summary", json_text(waste));
     json_object_set_new(document, "mappings", json_mappings(mappings, users));
     json_object_set_new(document, "arenas", json_list(heap->arenas, json_arena));
+    json_object_set_new(document, "pool_arena", json_arena_id(heap->pool_arena));
     json_object_set_new(document, "mapped", with_accounts(json_object(), &heap->mapped));
     json_object_set_new(document, "heaps", json_heaps(heap));
     json_object_set_new(document, "classes", json_list(heap->classes, json_class));

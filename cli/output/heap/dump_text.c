@@ -152,9 +152,11 @@ static void print_arenas(const struct dump *dump)
         print_titles(dump, "arena", "  threads");
     for (guint i = 0; i < arenas->len; i++) {
         const struct heap_arena *arena = &g_array_index(arenas, struct heap_arena, i);
-        g_autofree char *label = g_strdup_printf("%u", arena->id);
-        print_row(dump, label, &arena->accounts);
-        print_styled(dump->out, STYLE_PLAIN, " %8s", arena->address ? human_count(arena->threads).text : "?");
+        bool is_pool = heap_is_pool(heap, arena->id);
+        print_row(dump, is_pool ? POOL_NAME : arena_label(heap, arena->id).text, &arena->accounts);
+        if (!is_pool)
+            print_styled(dump->out, STYLE_PLAIN, " %8s",
+                         arena->address ? human_count(arena->threads).text : "?");
         if (arena->corrupt)
             print_styled(dump->out, STYLE_ERROR, "  corrupt");
         fputc('\n', dump->out);
@@ -207,7 +209,7 @@ static void print_heaps(const struct dump *dump)
             continue;
         g_autofree char *label = g_strdup_printf("0x%" PRIx64, region->start);
         print_row(dump, label, &region->accounts);
-        print_line(dump->out, " %8u", region->arena);
+        print_line(dump->out, " %8s", arena_label(dump->heap, region->arena).text);
     }
 }
 
@@ -219,8 +221,7 @@ static void print_threads(const struct dump *dump)
     for (guint i = 0; i < dump->heap->threads->len; i++) {
         const struct heap_thread *thread = &g_array_index(dump->heap->threads, struct heap_thread, i);
         g_autofree char *id = thread->id ? g_strdup_printf("%u", thread->id) : g_strdup("unknown");
-        print_line(dump->out, "%-8s %5s %14s %10s", id,
-                   thread->arena == NO_ARENA ? "-" : human_count(thread->arena).text,
+        print_line(dump->out, "%-8s %5s %14s %10s", id, arena_label(dump->heap, thread->arena).text,
                    thread->knows_cache ? human_count(thread->cached_blocks).text : "-",
                    thread->knows_cache ? human_size(thread->cached).text : "-");
     }

@@ -28,7 +28,9 @@ static void print_block(FILE *out, const struct explanation *explanation)
         print_line(out, "Type: %s", explanation->type);
     if (block.place != PLACE_LIVE && block.place != PLACE_FREE)
         print_line(out, "Kept in: %s", block_place_name(block.place));
-    if (region && region->arena != NO_ARENA)
+    if (region && heap_is_pool(heap, region->arena))
+        print_line(out, "The block is in the " POOL_NAME ", with guard pages or padding around it.");
+    else if (region && region->arena != NO_ARENA)
         print_line(out, "Arena: %" PRIu32, region->arena);
     else if (region && region->kind == REGION_MAPPED)
         print_line(out, "The block has a mapping of its own.");

@@ -141,7 +141,9 @@ static void write_arenas(struct page *page, const struct heap_model *heap)
     page_table(page, columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < MIN(heap->arenas->len, MOST_ARENAS); i++) {
         const struct heap_arena *arena = &g_array_index(heap->arenas, struct heap_arena, i);
-        g_autofree char *name = g_strdup_printf("%u%s", arena->id, arena->corrupt ? " (corrupt)" : "");
+        g_autofree char *name =
+            g_strconcat(heap_is_pool(heap, arena->id) ? POOL_NAME : arena_label(heap, arena->id).text,
+                        arena->corrupt ? " (corrupt)" : "", NULL);
         page_cell_text(page, name, NULL);
         page_cell_count(page, arena->threads);
         page_cell_count(page, arena->accounts.live_blocks);
@@ -217,8 +219,10 @@ static void write_maps(struct page *page, const struct heap_model *heap)
         const struct heap_region *region = regions->pdata[i];
         struct heap_map map;
         heap_map_draw(heap, region, &map);
-        g_autofree char *owner =
-            region->arena == NO_ARENA ? g_strdup("A mapping") : g_strdup_printf("Arena %u", region->arena);
+        g_autofree char *owner = region->arena == NO_ARENA ? g_strdup("A mapping")
+                                 : heap_is_pool(heap, region->arena)
+                                     ? g_strdup("The " POOL_NAME)
+                                     : g_strdup_printf("Arena %u", region->arena);
         g_autofree char *label = g_strdup_printf("%s at 0x%" PRIx64 ": %s live in the first %s", owner,
                                                  region->start, human_size(region->accounts.live).text,
                                                  human_size(map.count * map.tile_size).text);

@@ -71,6 +71,16 @@ void print_heap_finding(FILE *out, const struct heap_model *heap, const struct r
         print_finding(out, finding);
 }
 
+struct arena_label arena_label(const struct heap_model *heap, uint32_t arena)
+{
+    struct arena_label label = {"-"};
+    if (heap_is_pool(heap, arena))
+        return (struct arena_label){"pool"};
+    if (arena != NO_ARENA)
+        g_snprintf(label.text, sizeof label.text, "%u", arena);
+    return label;
+}
+
 GPtrArray *heap_caveats(const struct heap_model *heap)
 {
     GPtrArray *caveats = g_ptr_array_new();

@@ -18,5 +18,13 @@ void print_heap_caveats(FILE *out, const struct heap_model *heap);
 /* json_document, with "allocator" and "warnings". */
 json_t *heap_json_document(const struct heap_model *heap);
 
+/* For a narrow column: the arena's number, "pool", or "-" for NO_ARENA. */
+struct arena_label {
+    char text[sizeof "4294967295"];
+};
+struct arena_label arena_label(const struct heap_model *heap, uint32_t arena);
+
+#define POOL_NAME "guarded pool"
+
 /* Why the heap holds much more than is live; NULL if it does not.  For g_free. */
 char *heap_waste_sentence(const struct heap_model *heap);
