@@ -27,6 +27,7 @@ struct node {
 void *row[ROW];
 void *volatile sink;
 volatile long total;
+static _Thread_local volatile int is_worker;
 
 /* Not through stdio's streams, which allocate. */
 static void *blame(void *block)
@@ -153,7 +154,7 @@ static void protected_block(void)
 }
 
 /* Reaches one buffer as the other plus their difference, as compilers make such loops do. */
-APART static void copy_by_difference(volatile char *from, intptr_t difference)
+APART static void copy_by_difference(char *from, intptr_t difference)
 {
     from[difference] = *from;
 }
@@ -168,6 +169,7 @@ static void write_to_constant(void)
 
 static void *play_stale_second(void *unused)
 {
+    is_worker = 1;
     stale_second();
     return unused;
 }
@@ -279,8 +281,13 @@ static void link_merged(void)
 static void report_and_die(int number, siginfo_t *details, void *context)
 {
     (void)details, (void)context;
+    /* Either thread might take a worker's signal.  This makes it the main one. */
+    sigset_t all;
+    sigfillset(&all);
+    if (is_worker)
+        pthread_sigmask(SIG_BLOCK, &all, NULL);
     kill(getpid(), number);
-    sleep(60); /* another thread may take the signal */
+    sleep(60);
     _exit(2);
 }
 

@@ -138,7 +138,7 @@ survives_damage_anywhere() {
 reads_version_1() {
     local sample=$SOURCE_DIR/tests/samples/heap-1.core.xz
     expect_status 0 "$HEAPWARD" dump "$sample" --format json
-    expect_json out '.complete and .layout == "level fast, format 1" and .arenas[0].corrupt'
+    expect_json out '.complete and .layout == "level fast, format 1" and .arenas[0].corrupt and .pool_arena == null'
     expect_json out '.mapped.live == {blocks: 1, bytes: 41943040}'
     expect_json out '[.findings[] | [.kind, .block.size]] == [["heap-buffer-overflow", 13], ["heap-use-after-free", 21]]'
     expect_json out '.findings[1].block | .allocated_at[0].module == .freed_at[0].module and .allocated_at != .freed_at'

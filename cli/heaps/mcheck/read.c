@@ -157,8 +157,9 @@ static void list_arenas(const struct mcheck *mcheck)
             arena.address = address;
             arena.threads = record->threads;
         }
-        if (mcheck->arena_seen[id] || (record && (id != FALLBACK_ARENA || arena.corrupt)))
-            g_array_append_val(mcheck->heap->arenas, arena);
+        if (!mcheck->arena_seen[id] && (!record || (id == FALLBACK_ARENA && !arena.corrupt)))
+            continue;
+        g_array_append_val(mcheck->heap->arenas, arena);
         if (is_pool(mcheck, &arena))
             mcheck->heap->pool_arena = id;
     }
