@@ -1,6 +1,7 @@
 MCHECK_SOURCES += \
 	libmcheck/interpose/bounds.c libmcheck/interpose/bounds.h \
 	libmcheck/interpose/calls.def \
+	libmcheck/interpose/daemon.c \
 	libmcheck/interpose/every_row.def \
 	libmcheck/interpose/exec.c \
 	libmcheck/interpose/format_checks.c libmcheck/interpose/format_checks.h \

@@ -275,6 +275,12 @@ static void exit_behind_libc(void)
     syscall(SYS_exit_group, 0);
 }
 
+static void detach(void)
+{
+    if (daemon(1, 1) != 0)
+        exit(2);
+}
+
 static void execute(void)
 {
     execlp("true", "true", NULL);
@@ -314,6 +320,7 @@ static const struct step {
     {"_Exit", exit_in_iso_c},
     {"quick_exit", exit_quickly},
     {"raw-exit", exit_behind_libc},
+    {"daemon", detach},
     {"exec", execute},
 };
 

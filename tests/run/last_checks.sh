@@ -49,6 +49,20 @@ blames_only_the_child() {
     finds_leak 23 vfork _exit leak
 }
 
+checks_both_sides_of_daemon() {
+    run_json 0 --leaks --linger 60 -- "$ENDINGS" daemon
+    expect_json report '.complete and .processes == 2'
+    finds_leak 23 leak daemon _exit
+    finds_leak 23 daemon leak
+}
+
+exec_owes_no_leak_check() {
+    run_json 0 --leaks -- "$ENDINGS" leak exec
+    expect_json report '.complete and .findings == []'
+    run_json 23 --leaks -- sh -c 'exec "$ENDINGS" leak'
+    expect_json report '.complete'
+}
+
 library_alone_sets_status() {
     for end in _exit quick_exit; do
         expect_status 23 env LD_PRELOAD="$LIBMCHECK" MCHECK_OPTIONS=detect_leaks=1 "$ENDINGS" leak $end
@@ -89,6 +103,8 @@ check "leaks are checked at a signal that ends the process, which still dies of 
 check "so they are if the signal comes inside malloc" checks_busy_process
 check "a handler may call _exit while its thread is inside malloc" survives_exit_from_handler
 check "a child that ends abruptly answers only for its own blocks" blames_only_the_child
+check "a process that calls daemon is checked, and so is its child" checks_both_sides_of_daemon
+check "leaks are not checked at exec, and the run is still complete" exec_owes_no_leak_check
 check "without the runner, leaks at _exit and quick_exit set the status" library_alone_sets_status
 check "a skipped leak check is named under -q, with its reason" names_skipped_checks
 check "a leak check that ran in no process fails the run" fails_with_no_check
