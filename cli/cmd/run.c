@@ -138,7 +138,8 @@ static int run(struct invocation *invocation, GError **error)
     setvbuf(stderr, NULL, _IOLBF, 0);
     const struct run_settings settings = {
         .argv = invocation->operands,
-        .level = flags.level,
+        /* The first run's stacks must be those of the later ones, which need the full level. */
+        .level = flags.deep && g_strcmp0(flags.level, "fast") == 0 ? "full" : flags.level,
         .core = flags.core,
         .suppressions = suppressions,
         .leaks = flags.leaks || flags.system_leaks,

@@ -166,7 +166,8 @@ bool first_run(struct runner *runner, struct first_run *run, GError **error)
                                 .before_exec = settings->core ? watch_for_crashes : NULL,
                                 .context = &watch};
     gint64 start = g_get_monotonic_time();
-    watch.child = runner_start(runner, mailbox, settings->fail_each ? "list_stacks=1" : "", setup, error);
+    const char *options = settings->fail_each || settings->deep ? "list_stacks=1" : "";
+    watch.child = runner_start(runner, mailbox, options, setup, error);
     if (runner->input.first != STDIN_FILENO)
         close(runner->input.first);
     if (watch.child > 0) {

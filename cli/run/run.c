@@ -107,7 +107,8 @@ static struct run_result *gather_result(struct runner *runner, const struct firs
         if (settings->crashes)
             g_ptr_array_add(findings, resolve_crash(runner, crash));
     }
-    bool tried_all = !settings->deep || (result->processes > 0 && deep_search(runner, run->status, findings));
+    bool tried_all =
+        !settings->deep || (result->processes > 0 && deep_search(runner, ledger, run->status, findings));
     tried_all &=
         !settings->fail_each || fail_each(runner, ledger, run->status, findings, &result->failed_stacks);
     struct sorted_findings sorted = suppressions_sort_out(settings->suppressions, findings, runner->notices);
@@ -159,6 +160,7 @@ struct run_result *run_command(const struct run_settings *settings, GError **err
         return NULL;
     runner.time_limit =
         settings->timeout ? settings->timeout : TIME_LIMIT_FACTOR * run.duration + TIME_LIMIT_MARGIN;
+    runner.linger = run.left_running ? 0 : settings->linger;
     if (settings->time_limit)
         runner.deadline = g_get_monotonic_time() + settings->time_limit;
     return gather_result(&runner, &run);

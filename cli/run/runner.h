@@ -14,6 +14,7 @@ struct runner {
     struct input input;
     gint64 time_limit; /* for each later run */
     gint64 deadline;   /* for all of them */
+    gint64 linger;     /* how long each waits for processes that outlive the command */
     bool is_out_of_time;
     int stop_signal;    /* that asked us to stop, or 0 */
     bool has_failed;    /* a later run could not be started, or a core not be written */

@@ -10,6 +10,7 @@ struct job {
     gint64 deadline;
     struct mailbox *mailbox;
     struct trial trial;
+    bool is_lingering; /* the leader has ended, and the deadline is for the rest of its group */
 };
 
 struct series {
@@ -43,7 +44,7 @@ static bool start_job(struct series *series, size_t index, const char *options, 
     return true;
 }
 
-static void end_job(struct series *series, unsigned position, int wait_status)
+static void end_job(struct series *series, unsigned position)
 {
     struct job job = g_array_index(series->jobs, struct job, position);
     g_array_remove_index_fast(series->jobs, position);
@@ -52,7 +53,6 @@ static void end_job(struct series *series, unsigned position, int wait_status)
     mailbox_drain(job.mailbox, ledger);
     mailbox_close(job.mailbox);
     job.trial.ledger = ledger;
-    job.trial.status = child_exit_status(wait_status);
     if (!series->abandoned)
         series->visit(&job.trial, series->context);
 }
@@ -74,7 +74,9 @@ static gint64 enforce_deadlines(struct series *series)
     gint64 now = g_get_monotonic_time(), next = series->abandoned ? NO_DEADLINE : series->runner->deadline;
     for (unsigned i = 0; i < series->jobs->len; i++) {
         struct job *job = &g_array_index(series->jobs, struct job, i);
-        if (job->deadline <= now || series->abandoned) {
+        if (job->is_lingering) {
+            next = MIN(next, series->abandoned ? now : job->deadline);
+        } else if (job->deadline <= now || series->abandoned) {
             job->trial.timed_out = true;
             kill(-job->leader, SIGKILL);
             kill(job->leader, SIGKILL); /* it may have left its group */
@@ -95,9 +97,17 @@ static void await_event(struct series *series)
         series->runner->stop_signal = event.signal;
         series->abandoned = true;
     }
-    for (unsigned i = 0; event.type == EVENT_PROCESS && i < series->jobs->len; i++)
-        if (g_array_index(series->jobs, struct job, i).leader == event.pid)
-            end_job(series, i, event.wait_status);
+    for (unsigned i = series->jobs->len; i-- > 0;) {
+        struct job *job = &g_array_index(series->jobs, struct job, i);
+        gint64 now = g_get_monotonic_time();
+        if (event.type == EVENT_PROCESS && event.pid == job->leader) {
+            job->trial.status = child_exit_status(event.wait_status);
+            job->is_lingering = true;
+            job->deadline = now + series->runner->linger;
+        }
+        if (job->is_lingering && (series->abandoned || job->deadline <= now || kill(-job->leader, 0) != 0))
+            end_job(series, i);
+    }
 }
 
 static bool run_series(struct series series, const char *const *options, size_t count)

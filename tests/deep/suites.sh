@@ -39,6 +39,21 @@ admits_a_command_that_cannot_repeat() {
     expect_json report '(.complete | not) and any(.notices[]; test("status 1 when it was run again"))'
 }
 
+admits_a_test_that_ran_only_once() {
+    # shellcheck disable=SC2016
+    deep 0 -- sh -c '"$SCENES" padding; [ -e passed ] || "$SCENES" unset_flag; touch passed'
+    expect_json report '(.complete | not) and any(.notices[]; test("scenes allocated only in the first run"))'
+    deep 0 --level fast -- "$SCENES" padding
+    expect_json report .complete
+}
+
+waits_for_a_test_in_the_background() {
+    need_stepping
+    # shellcheck disable=SC2016
+    deep $FOUND --linger 120 -- sh -c '(sleep 0.05; exec "$SCENES" unset_member) &'
+    expect_json report '[.findings[].kind] == ["use-of-uninitialized-value"]'
+}
+
 shows_progress() {
     need script
     # shellcheck disable=SC2016
@@ -57,6 +72,8 @@ check "the tests of a suite are told apart, and its logs are left as by a plain 
 check "runs are made one at a time, silently, on the same input" runs_one_at_a_time
 check "a time limit gives what was found so far" stops_at_the_time_limit
 check "a command that cannot be repeated is not called complete" admits_a_command_that_cannot_repeat
+check "nor is one that runs a test only once" admits_a_test_that_ran_only_once
+check "a test that outlives the command is checked too" waits_for_a_test_in_the_background
 check "a terminal shows progress" shows_progress
 check "findings go through baselines" obeys_a_baseline
 finish

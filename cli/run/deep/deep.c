@@ -1,5 +1,6 @@
 #include "cli/run/deep/deep.h"
 
+#include "cli/base/shell.h"
 #include "cli/run/deep/bounds.h"
 #include "cli/run/deep/uninitialized.h"
 
@@ -61,11 +62,46 @@ static void note_shortfalls(struct study *study)
                        "this processor cannot watch single bytes, so a suspected read was not confirmed");
 }
 
-bool deep_search(struct runner *runner, int first_status, GPtrArray *findings)
+/* The file of the innermost frame that is the user's own, or NULL. */
+static const char *own_module(const struct call_stack *stack)
 {
+    for (size_t i = 0; i < stack->count; i++)
+        if (stack->frames[i].module && !frame_is_system(&stack->frames[i]))
+            return stack->frames[i].module;
+    return NULL;
+}
+
+static GHashTable *index_own_stacks(const GPtrArray *stacks)
+{
+    GHashTable *index = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (unsigned i = 0; i < stacks->len; i++) {
+        struct allocating_stack *stack = stacks->pdata[i];
+        if (own_module(&stack->frames))
+            g_hash_table_add(index, &stack->fingerprint);
+    }
+    return index;
+}
+
+/* What is done only once, because of a stamp file or a cache, has had none of the later runs' checks. */
+static void note_unrepeated(struct study *study, const GPtrArray *stacks)
+{
+    for (unsigned i = 0; i < stacks->len; i++) {
+        const struct allocating_stack *stack = stacks->pdata[i];
+        if (!g_hash_table_contains(study->unrepeated, &stack->fingerprint))
+            continue;
+        g_autofree char *file = shell_quote(own_module(&stack->frames));
+        study_note_gap(
+            study, "code in %s allocated only in the first run, so --deep did not check its blocks", file);
+    }
+}
+
+bool deep_search(struct runner *runner, const struct ledger *first, int first_status, GPtrArray *findings)
+{
+    g_autoptr(GHashTable) unrepeated = index_own_stacks(first->stacks);
     struct study study = {
         .runner = runner,
         .findings = findings,
+        .unrepeated = unrepeated,
         .keeps_usual_guards = has_errors(findings),
         .has_unexplained_failure = first_status != 0 && !has_traced_error(findings),
         .task = "with zeros in new blocks",
@@ -81,6 +117,8 @@ bool deep_search(struct runner *runner, int first_status, GPtrArray *findings)
         uninitialized_search(&study);
         restore_files(&study);
         note_shortfalls(&study);
+        if (!study.is_cut_short)
+            note_unrepeated(&study, first->stacks);
         if (reference->status != first_status && !has_errors(findings))
             study_note_gap(&study,
                            "the command ended with status %d when it was run again, and %d at first; "

@@ -94,6 +94,7 @@ struct sample *study_run(struct study *study, const struct plan *plan, const cha
     show_progress(study);
     struct attempt attempt = {*plan, .file = -1};
     attempt.plan.includes_system = study->includes_system;
+    attempt.plan.lists_stacks |= g_hash_table_size(study->unrepeated) > 0;
     if (study->reference)
         attempt.plan.most_bytes = BYTES_LIMIT_FACTOR * study->reference->most_bytes + BYTES_LIMIT_MARGIN;
     g_autofree char *all_options = g_strconcat("experiment=1:seed=1:detect_leaks=0",
@@ -111,6 +112,10 @@ struct sample *study_run(struct study *study, const struct plan *plan, const cha
         study->last_run_differed =
             study->reference && !conduct_is_alike(study->reference->conduct, attempt.sample->conduct);
         study->shortfalls |= attempt.sample->outcome.shortfalls;
+        for (unsigned i = 0; i < attempt.sample->stacks->len; i++) {
+            const struct allocating_stack *stack = attempt.sample->stacks->pdata[i];
+            g_hash_table_remove(study->unrepeated, &stack->fingerprint);
+        }
     }
     return attempt.sample;
 }

@@ -26,6 +26,8 @@ struct study {
     struct runner *runner;
     GPtrArray *findings;      /* struct resolved_finding, with symbols: the first run's, and ours */
     struct sample *reference; /* with zeros in all new blocks; NULL until that has run */
+    GHashTable
+        *unrepeated; /* the first run's own allocating stacks that no later run has had, by fingerprint */
     bool includes_system;
     bool keeps_usual_guards;      /* so that a process stops where it did in the first run */
     bool has_unexplained_failure; /* so more guards are worth their time */
