@@ -115,8 +115,7 @@ void census_announce(struct census *census, uint32_t number, const struct progra
     process->next = *program;
 }
 
-void census_exec(struct census *census, uint64_t image G_GNUC_UNUSED, uint32_t id,
-                 const struct program *program)
+void census_exec(struct census *census, uint32_t id, const struct program *program)
 {
     uint32_t process = process_table_spawn(census->table, process_table_runner(census->table), id);
     if (process != 0)

@@ -25,8 +25,8 @@ void census_fork(struct census *census, uint64_t image, uint32_t process, uint64
 void census_announce(struct census *census, uint32_t process, const struct program *program);
 void census_exec_failed(struct census *census, uint32_t process);
 
-/* For the program that the runner starts, in the process with this ID.  It has no image yet. */
-void census_exec(struct census *census, uint64_t image, uint32_t id, const struct program *program);
+/* For the program that the runner starts, in the process with this ID. */
+void census_exec(struct census *census, uint32_t id, const struct program *program);
 
 /* What runs in this image, or NULL. */
 const struct program *census_program(const struct census *census, uint64_t image);

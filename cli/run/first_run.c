@@ -151,7 +151,7 @@ static void announce_command(const struct watch *watch)
     g_autofree char *command = shell_join((const char *const *)argv);
     struct program program = {g_intern_string(folder), g_intern_string(argv[0]), g_intern_string(command),
                               JOURNAL_SEARCHED};
-    census_exec(watch->run->ledger->census, 0, (uint32_t)watch->child, &program);
+    census_exec(watch->run->ledger->census, (uint32_t)watch->child, &program);
 }
 
 bool first_run(struct runner *runner, struct first_run *run, GError **error)

@@ -72,6 +72,7 @@ struct resolved_finding *runner_resolve(const struct runner *runner, const struc
 {
     struct resolved_finding *copy = resolved_finding_new(&finding->facts, NULL, NULL);
     copy->process = finding->process;
+    copy->process_number = finding->process_number;
     for (enum stack_role role = 0; role < STACK_ROLES; role++)
         *resolved_finding_stack(copy, role) =
             runner_resolve_stack(runner, resolved_finding_stack(finding, role));
