@@ -3,6 +3,7 @@
 #include "cli/base/path.h"
 #include "cli/target/symbols/frames.h"
 #include "cli/target/symbols/symbols.h"
+#include "libmcheck/format/roots.h"
 
 #include <inttypes.h>
 
@@ -50,7 +51,9 @@ static char *name_anonymous(const struct target *target, const struct thread *ru
     char *frame = running ? name_frame(target, running, place->address) : NULL;
     if (frame)
         return frame;
-    const struct thread *owner = thread_local_owner(target, place->address);
+    bool is_red_zone = running && place->address < running->stack_pointer &&
+                       running->stack_pointer - place->address <= STACK_RED_ZONE;
+    const struct thread *owner = is_red_zone ? NULL : thread_local_owner(target, place->address);
     if (owner) {
         place->kind = ROOT_THREAD_LOCAL;
         place->thread = (uint32_t)owner->id;

@@ -23,10 +23,14 @@ static void add_runs(struct search *search, enum root_kind kind, const struct th
 static void add_root(void *context, struct root_range range, size_t thread)
 {
     struct search *search = context;
-    if (search->in_module || thread == ROOTS_NO_THREAD)
+    if (search->in_module || thread == ROOTS_NO_THREAD) {
         add_runs(search, search->in_module ? ROOT_GLOBAL : ROOT_MAPPING, NULL, range.start, range.end);
-    else
-        add_runs(search, ROOT_STACK, &search->heap->target->threads[thread], range.start, range.end);
+        return;
+    }
+    const struct thread *owner = &search->heap->target->threads[thread];
+    uint64_t frames = CLAMP(align_down(owner->stack_pointer, sizeof(memory_word)), range.start, range.end);
+    add_runs(search, ROOT_STACK, owner, range.start, frames);
+    add_runs(search, ROOT_STACK, owner, frames, range.end);
 }
 
 static const void *read_bytes(void *context, uint64_t address, size_t size)
@@ -86,10 +90,19 @@ static void add_segment(struct search *search, const struct segment *segment)
                                            follows_guard(target, segment)});
 }
 
+/* The words below a stack pointer are mostly stale, so a frame that has the same pointer should be named. */
+static bool is_red_zone(const struct root_run *run)
+{
+    return run->kind == ROOT_STACK && run->address + sizeof(memory_word) <= run->thread->stack_pointer;
+}
+
 static int by_kind_and_address(const void *left, const void *right)
 {
     const struct root_run *a = left, *b = right;
-    return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->address, b->address);
+    if (a->kind != b->kind)
+        return COMPARE(a->kind, b->kind);
+    return is_red_zone(a) != is_red_zone(b) ? COMPARE(is_red_zone(a), is_red_zone(b))
+                                            : COMPARE(a->address, b->address);
 }
 
 static void clear_run(void *element)
