@@ -5,14 +5,6 @@
 #include "libmcheck/arena/granules.h"
 #include "libmcheck/pages/settings.h"
 
-/* Blocks that all began at one offset in a page would compete for the same few sets of each cache. */
-static size_t colour_of(const struct span_plan *plan, size_t room)
-{
-    enum { COLOURS = 61 };
-    size_t spare = align_down(plan->length - SINGLE_LEAD_IN - room, CACHE_LINE);
-    return min_size((uintptr_t)plan->start / GRANULE % COLOURS * CACHE_LINE, spare);
-}
-
 static struct span *make_span(struct arena *arena, struct call *call, size_t room, size_t alignment)
 {
     size_t lead_in = max_size(alignment, SINGLE_LEAD_IN);
@@ -26,8 +18,6 @@ static struct span *make_span(struct arena *arena, struct call *call, size_t roo
     if (!granules_reserve(arena, call, HEAP_SPARSE, &plan, &place))
         return NULL;
     plan.base = (char *)align_up((uintptr_t)plan.start + SINGLE_LEAD_IN, lead_in);
-    if (lead_in == SINGLE_LEAD_IN)
-        plan.base += colour_of(&plan, room);
     plan.slot_size = (size_t)(plan.start + plan.length - plan.base);
     return granules_make_span(&place, &plan);
 }
