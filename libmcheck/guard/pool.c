@@ -266,16 +266,16 @@ static void close_freed_blocks_again(void)
 
 bool pool_lift(struct heap *heap, struct span *span, char *page)
 {
-    struct heap_private *private = heap_private(heap);
+    struct heap_private *internal = heap_private(heap);
     if (span && (span->flags & (SPAN_PROTECTED | SPAN_LIFTED)) == SPAN_PROTECTED &&
         ADD(freed_lifted, 1) % MOST_LIFTED == MOST_LIFTED - 1)
         close_freed_blocks_again();
     /* With no span, nothing will raise this guard again, or clear what is written there. */
-    private->guards_failed |= !span;
+    internal->guards_failed |= !span;
     if (span)
         span->flags |= SPAN_LIFTED;
     /* In a heap that uses advice, some guards may have had to be raised by protection. */
-    return (!private->guards_by_advice || guard_lift(true, page, root.page_size)) &&
+    return (!internal->guards_by_advice || guard_lift(true, page, root.page_size)) &&
            guard_lift(false, page, root.page_size);
 }
 
@@ -306,10 +306,10 @@ void pool_disarm(void)
     arena_lock(arena);
     for (struct heap *heap = arena->record.heaps[HEAP_GUARDED]; heap && LOAD(strongest) != GUARD_REQUESTED;
          heap = heap->next) {
-        struct heap_private *private = heap_private(heap);
-        if (private->guards_by_advice || private->is_disarmed)
+        struct heap_private *internal = heap_private(heap);
+        if (internal->guards_by_advice || internal->is_disarmed)
             continue;
-        private->is_disarmed = private->guards_failed = true;
+        internal->is_disarmed = internal->guards_failed = true;
         open_guards(heap);
     }
     arena_unlock(arena);

@@ -109,9 +109,9 @@ bool heap_destroy(struct heap *heap)
 
 size_t heap_find(struct heap *heap, size_t count, bool dirty)
 {
-    struct heap_private *private = heap_private(heap);
-    size_t *no_run = dirty ? &private->no_dirty_run : &private->no_free_run;
-    if (count >= *no_run || heap_is_corrupt(heap) || private->guards_failed)
+    struct heap_private *internal = heap_private(heap);
+    size_t *no_run = dirty ? &internal->no_dirty_run : &internal->no_free_run;
+    if (count >= *no_run || heap_is_corrupt(heap) || internal->guards_failed)
         return NO_GRANULE;
     size_t limit = dirty ? heap->committed : heap->granules;
     size_t first = bitmap_find_run(dirty ? heap->dirty_map : heap->used_map, 0, limit, count, dirty);
@@ -134,12 +134,12 @@ static void merge_full_pages(struct heap *heap)
 
 void heap_after_fork(struct heap *heap)
 {
-    struct heap_private *private = heap_private(heap);
-    private->own_from = heap->top;
-    if (private->huge_from < heap->granules &&
-        os_advise(heap_granule(heap, private->huge_from), (heap->granules - private->huge_from) * GRANULE,
+    struct heap_private *internal = heap_private(heap);
+    internal->own_from = heap->top;
+    if (internal->huge_from < heap->granules &&
+        os_advise(heap_granule(heap, internal->huge_from), (heap->granules - internal->huge_from) * GRANULE,
                   MADV_NOHUGEPAGE))
-    private->huge_from = SIZE_MAX;
+        internal->huge_from = SIZE_MAX;
 }
 
 bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge)
@@ -151,14 +151,14 @@ bool heap_grow(struct heap *heap, size_t limit, enum huge_pages huge)
     limit = min_size(align_up(limit, step / GRANULE), heap->granules);
     char *start = heap_granule(heap, heap->committed);
     size_t length = (limit - heap->committed) * GRANULE;
-    struct heap_private *private = heap_private(heap);
+    struct heap_private *internal = heap_private(heap);
     if (huge == HUGE_BEHIND)
         merge_full_pages(heap);
     /* Advise the whole rest of the heap at once, so that the kernel keeps later growth in one mapping. */
-    if (huge == HUGE_AHEAD && private->huge_from > heap->committed &&
+    if (huge == HUGE_AHEAD && internal->huge_from > heap->committed &&
         os_advise(start, (size_t)(heap->granules - heap->committed) * GRANULE, MADV_HUGEPAGE))
-    private->huge_from = heap->committed;
-    if (!(heap->kind == HEAP_GUARDED ? guard_prepare(private->guards_by_advice, start, length)
+        internal->huge_from = heap->committed;
+    if (!(heap->kind == HEAP_GUARDED ? guard_prepare(internal->guards_by_advice, start, length)
                                      : os_commit(start, length)))
         return false;
     heap->committed = (uint32_t)limit;

@@ -64,11 +64,11 @@ bool heap_shrink(struct heap *heap, size_t length)
 /* The kernel would in time fill the holes again, to make huge pages. */
 static void stop_huge_pages_below_top(struct heap *heap)
 {
-    struct heap_private *private = heap_private(heap);
+    struct heap_private *internal = heap_private(heap);
     size_t limit = min_size(align_up(heap->top, HUGE_PAGE / GRANULE), heap->committed);
-    if (private->huge_from < limit && os_advise(heap_granule(heap, private->huge_from),
-                                                (limit - private->huge_from) * GRANULE, MADV_NOHUGEPAGE))
-    private->huge_from = limit;
+    if (internal->huge_from < limit && os_advise(heap_granule(heap, internal->huge_from),
+                                                 (limit - internal->huge_from) * GRANULE, MADV_NOHUGEPAGE))
+        internal->huge_from = limit;
 }
 
 /* It may take several steps: clean granules in the top count towards its size, but free no memory. */
