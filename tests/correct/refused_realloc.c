@@ -24,7 +24,9 @@ int main(void)
     char *block = memset(malloc(SIZE), 7, SIZE);
     start_thread(map_and_write, NULL);
     for (int i = 0; i < 4000; i++) {
-        if (realloc(block, too_much)) {
+        char *granted = realloc(block, too_much);
+        if (granted) {
+            free(granted);
             fputs("skipped: the kernel overcommits without limit\n", stderr);
             return 0;
         }
