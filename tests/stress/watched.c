@@ -17,7 +17,7 @@ __attribute__((constructor)) static void serve_regardless(void)
  * store there the value that is there already, while another thread's free is checking it. */
 const char *__tsan_default_suppressions(void)
 {
-    return "race:plain_canaries_hold\n";
+    return "race:fast_canaries_hold\n";
 }
 
 /* It must see addresses being mapped and unmapped, or it takes their next user for the last one's rival.  So
