@@ -10,6 +10,8 @@ passes() {
     for input in "${inputs[@]}"; do
         "$BUILD_DIR/fuzz/$1" "$input" || fail "it failed on $input"
     done
+    # As under AFL++, which sends many to one process.
+    "$BUILD_DIR/fuzz/$1" "${inputs[@]:0:3}" || fail "it failed on several inputs in a row"
 }
 
 check "there are targets" grep -q '^[a-z]' "$SOURCE_DIR/fuzz/targets"

@@ -5,7 +5,7 @@ SECTIONS
     .allocator_data : {
         allocator_data_start = .;
         *_debug.a:*(.data .data.rel .data.rel.local)
-        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o) .data)
+        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o *libunwind_copy.o) .data)
         allocator_data_end = .;
     }
 }
@@ -16,7 +16,7 @@ SECTIONS
     .allocator_bss ALIGN(CONSTANT(MAXPAGESIZE)) : {
         allocator_bss_start = .;
         *_debug.a:*(.bss)
-        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o) .bss)
+        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o *libunwind_copy.o) .bss)
         . = ALIGN(CONSTANT(MAXPAGESIZE));
         allocator_bss_end = .;
     }

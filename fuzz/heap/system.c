@@ -7,6 +7,7 @@
 #include "libmcheck/process/start.h"
 #include "libmcheck/report/report.h"
 #include "libmcheck/rt/os/kernel.h"
+#include "libmcheck/rt/unwind/unwinder.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -21,6 +22,8 @@ enum { THREADS = 20, MOST_CPUS = 4 };
 extern char allocator_data_start[], allocator_data_end[], allocator_bss_start[], allocator_bss_end[];
 
 long __real_kernel_call(long number, long a, long b, long c, long d, long e, long f);
+
+static bool is_pretending;
 
 static struct machine {
     unsigned cpus;
@@ -103,6 +106,10 @@ static uint32_t choose_milliseconds(struct choices *choices)
 void system_start(struct choices *choices)
 {
     static const size_t address_spaces[] = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX, 512 * MIB, 24 * MIB};
+    /* The copy of libunwind must outlast each input's address space. */
+    if (!is_pretending)
+        unwinder_start(true);
+    is_pretending = true;
     machine = (struct machine){0};
     machine.cpus = (unsigned)choose_below(choices, MOST_CPUS) + 1;
     machine.address_space = CHOOSE_FROM(choices, address_spaces);
@@ -219,8 +226,8 @@ static bool thread_exists(uint32_t id)
 long __wrap_kernel_call(long number, long a, long b, long c, long d, long e, long f)
 {
     static const long memory_calls[] = {SYS_mmap, SYS_mprotect, SYS_madvise, SYS_munmap, SYS_mremap};
-    /* The options and libunwind's imports are protected too. */
-    bool elsewhere = number == SYS_mprotect && !space_holds((uintptr_t)a);
+    /* The options are protected too. */
+    bool elsewhere = !is_pretending || (number == SYS_mprotect && !space_holds((uintptr_t)a));
     for (size_t call = 0; call < COUNT_OF(memory_calls) && !elsewhere; call++) {
         if (number == memory_calls[call]) {
             long result = is_doomed(call) ? -ENOMEM : space_call(number, a, b, c, d, e, f);
