@@ -22,9 +22,17 @@
 enum {
     IDLE_SHARE = 8, /* a very large arena may keep one part in this many */
     MAPPINGS_CACHED = 32,
+    /* A process that allocates this often in a period will probably want its idle memory again, and keeps it
+     * for this many periods. */
+    BUSY_ALLOCATIONS = 10000,
+    BUSY_PERIODS = 12,
 };
 
-static uint32_t period_start; /* relaxed: a late value only delays the work */
+static struct {
+    uint32_t start; /* this and the next are relaxed: a late value only delays the work */
+    uint64_t allocations;
+    unsigned waited; /* periods since idle memory last went back */
+} period;
 
 /* Gives back all that is idle but `pad` bytes, if there are at least `threshold`.  Under the arena's lock. */
 static bool give_back(struct arena *arena, struct call *call, size_t threshold, size_t pad, bool for_long)
@@ -120,12 +128,13 @@ static void for_own_set(void (*drain)(struct set *, struct call *), struct call 
     thread_release_set(set);
 }
 
-/* Gives back the memory that was idle throughout the period. */
-static void end_arenas_period(struct arena *arena, struct call *call)
+/* If `due`, gives back the memory that was idle throughout the period. */
+static void end_arenas_period(struct arena *arena, struct call *call, bool due)
 {
     arena_lock(arena);
     size_t needed = excess_over(arena_idle_bytes(arena), arena->least_idle), pad = TUNABLE(top_pad);
-    give_back(arena, call, 0, max_size(pad, needed + min_size(pad, MIB)), true);
+    if (due)
+        give_back(arena, call, 0, max_size(pad, needed + min_size(pad, MIB)), true);
     arena->least_idle = arena_idle_bytes(arena);
     arena_unlock(arena);
 }
@@ -133,7 +142,7 @@ static void end_arenas_period(struct arena *arena, struct call *call)
 static bool period_is_over(uint32_t now)
 {
     /* Another thread may have read the clock later than this one did. */
-    uint32_t elapsed = now - __atomic_load_n(&period_start, __ATOMIC_RELAXED);
+    uint32_t elapsed = now - __atomic_load_n(&period.start, __ATOMIC_RELAXED);
     return elapsed >= PERIOD_MILLISECONDS && elapsed <= -(uint32_t)PERIOD_MILLISECONDS;
 }
 
@@ -141,23 +150,27 @@ static void end_period(struct call *call)
 {
     threads_reclaim_sets(call);
     /* The clock is read again: owners get a whole period from the closing of their gates. */
-    __atomic_store_n(&period_start, clock_milliseconds(), __ATOMIC_RELAXED);
+    __atomic_store_n(&period.start, clock_milliseconds(), __ATOMIC_RELAXED);
     for_each_shared_set(set_end_period, call);
+    bool busy = __atomic_exchange_n(&period.allocations, 0, __ATOMIC_RELAXED) >= BUSY_ALLOCATIONS;
+    period.waited = busy ? (period.waited + 1) % BUSY_PERIODS : 0;
     /* A threshold that the user has set is a promise to keep what lies below it. */
     if (TUNABLE(trim_threshold) == AUTOMATIC)
         for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena))
-            end_arenas_period(arena, call);
-    mapped_evict(call, 0, 0, PERIOD_MILLISECONDS);
+            end_arenas_period(arena, call, period.waited == 0);
+    if (period.waited == 0)
+        mapped_evict(call, 0, 0, PERIOD_MILLISECONDS);
 }
 
-void idle_at_tick(struct call *call, uint32_t now)
+void idle_at_tick(struct call *call, uint32_t now, uint64_t allocations)
 {
     struct thread *thread = call->thread;
+    __atomic_fetch_add(&period.allocations, allocations, __ATOMIC_RELAXED);
     /* A thread's periods, and the process's, begin at the first tick. */
     if (thread->last_period == 0)
         thread->last_period = now;
-    if (__atomic_load_n(&period_start, __ATOMIC_RELAXED) == 0)
-        __atomic_store_n(&period_start, now, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&period.start, __ATOMIC_RELAXED) == 0)
+        __atomic_store_n(&period.start, now, __ATOMIC_RELAXED);
     if (now - thread->last_period >= PERIOD_MILLISECONDS) {
         thread->last_period = now;
         for_own_set(set_end_period, call);

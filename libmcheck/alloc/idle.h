@@ -16,8 +16,8 @@ void idle_review(struct call *call);
 /* Whether a mapped block that is being freed should wait in the cache. */
 bool idle_may_cache(const struct span *span);
 
-/* Ends a period if one is over. */
-void idle_at_tick(struct call *call, uint32_t now);
+/* Ends a period if one is over.  The thread has made `allocations` since its last tick. */
+void idle_at_tick(struct call *call, uint32_t now, uint64_t allocations);
 
 /* Gives back every cached slot and idle page that this thread can reach, but for `pad` bytes an arena.  If
  * `desperate`, the quarantines go too.  Returns whether any memory went back. */

@@ -10,7 +10,7 @@ static NOINLINE bool tick(struct call *call)
 {
     struct thread *thread = call->thread;
     uint32_t now = clock_milliseconds();
-    uint64_t allocation = thread->ticks_at + 1;
+    uint64_t allocation = thread->ticks_at + 1, since_last = allocation - thread->ticked_at;
     bool sample = choice_samples(&thread->chooser, allocation);
 
     /* The more often a thread allocates, the less often it needs to look at the clock. */
@@ -19,8 +19,9 @@ static NOINLINE bool tick(struct call *call)
         (uint32_t)clamp_size(busy ? 2 * thread->interval : 0, SHORTEST_INTERVAL, LONGEST_INTERVAL);
     thread->last_tick = now;
     thread->countdown = (int32_t)min_size(thread->interval, thread->chooser.next_sample - allocation - 1);
+    thread->ticked_at = allocation;
     thread->ticks_at = allocation + (uint64_t)thread->countdown;
-    idle_at_tick(call, now);
+    idle_at_tick(call, now, since_last);
     return sample;
 }
 

@@ -32,6 +32,8 @@ HOT_INLINE size_t slot_block_size(const struct span *span, size_t index, uint32_
 /* Whether `pointer` is the start of a live block; if `hot`, of one that the hot path may handle. */
 HOT_INLINE bool block_find(void *pointer, bool hot, struct block *block)
 {
+    /* The canaries are checked next, and can be fetched while the span is looked up. */
+    __builtin_prefetch((char *)pointer - 1);
     struct span *span = page_map_find(pointer);
     if (unlikely(!span))
         return false;

@@ -129,6 +129,8 @@ size_t span_take(struct span *span, struct cached_slot *slots, size_t count)
             *slot++ = (struct cached_slot){base + index * slot_size, &span->words[index]};
             if (index >= used_count)
                 prepare_slot(span, index);
+            else
+                __builtin_prefetch(base + index * slot_size, 1);
         }
         span->free_map[first / 64] = bits;
     }

@@ -19,8 +19,8 @@ struct thread {
     struct arena *arena;
     uint32_t process; /* in which the record was made */
     uint32_t calls;   /* made on shared sets, since it last asked for its own */
-    /* How many allocations it will have made at its next tick (alloc/tick.h). */
-    uint64_t ticks_at;
+    /* How many allocations it had made at its last tick (alloc/tick.h), and will have at the next. */
+    uint64_t ticked_at, ticks_at;
     uint32_t interval;               /* between ticks, in allocations */
     uint32_t last_tick, last_period; /* in milliseconds */
     struct chooser chooser;
