@@ -3,6 +3,7 @@
 #include "cli/base/path.h"
 #include "cli/base/printable.h"
 #include "cli/base/units.h"
+#include "cli/output/capture.h"
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
 
@@ -136,14 +137,9 @@ void print_findings(FILE *out, const GPtrArray *findings)
 
 char *finding_to_text(const struct resolved_finding *finding)
 {
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        g_error("out of memory");
-    print_finding(out, finding);
-    fclose(out);
-    return text;
+    struct capture capture;
+    print_finding(capture_start(&capture), finding);
+    return capture_finish(&capture);
 }
 
 char *finding_sentence(const struct resolved_finding *finding)

@@ -1,4 +1,5 @@
 cli_libcli_a_SOURCES += \
+	cli/output/capture.c cli/output/capture.h \
 	cli/output/finding_text.c cli/output/finding_text.h \
 	cli/output/json.c cli/output/json.h \
 	cli/output/stack_text.c cli/output/stack_text.h \

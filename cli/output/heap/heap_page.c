@@ -1,7 +1,7 @@
 #include "cli/output/heap/heap_page.h"
 
-#include "cli/base/exhaustion.h"
 #include "cli/base/units.h"
+#include "cli/output/capture.h"
 #include "cli/output/finding_text.h"
 #include "cli/output/heap/crash_report.h"
 #include "cli/output/heap/heap_report.h"
@@ -15,27 +15,11 @@
 
 enum { MOST_FINDINGS = 20, MOST_MAPS = 128, MOST_ARENAS = 512, MOST_CAVEATS = 20, POSITION_SIZE = 256 };
 
-/* Collects what the writers of text print. */
-struct passage {
-    FILE *out;
-    char *text;
-    size_t size;
-};
-
-static FILE *passage_open(struct passage *passage)
+static void add_passage(struct page *page, struct capture *passage)
 {
-    passage->out = open_memstream(&passage->text, &passage->size);
-    if (!passage->out)
-        out_of_memory();
-    return passage->out;
-}
-
-static void passage_add_to(struct page *page, struct passage *passage)
-{
-    fclose(passage->out);
+    g_autofree char *text = capture_finish(passage);
     if (passage->size > 0)
-        page_preformatted(page, passage->text);
-    free(passage->text);
+        page_preformatted(page, text);
 }
 
 /* A finding without any of the heap's bytes, which the full report quotes and which may be secrets. */
@@ -70,12 +54,12 @@ static void write_findings(struct page *page, const struct heap_model *heap, boo
     for (size_t i = 0; i < shown; i++) {
         g_autofree char *title = finding_title(findings->pdata[i]);
         page_heading(page, title);
-        struct passage report;
+        struct capture report;
         if (with_contents)
-            print_heap_finding(passage_open(&report), heap, findings->pdata[i]);
+            print_heap_finding(capture_start(&report), heap, findings->pdata[i]);
         else
-            print_finding_places(passage_open(&report), findings->pdata[i]);
-        passage_add_to(page, &report);
+            print_finding_places(capture_start(&report), findings->pdata[i]);
+        add_passage(page, &report);
     }
     if (shown < findings->len)
         page_paragraph(page, "heapward verify lists the other findings.");
@@ -88,9 +72,9 @@ static void write_crash(struct page *page, const struct heap_model *heap)
     g_autofree char *fate = fate_sentence(heap), *cause = cause_sentence(heap);
     g_autofree char *both = g_strjoin(" ", fate, cause, NULL);
     page_notice(page, TONE_BAD, both);
-    struct passage details;
-    print_fate_details(passage_open(&details), heap, FATE_EVERYTHING | FATE_BEFORE_FINDINGS);
-    passage_add_to(page, &details);
+    struct capture details;
+    print_fate_details(capture_start(&details), heap, FATE_EVERYTHING | FATE_BEFORE_FINDINGS);
+    add_passage(page, &details);
 }
 
 /* Beside a crash, a clean heap is no good news. */

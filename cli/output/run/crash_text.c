@@ -1,8 +1,8 @@
 /* Crashes that are not findings, in words. */
 #include "cli/base/child.h"
-#include "cli/base/exhaustion.h"
 #include "cli/base/printable.h"
 #include "cli/base/units.h"
+#include "cli/output/capture.h"
 #include "cli/output/run/formats.h"
 #include "cli/output/stack_text.h"
 #include "cli/output/terminal.h"
@@ -28,15 +28,9 @@ void print_crash(FILE *out, const struct resolved_finding *crash)
 
 char *crash_to_text(const struct resolved_finding *crash)
 {
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        out_of_memory();
-    print_crash(out, crash);
-    if (fclose(out) != 0)
-        out_of_memory();
-    return text;
+    struct capture capture;
+    print_crash(capture_start(&capture), crash);
+    return capture_finish(&capture);
 }
 
 unsigned crashes_to_list(const struct run_result *result)

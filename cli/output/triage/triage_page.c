@@ -1,11 +1,9 @@
-#include "cli/base/exhaustion.h"
 #include "cli/base/units.h"
 #include "cli/model/shown_frames.h"
+#include "cli/output/capture.h"
 #include "cli/output/page/page.h"
 #include "cli/output/triage/bug_text.h"
 #include "cli/output/triage/triage_report.h"
-
-#include <stdlib.h>
 
 enum { MOST_BUGS = 1000, MOST_IN_FULL = 200, MOST_PROCESSES = 10, MOST_PROBLEMS = 100 };
 
@@ -61,17 +59,11 @@ static void add_bug(struct page *page, const struct bug *bug, unsigned number)
 {
     g_autofree char *place = bug_place(bug),
                     *title = g_strdup_printf("%u. %s, %s", number, bug_kind(bug), place);
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        out_of_memory();
-    print_bug(out, bug, false);
-    if (fclose(out) != 0)
-        out_of_memory();
+    struct capture capture;
+    print_bug(capture_start(&capture), bug, false);
+    g_autofree char *text = capture_finish(&capture);
     page_heading(page, title);
     page_preformatted(page, text);
-    free(text);
     if (bug->processes->len > 1)
         add_processes(page, bug);
 }
