@@ -1,5 +1,6 @@
 #include "cli/heaps/crash.h"
 
+#include "cli/base/file.h"
 #include "cli/heaps/reader.h"
 
 #include <signal.h>
@@ -37,8 +38,7 @@ static bool find_block(void *context, uint64_t address, struct crash_block *bloc
 
 static const uint8_t *pattern_or_null(const uint8_t *pattern)
 {
-    static const uint8_t none[FILL_SIZE];
-    return memcmp(pattern, none, sizeof none) != 0 ? pattern : NULL;
+    return is_all_zeros(pattern, FILL_SIZE) ? NULL : pattern;
 }
 
 /* The thread may have dropped its pointer to the block, as `p = p->next` does.  But a link that is no valid

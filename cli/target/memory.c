@@ -1,4 +1,5 @@
 /* Bounded reads of a target's memory. */
+#include "cli/base/file.h"
 #include "cli/target/core/core.h"
 
 static const void *find_bytes(const GArray *pieces, uint64_t address, uint64_t *size)
@@ -141,15 +142,14 @@ bool target_may_be_code(const struct target *target, uint64_t address)
 
 uint64_t target_estimate_resident(const struct target *target, uint64_t start, uint64_t limit)
 {
-    static const uint8_t zeros[SMALLEST_PAGE];
     if (target->knows_residency)
         return target_resident_bytes(target, start, limit);
     uint64_t total = 0;
     for (uint64_t end; target_next_data(target, &start, &end, limit); start = end) {
         const uint8_t *bytes = target_bytes(target, start, end - start);
         for (uint64_t done = 0, size; bytes && done < end - start; done += size) {
-            size = MIN(end - start - done, sizeof zeros);
-            total += memcmp(bytes + done, zeros, size) != 0 ? size : 0;
+            size = MIN(end - start - done, SMALLEST_PAGE);
+            total += is_all_zeros(bytes + done, size) ? 0 : size;
         }
     }
     return total;

@@ -124,14 +124,7 @@ const struct jemalloc_layout *jemalloc_choose_layout(const struct jemalloc *jema
 static void lose_extent(struct jemalloc *jemalloc, uint64_t record, const char *problem)
 {
     bool is_there = RECORD_AT(jemalloc->target, struct extent_record, record);
-    if (!is_there && !jemalloc->target->complete) {
-        note_missing_records(jemalloc->heap);
-    } else if (is_there && activity_excuse(&jemalloc->activity)) {
-        note_half_done(jemalloc->heap);
-    } else {
-        report_bad_record(jemalloc->heap, record, NO_ARENA, "extent", problem);
-        heap_add_gap(jemalloc->heap, "The blocks of a damaged extent are left out.");
-    }
+    activity_lose_record(&jemalloc->activity, jemalloc->heap, record, is_there, NO_ARENA, "extent", problem);
 }
 
 static void describe_use(struct jemalloc *jemalloc, const struct extent *extent, struct slab *slab)

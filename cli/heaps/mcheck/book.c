@@ -1,4 +1,5 @@
 /* Books every span of every heap, and the granules between them. */
+#include "cli/base/file.h"
 #include "cli/base/progress.h"
 #include "cli/heaps/mcheck/state.h"
 
@@ -82,7 +83,6 @@ static void book_span(struct mcheck *mcheck, const struct span_view *span, struc
  * zeros, unless the block fills it; and then we cannot tell. */
 static bool was_zeroed_by_gdb(const struct mcheck *mcheck, const struct span_view *span)
 {
-    static const uint8_t zeros[SMALLEST_PAGE];
     if (!mcheck->target->from_gdb || span->record.kind != SPAN_GUARDED || span->record.flags & SPAN_PROTECTED)
         return false;
     const struct segment *guard = target_segment_at(mcheck->target, (uintptr_t)span->record.start);
@@ -90,8 +90,8 @@ static bool was_zeroed_by_gdb(const struct mcheck *mcheck, const struct span_vie
         return false;
     struct block_record block = span_block(span, 0, span->words[0]);
     uint64_t last = block.address + MAX(block.size, 1) - 1;
-    const void *page = target_bytes(mcheck->target, align_down(last, sizeof zeros), sizeof zeros);
-    return page && memcmp(page, zeros, sizeof zeros) == 0;
+    const void *page = target_bytes(mcheck->target, align_down(last, SMALLEST_PAGE), SMALLEST_PAGE);
+    return page && is_all_zeros(page, SMALLEST_PAGE);
 }
 
 static void book_granules(struct mcheck *mcheck, const struct heap_view *heap, uint32_t first, uint32_t end,

@@ -99,10 +99,25 @@ void activity_clear(struct activity *activity)
     g_clear_pointer(&activity->held, g_array_unref);
 }
 
-bool activity_excuse(struct activity *activity)
+/* Whether the threads inside can account for one more record that is out of step.  Each changes only a few
+ * at a time. */
+static bool take_excuse(struct activity *activity)
 {
     return activity->target->thread_count == 0 ||
            activity->excuses_given++ < RECORDS_CHANGED_AT_ONCE * activity->inside_count;
+}
+
+void activity_lose_record(struct activity *activity, struct heap_model *heap, uint64_t address,
+                          bool is_in_core, uint16_t arena, const char *structure, const char *problem)
+{
+    if (!is_in_core && !heap->target->complete) {
+        note_missing_records(heap);
+    } else if (is_in_core && take_excuse(activity)) {
+        note_half_done(heap);
+    } else {
+        report_bad_record(heap, address, arena, structure, problem);
+        heap_add_gap(heap, "The blocks of a damaged %s are left out.", structure);
+    }
 }
 
 /* Each word is a range of one byte, for range_overlapping(). */

@@ -33,9 +33,10 @@ static inline bool activity_any(const struct activity *activity)
     return activity->inside_count > 0 || activity->target->thread_count == 0;
 }
 
-/* Whether the threads inside can account for one more record that is out of step.  Each changes only a few
- * at a time. */
-bool activity_excuse(struct activity *activity);
+/* For a record whose blocks cannot be read.  It is damage, unless it was cut from the core or a thread may
+ * have been changing it. */
+void activity_lose_record(struct activity *activity, struct heap_model *heap, uint64_t address,
+                          bool is_in_core, uint16_t arena, const char *structure, const char *problem);
 
 /* Whether a thread that is inside points into [start, end], from a register or its innermost frames.  A
  * thread cannot be changing a record without doing so. */

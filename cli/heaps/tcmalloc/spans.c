@@ -4,14 +4,7 @@
 static void lose_span(struct tcmalloc *tcmalloc, uint64_t record, const char *problem)
 {
     bool is_there = RECORD_AT(tcmalloc->target, struct span_record, record);
-    if (!is_there && !tcmalloc->target->complete) {
-        note_missing_records(tcmalloc->heap);
-    } else if (is_there && activity_excuse(&tcmalloc->activity)) {
-        note_half_done(tcmalloc->heap);
-    } else {
-        report_bad_record(tcmalloc->heap, record, 0, "span", problem);
-        heap_add_gap(tcmalloc->heap, "The blocks of a damaged span are left out.");
-    }
+    activity_lose_record(&tcmalloc->activity, tcmalloc->heap, record, is_there, 0, "span", problem);
 }
 
 /* What the block would have had if it had not been sampled. */
