@@ -120,11 +120,12 @@ static struct bug *find_bug(struct tally *tally, const struct sighting *sighting
 }
 
 /* The answer does not depend on which input was read first. */
-static bool tells_more(const struct sighting *sighting, const struct input *input, const struct bug *bug)
+static bool tells_more(const struct sighting *sighting, uint64_t detail, const struct input *input,
+                       const struct bug *bug)
 {
     if (!bug->finding)
         return true;
-    int order = COMPARE(finding_detail(sighting->finding), bug->detail);
+    int order = COMPARE(detail, bug->detail);
     order = order ? order : COMPARE(sighting->event != NULL, bug->event != NULL);
     return order ? order > 0 : input->index < bug->best_input->index;
 }
@@ -157,12 +158,13 @@ struct occurrence *tally_add(const struct reading *reading, const struct sightin
     bool is_ours = identify(tally->symbols, sighting);
     struct bug *bug = occurrence->bug = find_bug(tally, sighting);
     g_ptr_array_add(tally->occurrences, occurrence);
-    bool is_best = tells_more(sighting, reading->input, bug);
+    uint64_t detail = finding_detail(sighting->finding);
+    bool is_best = tells_more(sighting, detail, reading->input, bug);
     resolved_finding_free(is_best ? bug->finding : sighting->finding);
     g_free(is_best ? bug->event : sighting->event);
     if (is_best) {
         bug->finding = sighting->finding;
-        bug->detail = finding_detail(bug->finding);
+        bug->detail = detail;
         bug->event = sighting->event;
         bug->best_input = reading->input;
         bug->has_foreign_fingerprint = !is_ours;

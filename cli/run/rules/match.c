@@ -274,6 +274,8 @@ void match_first_fingerprints(struct suppressions *suppressions, const GPtrArray
 
 void match_fingerprints(struct suppressions *suppressions, const GPtrArray *findings)
 {
+    if (suppressions->index->keys[RULE_FINGERPRINT]->len == 0)
+        return;
     for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++) {
         for (unsigned i = 0; i < findings->len; i++) {
             struct resolved_finding *finding = findings->pdata[i];
