@@ -37,7 +37,7 @@ struct origin origin_of_block(struct call *call, const struct span *span, size_t
     }
     if (!call->may_lock)
         return (struct origin){0};
-    struct set *set = thread_take_set(call);
+    struct set *set = thread_take_set(call, NO_CLASS);
     struct origin origin = {.site = site_allocating(&set->sites, &call->caller, size, false)};
     thread_release_set(set);
     return origin;
@@ -116,7 +116,7 @@ static struct span *check_slot(struct call *call, struct cached_slot slot)
 static void *allocate_slot(struct call *call, struct arena *arena, unsigned size_class,
                            const struct request *request)
 {
-    struct set *set = likely(call->may_lock) ? thread_take_set(call) : NULL;
+    struct set *set = likely(call->may_lock) ? thread_take_set(call, size_class) : NULL;
     struct cached_slot slot;
     struct span *span = NULL;
     while (!span && !call->failed && take_slot(call, set, arena, size_class, request, &slot))

@@ -122,7 +122,7 @@ static void for_each_shared_set(void (*drain)(struct set *, struct call *), stru
 
 static void for_own_set(void (*drain)(struct set *, struct call *), struct call *call)
 {
-    struct set *set = thread_take_set(call);
+    struct set *set = thread_take_set(call, NO_CLASS);
     if (!set->shared)
         drain(set, call);
     thread_release_set(set);
@@ -174,6 +174,7 @@ void idle_at_tick(struct call *call, uint32_t now, uint64_t allocations)
     if (now - thread->last_period >= PERIOD_MILLISECONDS) {
         thread->last_period = now;
         for_own_set(set_end_period, call);
+        thread_start_period(thread);
     }
     if (period_is_over(now) && lock_try(&rank_locks[RANK_PERIOD].lock, RANK_PERIOD)) {
         if (period_is_over(now))

@@ -52,7 +52,7 @@ static void pass_on(struct call *call, struct set *set, const struct block *bloc
 
 static void release_slot(struct call *call, const struct block *block, struct origin origin, bool retire)
 {
-    struct set *set = thread_take_set(call);
+    struct set *set = thread_take_set(call, block->span->size_class);
     if (!(block->span->flags & SPAN_STACKS))
         origin.site = site_freeing(&set->sites, call->caller.ip, word_site(block->word));
     if (unlikely(retire)) {

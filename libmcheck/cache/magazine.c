@@ -7,9 +7,9 @@
 
 enum { SMALL_SLOT = 96, SHORTEST_STACK = 2, LONGEST_STACK = 128, LONGEST_RING = 8 };
 
-static size_t stack_length(size_t slot_size)
+static size_t stack_length(size_t slot_size, size_t bytes)
 {
-    return clamp_size(STACK_BYTES / slot_size, SHORTEST_STACK,
+    return clamp_size(min_size(bytes, STACK_BYTES) / slot_size, SHORTEST_STACK,
                       slot_size <= SMALL_SLOT ? LONGEST_STACK : LONGEST_STACK / 2);
 }
 
@@ -21,13 +21,13 @@ static size_t ring_length(size_t slot_size)
 size_t magazine_places(unsigned size_class)
 {
     size_t slot_size = class_shapes[size_class].slot_size;
-    return stack_length(slot_size) + ring_length(slot_size);
+    return stack_length(slot_size, STACK_BYTES) + ring_length(slot_size);
 }
 
 void magazine_init(struct magazine *magazine, unsigned size_class, struct cached_slot *places)
 {
     uint32_t slot_size = class_shapes[size_class].slot_size;
-    struct cached_slot *end = places + stack_length(slot_size);
+    struct cached_slot *end = places + stack_length(slot_size, STACK_BYTES);
     *magazine = (struct magazine){
         .top = end,
         .empty = end,
@@ -37,6 +37,14 @@ void magazine_init(struct magazine *magazine, unsigned size_class, struct cached
         .slot_size = slot_size,
         .batch = 1,
     };
+}
+
+void magazine_limit(struct magazine *magazine, size_t bytes)
+{
+    ASSERT(magazine_count(magazine) == 0);
+    size_t slot_size = magazine->slot_size;
+    magazine->full = magazine->empty - (slot_size <= bytes ? stack_length(slot_size, bytes) : 0);
+    magazine->batch = 1;
 }
 
 static size_t half_stack(const struct magazine *magazine)

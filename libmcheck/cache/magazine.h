@@ -29,6 +29,12 @@ HOT_INLINE bool magazine_is_full(const struct magazine *magazine)
     return magazine->top == magazine->full;
 }
 
+/* A closed magazine is both empty and full, so the hot path never uses it. */
+static inline bool magazine_is_closed(const struct magazine *magazine)
+{
+    return magazine->full == magazine->empty;
+}
+
 HOT_INLINE struct cached_slot magazine_peek(const struct magazine *magazine)
 {
     return *magazine->top;
@@ -63,6 +69,9 @@ size_t magazine_places(unsigned size_class);
 
 /* `places` must be zeroed. */
 void magazine_init(struct magazine *magazine, unsigned size_class, struct cached_slot *places);
+
+/* Lets a drained magazine's stack hold about this much, or closes it if that is less than a slot. */
+void magazine_limit(struct magazine *magazine, size_t bytes);
 
 /* Fills an empty stack, at most to half.  With memory short it cuts the quarantine short; false if even that
  * yields no slot. */

@@ -8,10 +8,16 @@
 #include <sched.h>
 #include <string.h>
 
-enum { MOST_SHARED_SETS = 64, OWNED_SETS_PER_CPU = 2, SPARE_OWNED_SETS = 2 };
+enum {
+    MOST_SHARED_SETS = 64,
+    /* So many owners have sets of full size.  Each time that their number doubles, their sets are halved. */
+    FULL_SETS_PER_CPU = 2,
+    EXTRA_FULL_SETS = 2,
+    MOST_HALVINGS = 6,
+};
 
 static struct set *all_sets;
-static size_t owned_count;
+static size_t owners; /* under the threads' lock */
 
 /* Entries are added under the first one's lock, so that fork sees them all. */
 static struct set *shared_sets[MOST_SHARED_SETS];
@@ -27,6 +33,7 @@ static void init_magazines(struct set *set)
         magazine_init(&set->magazines[size_class], size_class, slots);
         slots += magazine_places(size_class);
     }
+    set->halvings = 0;
     ASSERT((size_t)((char *)slots - (char *)set) <= sizeof first_set);
 }
 
@@ -54,16 +61,53 @@ struct set *sets_first(void)
     return __atomic_load_n(&all_sets, __ATOMIC_ACQUIRE);
 }
 
-struct set *sets_find_spare(void)
+static unsigned halvings_for(size_t owner_count)
 {
-    for (struct set *set = sets_first(); set; set = set->next)
-        if (!set->shared && !set->owner)
-            return set;
-    if (owned_count >= (size_t)settings.cpus * OWNED_SETS_PER_CPU + SPARE_OWNED_SETS)
+    size_t full_sets = (size_t)settings.cpus * FULL_SETS_PER_CPU + EXTRA_FULL_SETS;
+    return owner_count <= full_sets ? 0 : floor_log2((owner_count - 1) / full_sets) + 1;
+}
+
+struct set *sets_give_one_to(struct thread *owner)
+{
+    if (halvings_for(owners + 1) > MOST_HALVINGS)
         return NULL;
-    struct set *set = add_set(os_map_internal(sizeof first_set), false);
-    owned_count += set != NULL;
+    struct set *set = sets_first();
+    while (set && (set->shared || set->owner))
+        set = set->next;
+    if (!set && !(set = add_set(os_map_internal(sizeof first_set), false)))
+        return NULL;
+    set->owner = owner;
+    set->is_resident = true;
+    owners++;
     return set;
+}
+
+void set_take_from_owner(struct set *set, struct call *call)
+{
+    set_drain(set, call);
+    set->owner = NULL;
+    owners--;
+}
+
+void set_fit_to_share(struct set *set, struct call *call)
+{
+    unsigned halvings = halvings_for(owners);
+    if (set->halvings == halvings)
+        return;
+    set->halvings = (uint8_t)halvings;
+    set_drain(set, call);
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++)
+        magazine_limit(&set->magazines[size_class], class_shapes[CLASSES - 1].slot_size >> halvings);
+}
+
+void set_purge(struct set *set)
+{
+    if (!set->is_resident)
+        return;
+    set->is_resident = false;
+    /* Zeros are an empty cache of sites, and empty rings. */
+    char *start = (char *)align_up((uintptr_t)&set->sites, os_page_size());
+    os_purge(start, align_up((uintptr_t)set + sizeof first_set, os_page_size()) - (uintptr_t)start);
 }
 
 static struct set *shared_set(unsigned index)

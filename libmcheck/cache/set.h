@@ -1,6 +1,6 @@
 /* A set: a magazine for each size class, with the other caches that one thread at a time may use.  A busy
- * thread owns a set, and the rest share their CPU's.  There are only a few for each CPU, so cached memory
- * does not grow with the number of threads. */
+ * thread owns a set, and the rest share their CPU's.  The more owners there are, the less each may cache, so
+ * cached memory grows with the number of CPUs and not with that of threads. */
 #pragma once
 
 #include "libmcheck/cache/magazine.h"
@@ -11,8 +11,10 @@ struct set {
     struct magazine magazines[CLASSES];
     struct quarantine_batch batch;
     struct set *next;     /* among all sets */
-    struct thread *owner; /* or NULL; under the threads' lock */
-    bool challenged;      /* its owner's gate was closed at the end of the last period; under that lock */
+    struct thread *owner; /* or NULL; under the threads' lock, as are the next three */
+    bool challenged;      /* its owner's gate was closed at the end of the last period */
+    bool is_resident;     /* it has had an owner since it was last purged */
+    uint8_t halvings;     /* of what its magazines may hold */
     bool shared;
     struct lock lock;      /* of a shared set */
     uint32_t changes_seen; /* see set_refresh */
@@ -26,8 +28,15 @@ void sets_start(void);
 /* Sets are never destroyed, so the list can be read without a lock. */
 struct set *sets_first(void);
 
-/* A set that nobody owns, or NULL if there may be no more.  Under the threads' lock. */
-struct set *sets_find_spare(void);
+/* These four are called under the threads' lock.  The first returns NULL if there may be no more owners. */
+struct set *sets_give_one_to(struct thread *owner);
+void set_take_from_owner(struct set *set, struct call *call);
+
+/* Sizes an owned set for the present number of owners.  The magazines of big slots may close. */
+void set_fit_to_share(struct set *set, struct call *call);
+
+/* Gives back the pages of a set that has no owner. */
+void set_purge(struct set *set);
 
 /* Locks and returns the shared set of this CPU, or another if that one is taken. */
 struct set *sets_lock_shared(void);

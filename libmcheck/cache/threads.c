@@ -7,7 +7,7 @@
 #include "libmcheck/rt/os/signals.h"
 
 enum {
-    CALLS_TO_BE_BUSY = 256,
+    CALLS_TO_BE_BUSY = 256, /* in one period */
     RECORDS_PER_MAPPING = 511,
     FEWEST_TO_REAP = 16,
 };
@@ -50,22 +50,24 @@ static void open_gate(struct thread *thread, struct set *set)
                      __ATOMIC_RELAXED);
 }
 
-/* Opens the gate to the thread's set, first giving it one if any is to be had. */
+/* Opens the gate to the thread's set.  A thread that has just shown itself busy first gets one, if any is to
+ * be had; one that has lost its set by being idle must show that again. */
 static void claim_set(struct thread *thread, struct call *call)
 {
     lock_rank(RANK_THREADS);
-    struct set *set = thread->owned ? thread->owned : sets_find_spare();
+    if (!thread->owned && thread->calls == CALLS_TO_BE_BUSY)
+        thread->owned = sets_give_one_to(thread);
+    struct set *set = thread->owned;
     if (set) {
-        set->owner = thread;
+        set_fit_to_share(set, call);
         set_refresh(set, call);
     }
-    thread->owned = set;
     thread->calls = set ? CALLS_TO_BE_BUSY : 0; /* an owner reopens a closed gate at its next call */
     open_gate(thread, set);
     unlock_rank(RANK_THREADS);
 }
 
-struct set *thread_take_set(struct call *call)
+struct set *thread_take_set(struct call *call, unsigned size_class)
 {
     struct thread *thread = call->thread;
     struct set *set = __atomic_load_n(&thread->usable, __ATOMIC_RELAXED);
@@ -73,11 +75,17 @@ struct set *thread_take_set(struct call *call)
         claim_set(thread, call);
         set = __atomic_load_n(&thread->usable, __ATOMIC_RELAXED);
     }
-    if (unlikely(!set)) {
+    if (unlikely(!set || (size_class != NO_CLASS && magazine_is_closed(&set->magazines[size_class])))) {
         set = sets_lock_shared();
         set_refresh(set, call);
     }
     return set;
+}
+
+void thread_start_period(struct thread *thread)
+{
+    if (thread->calls < CALLS_TO_BE_BUSY)
+        thread->calls = 0;
 }
 
 static void join_arena(struct thread *thread, struct arena *arena)
@@ -105,11 +113,9 @@ struct arena *thread_arena(struct thread *thread)
 static void take_back_set(struct thread *thread, struct call *call)
 {
     open_gate(thread, NULL);
-    if (thread->owned) {
-        set_drain(thread->owned, call);
-        thread->owned->owner = NULL;
-        thread->owned = NULL;
-    }
+    if (thread->owned)
+        set_take_from_owner(thread->owned, call);
+    thread->owned = NULL;
 }
 
 static void retire_record(struct thread *thread, struct call *call)
@@ -161,7 +167,7 @@ bool thread_attach(struct call *call, uint64_t seed)
             .record = {.next = thread->record.next, .id = os_thread_id()},
             .inside = true,
             .process = os_process_id(),
-            .calls = attached++ == 0 ? CALLS_TO_BE_BUSY : 0,
+            .calls = attached++ == 0 ? CALLS_TO_BE_BUSY - 1 : 0,
             .chooser.random = seed,
         };
         join_arena(thread, arenas_attach());
@@ -207,6 +213,8 @@ void threads_reclaim_sets(struct call *call)
     lock_rank(RANK_THREADS);
     for (struct set *set = sets_first(); set; set = set->next) {
         struct thread *owner = set->owner;
+        if (!owner)
+            set_purge(set);
         if (!owner || owner == call->thread)
             continue;
         bool idle = set->challenged && !__atomic_load_n(&owner->usable, __ATOMIC_RELAXED) &&

@@ -9,14 +9,17 @@
 
 #include "libmcheck/cache/thread.h"
 
-/* The thread's own set, or a shared one. */
-struct set *thread_take_set(struct call *call);
+/* The thread's own set, or a shared one.  Its magazine of this class, unless that is NO_CLASS, is open. */
+struct set *thread_take_set(struct call *call, unsigned size_class);
 
 static inline void thread_release_set(struct set *set)
 {
     if (unlikely(set->shared))
         set_unlock(set);
 }
+
+/* A thread with no set of its own starts to count its calls afresh. */
+void thread_start_period(struct thread *thread);
 
 /* A healthy arena if there is one.  The thread moves when its own has become corrupt. */
 struct arena *thread_arena(struct thread *thread);
