@@ -17,7 +17,7 @@
 #define REGROWTH_BYTES (128 * MIB)
 /* Each time an arena's peak grows by this much, some of its idle memory goes back to make up for it. */
 #define PEAK_STEP MIB
-#define MAPPING_CACHE_BYTES (64 * MIB)
+#define MAPPING_CACHE_BYTES (2 * LONGEST_CACHED_MAPPING)
 
 enum {
     IDLE_SHARE = 8, /* a very large arena may keep one part in this many */
@@ -106,7 +106,7 @@ void idle_review(struct call *call)
 bool idle_may_cache(const struct span *span)
 {
     /* Whoever sets a threshold expects free to unmap, as it does in glibc. */
-    return !settings.full_checks && span->context == 0 && span->length <= MAPPING_CACHE_BYTES / 2 &&
+    return !settings.full_checks && span->context == 0 && span->length <= LONGEST_CACHED_MAPPING &&
            TUNABLE(mmap_threshold) == AUTOMATIC && TUNABLE(trim_threshold) >= span->length;
 }
 

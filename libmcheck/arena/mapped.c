@@ -134,6 +134,10 @@ static bool remap(struct span *span, size_t length)
     index_as(span, NULL); /* first: once the addresses are free, another thread may map and index them */
     whole = os_remap(whole, old_total, length + 2 * MAPPED_MARGIN);
     if (whole) {
+        /* A block that outgrows a mapping which has been used will probably be filled. */
+        if (settings.huge_pages && length > span->length &&
+            length <= max_size(2 * span->length, LONGEST_CACHED_MAPPING))
+            os_advise(whole, length + 2 * MAPPED_MARGIN, MADV_HUGEPAGE);
         span->start = whole + MAPPED_MARGIN;
         span->length = length;
         span->base = span->start + lead_in;
@@ -229,7 +233,7 @@ struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool 
 {
     struct span *span = NULL;
     lock_rank(RANK_MAPPED);
-    if (may_reuse && alignment <= SINGLE_LEAD_IN && !call->failed)
+    if (may_reuse && room <= LONGEST_CACHED_MAPPING && alignment <= SINGLE_LEAD_IN && !call->failed)
         span = reuse_cached(call, align_up(SINGLE_LEAD_IN + room, span_step()));
     if (!span)
         span = map_new(room, alignment);
