@@ -4,7 +4,7 @@
 
 #include "libmcheck/arena/span.h"
 
-enum { CONTEXT_CLASSES = 64, CONTEXT_QUARANTINE = 16 }; /* the classes up to 8 KiB */
+enum { CONTEXT_CLASSES = 68, CONTEXT_QUARANTINE = 16 }; /* the classes for up to 8 KiB */
 
 struct context {
     struct context_record record;

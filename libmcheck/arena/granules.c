@@ -10,7 +10,7 @@
 #define LARGEST_HEAP ((size_t)MAX_HEAP_GRANULES * GRANULE)
 
 /* From this size on, small blocks get whole huge pages at once.  Sooner, the unused part would matter. */
-#define HUGE_AHEAD_FROM (16 * MIB)
+#define HUGE_AHEAD_FROM (32 * MIB)
 
 /* Large blocks may use a dense heap that has this much idle.  Less than that is soon needed for small ones.
  */

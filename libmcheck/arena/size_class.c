@@ -1,5 +1,20 @@
 #include "libmcheck/arena/size_class.h"
 
+#include "libmcheck/rt/assert.h"
+
+#include <string.h>
+
+enum {
+    LINEAR_LIMIT = 512,
+    CLASSES_PER_DOUBLING = 8,
+    /* From here on, a power of two has a class that is longer by this part of it, or by a coarse step. */
+    FIRST_WITH_HEADER = 1 << 10,
+    HEADER_SHARE = 64,
+    /* From here on a slot is a coarse step short of its round size.  That leaves room for the span's lead-in,
+     * so even a span of one slot fills its granules. */
+    FIRST_SHORT_SLOT = 32 << 10,
+};
+
 enum {
     FEWEST_GRANULES = 4,
     MOST_GRANULES = 20,
@@ -9,18 +24,8 @@ enum {
 };
 
 uint8_t class_table[CLASS_TABLE_LIMIT / MIN_ALIGNMENT];
+uint8_t coarse_class_table[LARGEST_CLASS_REQUEST / COARSE_CLASS_STEP + 1];
 struct class_shape class_shapes[CLASSES];
-
-static size_t slot_size_of(unsigned size_class)
-{
-    if (size_class < LINEAR_CLASSES)
-        return (size_class + 1) * (size_t)MIN_ALIGNMENT;
-    unsigned steps = size_class - LINEAR_CLASSES;
-    size_t floor = (size_t)1 << (LINEAR_LIMIT_LOG2 + (steps >> CLASSES_PER_DOUBLING_LOG2));
-    size_t round =
-        floor + (floor >> CLASSES_PER_DOUBLING_LOG2) * (steps % (1u << CLASSES_PER_DOUBLING_LOG2) + 1);
-    return round >= FIRST_SHORT_SLOT ? round - SLOT_SHORTFALL : round;
-}
 
 /* The shortest span that wastes little; failing that, the one that wastes least. */
 static struct class_shape shape_of(size_t slot_size, size_t step)
@@ -47,12 +52,29 @@ static struct class_shape shape_of(size_t slot_size, size_t step)
     };
 }
 
+/* Enters the sizes that are too large for the class before this one, and fit this. */
+static void enter_class(uint8_t *table, size_t entries, size_t table_step, unsigned size_class)
+{
+    size_t from = size_class > 0 ? class_shapes[size_class - 1].slot_size / table_step : 0;
+    size_t limit = min_size(class_shapes[size_class].slot_size / table_step, entries);
+    if (from < limit)
+        memset(table + from, (int)size_class, limit - from);
+}
+
 void size_classes_start(size_t step)
 {
-    for (unsigned size_class = 0; size_class < CLASSES; size_class++)
-        class_shapes[size_class] = shape_of(slot_size_of(size_class), step);
-    for (size_t i = 0; i < COUNT_OF(class_table); i++)
-        class_table[i] = (uint8_t)(i < LINEAR_CLASSES ? i : class_by_formula(i * MIN_ALIGNMENT));
+    unsigned count = 0;
+    for (size_t round = MIN_ALIGNMENT; round <= LARGEST_CLASS_REQUEST;) {
+        class_shapes[count++] = shape_of(round < FIRST_SHORT_SLOT ? round : round - COARSE_CLASS_STEP, step);
+        if (round >= FIRST_WITH_HEADER && is_power_of_two(round))
+            class_shapes[count++] = shape_of(round + min_size(round / HEADER_SHARE, COARSE_CLASS_STEP), step);
+        round += round < LINEAR_LIMIT ? MIN_ALIGNMENT : ((size_t)1 << floor_log2(round)) / CLASSES_PER_DOUBLING;
+    }
+    ASSERT(count == CLASSES);
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
+        enter_class(class_table, COUNT_OF(class_table), MIN_ALIGNMENT, size_class);
+        enter_class(coarse_class_table, COUNT_OF(coarse_class_table), COARSE_CLASS_STEP, size_class);
+    }
 }
 
 unsigned class_of_aligned(size_t size, size_t alignment)

@@ -1,23 +1,17 @@
 /* Size classes: steps of 16 bytes up to 512, then eight to each doubling.  A request of N bytes takes the
- * smallest slot that is larger than N, since a slot ends in a canary. */
+ * smallest slot that is larger than N, since a slot ends in a canary.  Many programs ask for a power of two,
+ * perhaps with a small header, so from 1 KiB on each of those has one more class just above it. */
 #pragma once
 
 #include "libmcheck/format/layout.h"
 
 enum {
-    LINEAR_CLASSES = 32,
-    LINEAR_LIMIT_LOG2 = 9,
-    CLASSES_PER_DOUBLING_LOG2 = 3,
-    CLASSES = 105,
+    CLASSES = 113,
     NO_CLASS = CLASSES,
-    CLASS_TABLE_LIMIT = 8 << 10,
     LARGEST_CLASS_REQUEST = 256 << 10,
-
-    /* From here on a slot is a little short of its round size.  That leaves room for the span's lead-in, so
-     * even a span of one slot fills its granules. */
-    FIRST_SHORT_SLOT = 32 << 10,
-    LAST_ROUND_SLOT = 30 << 10,
-    SLOT_SHORTFALL = CACHE_LINE,
+    /* Sizes below this are looked up in steps of MIN_ALIGNMENT, and the others in coarser ones. */
+    CLASS_TABLE_LIMIT = 8 << 10,
+    COARSE_CLASS_STEP = 64,
 };
 
 /* How the spans of a class are cut. */
@@ -30,24 +24,16 @@ struct class_shape {
 };
 
 extern HIDDEN uint8_t class_table[CLASS_TABLE_LIMIT / MIN_ALIGNMENT];
+extern HIDDEN uint8_t coarse_class_table[LARGEST_CLASS_REQUEST / COARSE_CLASS_STEP + 1];
 extern HIDDEN struct class_shape class_shapes[CLASSES];
 
 /* `step` is what a span's length must be a multiple of. */
 void size_classes_start(size_t step);
 
-/* For a size of at least 512. */
-static inline unsigned class_by_formula(size_t size)
-{
-    size_t round = size + (size >= LAST_ROUND_SLOT ? SLOT_SHORTFALL : 0);
-    unsigned doubling = floor_log2(round);
-    size_t step = (round >> (doubling - CLASSES_PER_DOUBLING_LOG2)) % (1u << CLASSES_PER_DOUBLING_LOG2);
-    return LINEAR_CLASSES + ((doubling - LINEAR_LIMIT_LOG2) << CLASSES_PER_DOUBLING_LOG2) + (unsigned)step;
-}
-
 /* For a size of at most LARGEST_CLASS_REQUEST. */
 HOT_INLINE unsigned class_of(size_t size)
 {
-    return likely(size < CLASS_TABLE_LIMIT) ? class_table[size / MIN_ALIGNMENT] : class_by_formula(size);
+    return likely(size < CLASS_TABLE_LIMIT) ? class_table[size / MIN_ALIGNMENT] : coarse_class_table[size / COARSE_CLASS_STEP];
 }
 
 /* The smallest class that holds `size` bytes at this alignment, or NO_CLASS. */

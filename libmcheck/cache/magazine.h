@@ -6,7 +6,7 @@
 #include "libmcheck/arena/slots.h"
 
 /* Enough for one magazine of each class. */
-enum { MAGAZINE_PLACES = 4608 };
+enum { MAGAZINE_PLACES = 4864 };
 
 struct magazine {
     /* The stack grows down from `empty`, as far as `full`. */
