@@ -30,6 +30,20 @@ tests_stress_model_CFLAGS = $(MODEL_CFLAGS)
 tests_stress_model_LDFLAGS = $(MODEL_LINK)
 tests_stress_model_LDADD = $(MODEL_LDADD) $(CMOCKA_LIBS)
 
+check_PROGRAMS += tests/stress/crowd
+TESTS += tests/stress/crowd
+tests_stress_crowd_SOURCES = tests/stress/crowd.c tests/stress/child.h
+tests_stress_crowd_CFLAGS = $(MODEL_CFLAGS)
+tests_stress_crowd_LDFLAGS = -pthread
+tests_stress_crowd_LDADD = $(MODEL_LDADD) $(CMOCKA_LIBS)
+
+check_PROGRAMS += tests/stress/thinning
+TESTS += tests/stress/thinning
+tests_stress_thinning_SOURCES = tests/stress/thinning.c tests/stress/child.h
+tests_stress_thinning_CFLAGS = $(MODEL_CFLAGS)
+tests_stress_thinning_LDFLAGS = -pthread
+tests_stress_thinning_LDADD = $(MODEL_LDADD) $(CMOCKA_LIBS)
+
 check_PROGRAMS += tests/stress/races
 TESTS += tests/stress/races
 tests_stress_races_SOURCES = tests/stress/races.c tests/stress/child.h

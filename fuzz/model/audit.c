@@ -98,6 +98,12 @@ static void audit_arena(const struct arena *arena, const struct walk *walk)
             dirty_bytes += (size_t)heap->dirty_granules * GRANULE;
     }
     REQUIRE_EQUAL(arena->dirty_bytes, dirty_bytes);
+    size_t thinnable_bytes = 0;
+    for (const struct span *span = arena->thinnable.oldest; span; span = span->newer) {
+        REQUIRE(span->kind == SPAN_SLOTS && !span_is_empty(span), "the span at %p", span->start);
+        thinnable_bytes += span->length;
+    }
+    REQUIRE_EQUAL(arena->thinnable.bytes, thinnable_bytes);
     REQUIRE_EQUAL(arena->issued_bytes, walk->arenas[id].issued_bytes);
 
     size_t threads = 0;

@@ -3,6 +3,7 @@
 #include "libmcheck/arena/arenas.h"
 #include "libmcheck/arena/mapped.h"
 #include "libmcheck/arena/purge.h"
+#include "libmcheck/arena/thin.h"
 #include "libmcheck/cache/threads.h"
 #include "libmcheck/guard/pool.h"
 #include "libmcheck/pages/trim.h"
@@ -15,8 +16,6 @@
 /* An arena may instead keep twice what it has in use, up to this: a garbage-collected heap soon grows back
  * that far. */
 #define REGROWTH_BYTES (128 * MIB)
-/* Each time an arena's peak grows by this much, some of its idle memory goes back to make up for it. */
-#define PEAK_STEP MIB
 #define MAPPING_CACHE_BYTES (2 * LONGEST_CACHED_MAPPING)
 
 enum {
@@ -74,17 +73,21 @@ static void after_free(struct arena *arena, struct call *call)
 static void after_growth(struct arena *arena, struct call *call)
 {
     arena_lock(arena);
-    if (arena->peak_bytes >= arena->settled_peak + PEAK_STEP) {
+    if (arena->peak_bytes >= arena->settled_peak + GROWTH_STEP) {
         arena->settled_peak = arena->peak_bytes;
         /* The large and the mapped block that were freed last stay in quarantine, without their pages. */
         span_hollow_out(arena->last_large);
         if (!mapped_evict(call, max_size(mapped_totals().cached_blocks, 2) - 1, SIZE_MAX, 0))
             mapped_hollow_out_newest();
-        size_t kept = max_size(TUNABLE(top_pad), excess_over(arena_idle_bytes(arena), 2 * PEAK_STEP));
+        size_t kept = max_size(TUNABLE(top_pad), excess_over(arena_idle_bytes(arena), 2 * GROWTH_STEP));
         /* Empty spans of small slots suit any small block, and will soon be used. */
-        if (arena->empty[HEAP_DENSE].bytes < PEAK_STEP)
+        if (arena->empty[HEAP_DENSE].bytes < GROWTH_STEP)
             give_back(arena, call, 0, max_size(kept, arena->last_large ? arena->last_large->length : 0),
                       false);
+    }
+    if (arena_should_thin(arena)) {
+        arena->new_bytes = 0;
+        arena_thin(arena, call, 4 * GROWTH_STEP);
     }
     arena_unlock(arena);
 }
@@ -98,7 +101,7 @@ void idle_review(struct call *call)
     for (unsigned id = call->first_emptied; id <= call->last_emptied; id++)
         if (arenas_by_id(id))
             after_free(arenas_by_id(id), call);
-    struct arena *grown = call->passed_its_peak;
+    struct arena *grown = call->grown;
     if (grown && call->may_lock && !grown->serves_contexts && TUNABLE(trim_threshold) == AUTOMATIC)
         after_growth(grown, call);
 }
@@ -197,6 +200,8 @@ bool idle_give_back_all(struct call *call, size_t pad, bool desperate)
     for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena)) {
         arena_lock(arena);
         gave |= give_back(arena, call, 0, pad, true);
+        if (arena->thinnable.bytes / 2 > pad)
+            gave |= arena_thin(arena, call, SIZE_MAX);
         if (pad == 0)
             arena_unmap_empty_heaps(arena, false);
         arena_unlock(arena);

@@ -1,6 +1,6 @@
 /* When idle memory goes back to the kernel.  Every such decision is made here, on one of four occasions:
  * - a free leaves an arena, or the cache of mappings, with more than it may keep;
- * - an arena grows past its peak although memory lies idle, which evidently does not suit the new requests;
+ * - an arena grows although memory lies idle or scattered, which evidently does not suit the new requests;
  * - a period ends, in the whole of which some memory went unused;
  * - the program asks, or an allocation has failed. */
 #pragma once

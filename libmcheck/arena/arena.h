@@ -6,6 +6,9 @@
 #include "libmcheck/pages/heap.h"
 #include "libmcheck/rt/os/lock.h"
 
+/* Each time an arena grows by this much, some of its free memory goes back to make up for it. */
+#define GROWTH_STEP MIB
+
 struct arena {
     struct arena_record record;
     struct lock lock __attribute__((aligned(CACHE_LINE)));
@@ -13,7 +16,8 @@ struct arena {
     /* An empty span keeps its words and its poison, and so still catches errors, until its granules are
      * wanted for something else or go back to the kernel.  Then it is dissolved. */
     struct span_queue empty[HEAP_KINDS];
-    struct span *last_large; /* the large block freed last: in quarantine until the next one */
+    struct span_queue thinnable; /* spans that are mostly free, and have not been taken from since */
+    struct span *last_large;     /* the large block freed last: in quarantine until the next one */
 
     bool serves_contexts;
     uint32_t generation; /* counts the resets of contexts; what one frees waits until the next */
@@ -23,6 +27,7 @@ struct arena {
     size_t issued_bytes;           /* in slots that are live, cached or retired */
     size_t least_idle;             /* the lowest that arena_idle_bytes has been in this period */
     size_t inherited_bytes;        /* of dense spans, when this process was forked */
+    size_t new_bytes;              /* made resident since spans were last thinned to offset that */
     size_t peak_bytes;
     size_t settled_peak; /* `peak_bytes`, when idle memory was last given back to offset new growth */
 
@@ -70,6 +75,9 @@ static inline size_t arena_idle_bytes(const struct arena *arena)
 {
     return arena->dirty_bytes + arena->empty[HEAP_DENSE].bytes + arena->empty[HEAP_SPARSE].bytes;
 }
+
+/* Whether the arena is growing while much of it lies in spans that are mostly free.  Under the lock. */
+bool arena_should_thin(const struct arena *arena);
 
 /* Called as a memory context is reset. */
 void arena_start_generation(struct arena *arena);

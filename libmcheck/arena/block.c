@@ -37,12 +37,13 @@ bool slot_poison_holds(const struct span *span, size_t index)
     return holds(root.patterns.poison, slot, length) && fence_holds(span, slot);
 }
 
-size_t span_first_unpoisoned(const struct span *span, size_t index)
+size_t span_first_unpoisoned(const struct span *span, size_t index, size_t limit)
 {
     bool fast = span->fence == FAST_FENCE;
     vector poison = vector_load(root.patterns.poison);
-    for (; index < span->used_count; index++)
-        if (!(fast && fast_poison_holds(span_slot(span, index), span->slot_size, poison)) &&
+    for (; index < limit; index++)
+        if (span->words[index] != SLOT_UNUSED &&
+            !(fast && fast_poison_holds(span_slot(span, index), span->slot_size, poison)) &&
             !slot_poison_holds(span, index))
             break;
     return index;

@@ -92,8 +92,8 @@ bool block_canaries_hold(const struct block *block);
 /* Whether a free slot's poison and fence are as they were left. */
 bool slot_poison_holds(const struct span *span, size_t index);
 
-/* In an empty span, the first slot from `index` on of which that is not true; else its `used_count`. */
-size_t span_first_unpoisoned(const struct span *span, size_t index);
+/* Among slots that the span holds, the first from `index` on of which that is not true; else `limit`. */
+size_t span_first_unpoisoned(const struct span *span, size_t index, size_t limit);
 
 /* Takes a live block from the program's hands: its word becomes busy.  False if another thread was first. */
 HOT_INLINE bool block_claim(const struct block *block)

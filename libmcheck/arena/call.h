@@ -18,8 +18,8 @@ struct call {
     bool cached_a_mapping;
     /* Spans have become empty in some of the arenas whose ids lie in this range, which may be empty. */
     uint16_t first_emptied, last_emptied;
-    struct arena *passed_its_peak; /* or NULL */
-    struct finding finding;        /* valid only if `failed` */
+    struct arena *grown;    /* past its peak, or while it should be thinned; or NULL */
+    struct finding finding; /* valid only if `failed` */
 };
 
 /* For after `call->finding` has been filled in. */

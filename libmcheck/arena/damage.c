@@ -54,6 +54,23 @@ bool damage_retire_free_slot(struct span *span, size_t index)
     return true;
 }
 
+bool damage_verify_free_slots(struct arena *arena, struct call *call, struct span *span, size_t index,
+                              size_t limit)
+{
+    for (;; index++) {
+        index = span_first_unpoisoned(span, index, limit);
+        if (index == limit)
+            return true;
+        if (damage_examine(call, span, index, span->words[index], MOMENT_PURGE))
+            break;
+    }
+    if (!damage_retire_free_slot(span, index))
+        return true;
+    span_withdraw(span, index);
+    arena->issued_bytes += span->slot_size;
+    return false;
+}
+
 struct block_record damage_record_of(const struct block *block)
 {
     struct view view;

@@ -3,8 +3,8 @@
  * that recurs for ever costs no more memory. */
 #pragma once
 
+#include "libmcheck/arena/arena.h"
 #include "libmcheck/arena/block.h"
-#include "libmcheck/arena/call.h"
 
 /* Looks closely at a slot that failed a quick check.  True, with the finding in `call`, if it is damaged. */
 bool damage_examine(struct call *call, const struct span *span, size_t index, uint32_t word,
@@ -18,6 +18,11 @@ void damage_mend(const struct span *span, size_t index);
 
 /* For a damaged free slot that nobody else can take: retires it and returns true, or else mends it. */
 bool damage_retire_free_slot(struct span *span, size_t index);
+
+/* The last look at free slots that their span holds, before their pages go.  The first that is damaged fails
+ * `call`.  Returns false if it has been retired, so that its page must stay.  Under the arena's lock. */
+bool damage_verify_free_slots(struct arena *arena, struct call *call, struct span *span, size_t index,
+                              size_t limit);
 
 /* What format/ knows of a block, for a finding that damages nothing. */
 struct block_record damage_record_of(const struct block *block);

@@ -60,8 +60,10 @@ static enum huge_pages huge_pages_for(const struct arena *arena, const struct he
 static bool take_granules(struct arena *arena, struct heap *heap, size_t first, size_t count)
 {
     size_t dirty = heap_take(heap, first, count);
-    if (heap->kind != HEAP_GUARDED)
+    if (heap->kind != HEAP_GUARDED) {
         arena->dirty_bytes -= dirty * GRANULE;
+        arena->new_bytes += (count - dirty) * GRANULE;
+    }
     arena->span_bytes[heap->kind] += count * GRANULE;
     return dirty == 0;
 }
@@ -151,28 +153,11 @@ static void give_granules(struct arena *arena, struct heap *heap, const char *st
     arena->span_bytes[heap->kind] -= length;
 }
 
-/* Returns false if a damaged slot has been retired, so that the span must stay. */
-static bool verify_empty(struct arena *arena, struct call *call, struct span *span)
-{
-    size_t index = 0;
-    for (;; index++) {
-        index = span_first_unpoisoned(span, index);
-        if (index == span->used_count)
-            return true;
-        if (damage_examine(call, span, index, span->words[index], MOMENT_PURGE))
-            break;
-    }
-    if (!damage_retire_free_slot(span, index))
-        return true;
-    span_withdraw(span, index);
-    arena->issued_bytes += span->slot_size;
-    return false;
-}
-
 void granules_dissolve_span(struct arena *arena, struct call *call, struct span *span)
 {
     arena_remove_empty(arena, span);
-    if (!(span->flags & SPAN_PROTECTED) && !verify_empty(arena, call, span)) {
+    if (!(span->flags & SPAN_PROTECTED) &&
+        !damage_verify_free_slots(arena, call, span, 0, span->used_count)) {
         span->context = 0; /* its other slots may now serve malloc, and must not be freed into a context */
         if (span->free_count > 0 && !heap_is_corrupt(span->heap))
             span_ring_append(&arena->classes[span->size_class].partial, span);

@@ -11,4 +11,5 @@ HEAP_SOURCES += \
 	libmcheck/arena/purge.c libmcheck/arena/purge.h \
 	libmcheck/arena/size_class.c libmcheck/arena/size_class.h \
 	libmcheck/arena/slots.c libmcheck/arena/slots.h \
-	libmcheck/arena/span.c libmcheck/arena/span.h
+	libmcheck/arena/span.c libmcheck/arena/span.h \
+	libmcheck/arena/thin.c libmcheck/arena/thin.h

@@ -3,6 +3,7 @@
 #include "libmcheck/arena/arenas.h"
 #include "libmcheck/arena/block.h"
 #include "libmcheck/arena/granules.h"
+#include "libmcheck/arena/thin.h"
 
 #include <string.h>
 
@@ -65,10 +66,15 @@ size_t arena_take_slots(struct arena *arena, struct call *call, unsigned size_cl
     struct span *span;
     while (taken < count && (span = span_with_free_slots(arena, call, size_class))) {
         bool was_empty = span_is_empty(span);
-        taken += span_take(span, slots + taken, count - taken);
+        if (!was_empty)
+            thin_reprieve(arena, span);
+        size_t more = span_take(span, slots + taken, count - taken);
+        taken += more;
+        if (unlikely(span->flags & SPAN_THINNED))
+            arena->new_bytes += more * span->slot_size;
         if (span->free_count == 0)
             span_ring_remove(&arena->classes[size_class].partial, span);
-        if (was_empty)
+        if (was_empty || span->flags & SPAN_THINNED)
             arena_note_use(arena, call);
     }
     arena->issued_bytes += taken * class_shapes[size_class].slot_size;
@@ -99,8 +105,10 @@ HOT_INLINE bool refile(struct arena *arena, struct span *span)
     if (likely(!span_is_empty(span))) {
         if (!span->next && !heap_is_corrupt(span->heap))
             span_ring_append(partial, span);
+        thin_consider(arena, span);
         return false;
     }
+    thin_reprieve(arena, span);
     span_ring_remove(partial, span);
     arena_add_empty(arena, span);
     return true;
@@ -131,7 +139,7 @@ static struct span *reuse_whole_span(struct arena *arena, struct call *call, uns
     struct span *span = healthy_end(&arena->classes[size_class].empty, false);
     if (!span || arena_quarantines(arena, span))
         return NULL;
-    if (span->context != context && span_first_unpoisoned(span, 0) < span->used_count) {
+    if (span->context != context && span_first_unpoisoned(span, 0, span->used_count) < span->used_count) {
         granules_dissolve_span(arena, call, span);
         return NULL;
     }

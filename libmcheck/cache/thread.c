@@ -23,7 +23,7 @@ bool call_enter(struct call *call, struct caller caller, enum moment moment)
     call->failed = call->cached_a_mapping = false;
     call->first_emptied = NO_ARENA;
     call->last_emptied = 0;
-    call->passed_its_peak = NULL;
+    call->grown = NULL;
     call->nested = is_in_allocator();
     call->may_lock = !call->nested || locks_held == 0;
     /* The interrupted call may be half way through a change to the thread's set. */

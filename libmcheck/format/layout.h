@@ -50,6 +50,7 @@ enum span_flag {
     SPAN_ALTERED = 1 << 7,     /* the program has protected or advised some of its pages */
     SPAN_NO_CANARIES = 1 << 8, /* and so has hidden or wiped those of its one block */
     SPAN_REQUESTED = 1 << 9,   /* guarded because an option said so */
+    SPAN_THINNED = 1 << 10,    /* pages have gone back, so some slots below `used_count` may be unused */
 };
 
 struct span {
@@ -74,7 +75,7 @@ struct span {
     uint32_t used_count; /* slots from this index on are unused */
     uint64_t *free_map;  /* slots that the span itself holds; other free slots are cached or quarantined */
     struct span *next, *previous;
-    struct span *newer, *older; /* among the arena's empty spans */
+    struct span *newer, *older; /* among the arena's empty spans, or its thinnable ones */
     uint32_t context;           /* the memory context that owns it, or 0 */
     uint32_t empty_since;       /* in milliseconds if it is mapped, else its arena's generation */
 

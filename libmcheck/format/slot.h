@@ -10,7 +10,7 @@
 #include "libmcheck/rt/base.h"
 
 enum slot_state {
-    SLOT_UNUSED, /* never handed out; its bytes mean nothing */
+    SLOT_UNUSED, /* not handed out since its page came; its bytes mean nothing */
     SLOT_LIVE,   /* the variant is an enum family */
     SLOT_FREE,   /* the variant is an enum free_variant */
     SLOT_BUSY,   /* between the two: a verifier passes over it */

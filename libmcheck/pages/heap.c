@@ -123,7 +123,7 @@ size_t heap_find(struct heap *heap, size_t count, bool dirty)
 
 static void merge_full_pages(struct heap *heap)
 {
-    size_t start = align_up(heap_private(heap)->own_from * GRANULE, HUGE_PAGE);
+    size_t start = align_up(heap_private(heap)->merge_from * GRANULE, HUGE_PAGE);
     size_t length = excess_over(align_down((size_t)heap->committed * GRANULE, HUGE_PAGE), start);
     /* A heap of only one huge page is left alone: many of its spans are the first of their class, and barely
      * used. */
@@ -135,7 +135,7 @@ static void merge_full_pages(struct heap *heap)
 void heap_after_fork(struct heap *heap)
 {
     struct heap_private *internal = heap_private(heap);
-    internal->own_from = heap->top;
+    internal->merge_from = heap->top;
     if (internal->huge_from < heap->granules &&
         os_advise(heap_granule(heap, internal->huge_from), (heap->granules - internal->huge_from) * GRANULE,
                   MADV_NOHUGEPAGE))

@@ -15,7 +15,7 @@ struct heap_private {
      */
     size_t no_free_run, no_dirty_run;
     size_t huge_from;      /* granules from here to `committed` may be in huge pages */
-    size_t own_from;       /* granules below this may be shared with a parent, and merging would copy them */
+    size_t merge_from;     /* merging granules below this would copy a parent's pages, or fill holes */
     bool guards_by_advice; /* in a guarded heap: MADV_GUARD_INSTALL, not protection */
     bool guards_failed;    /* the heap takes no new blocks, since its guards can no longer be relied on */
     bool is_disarmed;      /* they have all been lifted */

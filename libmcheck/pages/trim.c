@@ -71,6 +71,13 @@ static void stop_huge_pages_below_top(struct heap *heap)
         internal->huge_from = limit;
 }
 
+bool heap_purge_in_span(struct heap *heap, char *start, size_t length)
+{
+    stop_huge_pages_below_top(heap);
+    heap_private(heap)->merge_from = max_size(heap_private(heap)->merge_from, heap->top);
+    return os_purge(start, length);
+}
+
 /* It may take several steps: clean granules in the top count towards its size, but free no memory. */
 static void shrink_top(struct heap *heap, size_t dirty_to_keep)
 {

@@ -14,6 +14,9 @@ size_t heap_top_size(const struct heap *heap);
  * steps or would reach below the top, into a span. */
 bool heap_shrink(struct heap *heap, size_t length);
 
+/* Gives back whole pages inside a span.  False if the kernel refuses, as it does for locked memory. */
+bool heap_purge_in_span(struct heap *heap, char *start, size_t length);
+
 /* Gives back about `wanted` bytes, from the top first and then from between spans.  Returns how many bytes
  * stopped being dirty.  `for_long` says that they have been unused for a while. */
 size_t heap_trim(struct heap *heap, size_t wanted, bool for_long);

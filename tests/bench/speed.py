@@ -20,7 +20,14 @@ WORKLOADS = Path(__file__).resolve().parent / "workloads"
 BUILD = Path(os.environ.get("BUILD_DIR", WORKLOADS.parents[2] / "build")).resolve()
 TURN_SECONDS = 0.025
 ENVIRONMENT = dict(os.environ, PYTHONMALLOC="malloc", ASAN_OPTIONS="detect_leaks=0")
-PATTERNS = "pair-64 pair-64-x2 pair-4096-x2 pair-65536-x2 mixed-hot mixed-cold-x2 tree handoff buffers grow".split()
+# The groups of churn.c's patterns, each with the percentage of its usual length.
+CHURN = {
+    "patterns": dict.fromkeys(("pair-64", "pair-64-x2", "pair-4096-x2", "pair-65536-x2", "mixed-hot", "mixed-cold-x2",
+                               "tree", "handoff", "buffers", "grow"), 100),
+    "threads": {"pair-64-x32": 10, "mixed-hot-x32": 10, "mixed-hot-x256": 2},
+    "large": {"frames": 100},
+    "phases": {"phases-rising": 100, "phases-falling": 100, "phases-tiny": 100},
+}
 PEERS = {
     "mimalloc": "/usr/lib/*/libmimalloc.so.2",
     "jemalloc": "/usr/lib/*/libjemalloc.so.2",
@@ -28,7 +35,7 @@ PEERS = {
     "asan": "/usr/lib/*/libasan.so.8",
 }
 TABLES = (
-    ("patterns", ("fast", "mimalloc", "jemalloc", "scudo")),
+    *((group, ("fast", "mimalloc", "jemalloc", "scudo")) for group in CHURN),
     ("programs", ("fast", "mimalloc", "jemalloc", "scudo", "full", "asan", "trace", "heaptrack")),
     ("tools", ("fast", "mimalloc", "scudo", "full")),
 )
@@ -42,9 +49,9 @@ def compiled(compiler: str, source: str) -> str:
 
 
 def workloads(group: str) -> dict[str, list[str]]:
-    if group == "patterns":
+    if group in CHURN:
         churn = compiled("cc", "churn.c")
-        return {name: [churn, name] for name in PATTERNS}
+        return {name: [churn, name, str(percent)] for name, percent in CHURN[group].items()}
     if group == "tools":
         return {
             "g++": ["g++", "-O1", "-S", "-o", "/dev/null", f"{WORKLOADS}/containers.cc"],
@@ -163,7 +170,7 @@ def print_scaling(names: list[str], rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("work", nargs="*", help="patterns, programs, tools, scaling, or the name of one workload")
+    parser.add_argument("work", nargs="*", help=f"{', '.join(dict(TABLES))}, scaling, or the name of one workload")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--under", help="levels, peers, trace, heaptrack, valgrind or libraries, with commas between")
     arguments = parser.parse_args()

@@ -43,6 +43,13 @@ static void slots_fit_their_spans_at_any_page_size(void **state)
     }
 }
 
+static void a_power_of_two_wastes_little(void **state)
+{
+    size_classes_start(GRANULE);
+    for (size_t size = KIB; size <= LARGEST_CLASS_REQUEST; size *= 2)
+        assert_in_range(class_shapes[class_of(size + sizeof(void *))].slot_size, size, size + size / 64);
+}
+
 static void aligned_classes_are_aligned(void **state)
 {
     size_classes_start(GRANULE);
@@ -102,6 +109,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_size_takes_the_smallest_larger_slot),
         cmocka_unit_test(slots_fit_their_spans_at_any_page_size),
+        cmocka_unit_test(a_power_of_two_wastes_little),
         cmocka_unit_test(aligned_classes_are_aligned),
         cmocka_unit_test(bitmaps_agree_with_an_array),
         cmocka_unit_test(canaries_are_never_common_bytes),

@@ -18,12 +18,19 @@ static struct heap_accounts *class_accounts(struct mcheck *mcheck, const struct 
     return &class->accounts;
 }
 
+static bool is_thinned_away(const struct span_view *span, size_t index)
+{
+    return span->record.flags & SPAN_THINNED && span->words[index] == SLOT_UNUSED;
+}
+
 static void book_slots(struct mcheck *mcheck, const struct span_view *span, struct heap_accounts *accounts)
 {
     const struct span *record = &span->record;
     bool is_protected = record->flags & SPAN_PROTECTED;
     for (size_t index = 0; index < record->used_count; index++) {
         uint32_t word = span->words[index];
+        if (is_thinned_away(span, index))
+            continue;
         struct block_record block = span_block(span, index, word);
         if (word_state(word) == SLOT_BUSY) {
             struct range slot = {block.address, block.address + record->slot_size};
@@ -48,14 +55,30 @@ static void book_slots(struct mcheck *mcheck, const struct span_view *span, stru
     }
 }
 
+/* Those from `used_count` on, and those that thinning has made unused again. */
+static void book_unused_slots(struct mcheck *mcheck, const struct span_view *span,
+                              struct heap_accounts *accounts)
+{
+    const struct span *record = &span->record;
+    uint64_t base = (uintptr_t)record->base;
+    for (size_t first = 0, index = 0; index <= record->used_count; index++) {
+        if (index < record->used_count && is_thinned_away(span, index))
+            continue;
+        size_t limit = index < record->used_count ? index : record->slot_count;
+        if (first < limit)
+            heap_book_unused(mcheck->heap, accounts, base + first * record->slot_size,
+                             base + limit * record->slot_size);
+        first = index + 1;
+    }
+}
+
 static void book_span(struct mcheck *mcheck, const struct span_view *span, struct heap_accounts *total)
 {
     const struct span *record = &span->record;
-    uint64_t start = (uintptr_t)record->start, base = (uintptr_t)record->base;
+    uint64_t start = (uintptr_t)record->start;
     struct heap_accounts accounts = {0};
     book_slots(mcheck, span, &accounts);
-    heap_book_unused(mcheck->heap, &accounts, base + record->used_count * record->slot_size,
-                     base + record->slot_count * record->slot_size);
+    book_unused_slots(mcheck, span, &accounts);
     if (accounts.live_blocks + accounts.cached_blocks > 0)
         accounts.scattered = accounts.free;
 

@@ -150,16 +150,73 @@ static void *grow(void *unused)
     return unused;
 }
 
+/* Images of 4 to 28 MiB, a few alive at a time. */
+static void *frames(void *unused)
+{
+    enum { KEPT = 12 };
+    void *kept[KEPT] = {0};
+    uint64_t state = 5;
+    for (long i = scaled(400); i > 0; i--) {
+        uint64_t r = next_random(&state);
+        free(kept[r % KEPT]);
+        kept[r % KEPT] = filled((4 << 20) + (r >> 8) % (24 << 20));
+    }
+    for (int k = 0; k < KEPT; k++)
+        free(kept[k]);
+    return unused;
+}
+
+/* Each phase fills 200 MiB with blocks of its own size, and one in a hundred of them is never freed. */
+static void *phases(void *sizes)
+{
+    uint64_t state = 7;
+    for (const size_t *size = sizes; *size != 0; size++) {
+        void **newest = NULL;
+        for (size_t bytes = 0; bytes < (size_t)scaled(200 << 20); bytes += *size) {
+            void **block = filled(*size);
+            *block = newest;
+            newest = block;
+        }
+        for (void **older; newest; newest = older) {
+            older = *newest;
+            if (next_random(&state) % 100 != 0)
+                free(newest);
+        }
+    }
+    return NULL;
+}
+
+static const size_t rising_sizes[] = {100, 200, 400, 800, 1600, 3200, 0};
+static const size_t falling_sizes[] = {3200, 1600, 800, 400, 200, 100, 0};
+static const size_t tiny_sizes[] = {24, 40, 56, 72, 0};
+
+enum { MOST_THREADS = 256 };
+
 static const struct {
     const char *name;
     void *(*run)(void *);
     size_t argument;
     int threads;
 } patterns[] = {
-    {"pair-64", pair, 64, 1},        {"pair-64-x2", pair, 64, 2},          {"pair-4096", pair, 4096, 1},
-    {"pair-4096-x2", pair, 4096, 2}, {"pair-65536", pair, 65536, 1},       {"pair-65536-x2", pair, 65536, 2},
-    {"mixed-hot", mixed, 1024, 1},   {"mixed-cold-x2", mixed, 1 << 18, 2}, {"tree", tree, 0, 1},
-    {"handoff", handoff, 0, 2},      {"buffers", buffers, 0, 1},           {"grow", grow, 0, 1},
+    {"pair-64", pair, 64, 1},
+    {"pair-64-x2", pair, 64, 2},
+    {"pair-4096", pair, 4096, 1},
+    {"pair-4096-x2", pair, 4096, 2},
+    {"pair-65536", pair, 65536, 1},
+    {"pair-65536-x2", pair, 65536, 2},
+    {"mixed-hot", mixed, 1024, 1},
+    {"mixed-cold-x2", mixed, 1 << 18, 2},
+    {"tree", tree, 0, 1},
+    {"handoff", handoff, 0, 2},
+    {"buffers", buffers, 0, 1},
+    {"grow", grow, 0, 1},
+    {"frames", frames, 0, 1},
+    {"pair-64-x32", pair, 64, 32},
+    {"mixed-hot-x32", mixed, 1024, 32},
+    {"mixed-hot-x256", mixed, 1024, MOST_THREADS},
+    {"phases-rising", phases, (size_t)rising_sizes, 1},
+    {"phases-falling", phases, (size_t)falling_sizes, 1},
+    {"phases-tiny", phases, (size_t)tiny_sizes, 1},
 };
 
 int main(int argc, char **argv)
@@ -169,7 +226,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; argc > 1 && i < sizeof patterns / sizeof *patterns; i++) {
         if (strcmp(patterns[i].name, argv[1]) != 0)
             continue;
-        pthread_t thread[2];
+        pthread_t thread[MOST_THREADS];
         for (int t = 0; t < patterns[i].threads; t++)
             pthread_create(&thread[t], NULL, patterns[i].run, (void *)patterns[i].argument);
         for (int t = 0; t < patterns[i].threads; t++)

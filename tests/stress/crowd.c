@@ -1,0 +1,79 @@
+/* Many more busy threads than processors: they get the hot path, and what they cache stays bounded. */
+#include "fuzz/require.h"
+#include "libmcheck/alloc/statistics.h"
+#include "libmcheck/api/malloc.h"
+#include "libmcheck/cache/thread.h"
+#include "libmcheck/process/start.h"
+#include "tests/stress/child.h"
+
+#include <pthread.h>
+
+enum { CPUS = 2, STACK_SIZE = 256 << 10, MOST_THREADS = 2000, BLOCKS_OF_A_SIZE = 12, ROUNDS = 200 };
+
+static pthread_barrier_t edge;
+static unsigned owners;
+
+static void *work(void *unused)
+{
+    for (int round = 0; round < ROUNDS && !current_thread->usable; round++)
+        for (int i = 0; i < BLOCKS_OF_A_SIZE; i++)
+            mcheck_free(mcheck_malloc(1));
+    __atomic_fetch_add(&owners, current_thread->owned != NULL, __ATOMIC_RELAXED);
+    for (size_t size = 1; size <= LARGEST_CLASS_REQUEST; size += size / 2 + 1) {
+        void *blocks[BLOCKS_OF_A_SIZE];
+        for (int i = 0; i < BLOCKS_OF_A_SIZE; i++)
+            blocks[i] = mcheck_malloc(size);
+        for (int i = 0; i < BLOCKS_OF_A_SIZE; i++)
+            mcheck_free(blocks[i]);
+    }
+    pthread_barrier_wait(&edge);
+    pthread_barrier_wait(&edge);
+    return unused;
+}
+
+/* Returns the bytes that are cached once all the threads have worked. */
+static size_t run_crowd(unsigned count)
+{
+    static pthread_t threads[MOST_THREADS];
+    process_start();
+    settings.cpus = CPUS;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_barrier_init(&edge, NULL, count + 1);
+    for (unsigned i = 0; i < count; i++)
+        REQUIRE(pthread_create(&threads[i], &attributes, work, NULL) == 0, "cannot start thread %u", i);
+    pthread_barrier_wait(&edge);
+    struct heap_statistics heap;
+    statistics_of_heap(&heap);
+    pthread_barrier_wait(&edge);
+    for (unsigned i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    return heap.cached_bytes;
+}
+
+static void all_own_a_set(void)
+{
+    enum { THREADS = 50 * CPUS };
+    run_crowd(THREADS);
+    REQUIRE(owners == THREADS, "%u threads had a set of their own", owners);
+}
+
+/* Sets of full size would hold 2 MiB each. */
+static void caches_are_bounded(void)
+{
+    size_t cached = run_crowd(MOST_THREADS);
+    REQUIRE(cached < 96 * MIB, "%zu bytes are cached", cached);
+}
+
+static void test_crowd(void **options)
+{
+    assert_passes_in_child(*options, all_own_a_set);
+    assert_passes_in_child(*options, caches_are_bounded);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {CASE_WITH_OPTIONS(test_crowd, "level=fast,seed=1")};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
