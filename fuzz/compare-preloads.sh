@@ -45,13 +45,13 @@ replay() {
     echo "$again of $REPLAYS"
 }
 
-# compare MODE EXECUTIONS
+# compare TITLE EXECUTIONS [COMPILER-FLAG...]
 # shellcheck disable=SC2059 # ROW is a format
 compare() {
     local allocator verdict repeats
-    afl-clang-fast -O1 -D"$1" fuzz/preloaded.c -o "$WORK/faulty"
-    afl-clang-fast -O1 -D"$1" -DFIXED fuzz/preloaded.c -o "$WORK/mended"
-    printf "$ROW" "${1,,}" 'the overflow' repeats 'executions a CPU second'
+    afl-clang-fast -O1 "${@:3}" fuzz/preloaded.c -o "$WORK/faulty"
+    afl-clang-fast -O1 "${@:3}" -DFIXED fuzz/preloaded.c -o "$WORK/mended"
+    printf "$ROW" "$1" 'the overflow' repeats 'executions a CPU second'
     for allocator in glibc libmcheck-{fast,full,guard} libdislocator; do
         choose "$allocator"
         verdict=missed repeats=''
@@ -68,5 +68,6 @@ compare() {
 rm -rf "$WORK"
 mkdir -p "$WORK/seeds"
 printf 'name,street,town,code,1,22,333,4444' >"$WORK/seeds/line"
-compare FORK_SERVER "$EXECUTIONS"
-compare PERSISTENT $((10 * EXECUTIONS))
+compare 'fork server' "$EXECUTIONS"
+compare '25 passes' "$EXECUTIONS" -DPASSES=25
+compare persistent $((10 * EXECUTIONS)) -DPERSISTENT

@@ -1,11 +1,15 @@
 /* A program to fuzz under AFL_PRELOAD, as docs/fuzzing.md describes.  It splits its input into fields, and a
- * quoted field's copy is one byte too short.  With -DFIXED it is not, and with -DPERSISTENT it loops. */
+ * quoted field's copy is one byte too short.  With -DFIXED it is not, and with -DPERSISTENT it loops.
+ * -DPASSES=N repeats the work on each input, to stand for a program that allocates more. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #ifndef FIXED
 #define FIXED 0
+#endif
+#ifndef PASSES
+#define PASSES 1
 #endif
 
 /* NULL unless libmcheck is loaded. */
@@ -38,7 +42,8 @@ static void run_one_input(void)
 {
     char line[LONGEST_INPUT + 1] = {0};
     if (read(STDIN_FILENO, line, LONGEST_INPUT) > 0)
-        parse(line);
+        for (int pass = 0; pass < PASSES; pass++)
+            parse(line);
 }
 
 int main(void)

@@ -1,11 +1,12 @@
 # libmcheck's sources, from the lowest layer up; each folder lists its own.  link.mk makes the libraries.
 
 # Code that runs inside another program: it may not allocate, and exports only what is marked.
-# Vectorising its small structs makes wide loads of narrow stores, which stall.
+# Vectorising its small structs makes wide loads of narrow stores, which stall.  Sorting its variables by
+# alignment gathers the small ones from between the tables, so that a forked child copies fewer pages.
 PRELOAD_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
-	-fasynchronous-unwind-tables -U_FORTIFY_SOURCE -fno-tree-slp-vectorize
+	-fasynchronous-unwind-tables -U_FORTIFY_SOURCE -fdata-sections -fno-tree-slp-vectorize
 # It needs no library but libc: any other would take the place of a plugin's own copy.
-PRELOAD_LINK = -shared -static-libgcc -Wl,-z,now,-z,relro,-z,defs,-z,nodelete \
+PRELOAD_LINK = -shared -static-libgcc -Wl,-z,now,-z,relro,-z,defs,-z,nodelete,--sort-section=alignment \
 	$(newer_imports:%=-Wl,--wrap=%)
 # See rt/unwind/older_glibc.c.
 newer_imports = _dl_find_object pthread_key_create __pthread_key_create pthread_setspecific pthread_once

@@ -133,6 +133,13 @@ bool granules_reserve(struct arena *arena, struct call *call, enum heap_kind kin
     return heap && take_from(arena, heap, false, plan, room);
 }
 
+void granules_prepare(struct arena *arena, enum heap_kind kind)
+{
+    struct heap *heap = arena->record.heaps[kind] ? NULL : add_heap(arena, kind, GRANULE);
+    if (heap)
+        heap_grow(heap, 1, HUGE_NEVER);
+}
+
 struct span *granules_make_span(const struct span_room *room, const struct span_plan *plan)
 {
     struct heap *heap = room->heap;

@@ -18,6 +18,9 @@ struct span_room {
 bool granules_reserve(struct arena *arena, struct call *call, enum heap_kind kind, struct span_plan *plan,
                       struct span_room *room);
 
+/* Makes the arena's first heap of this kind, if it has none, ahead of the first span. */
+void granules_prepare(struct arena *arena, enum heap_kind kind);
+
 /* Makes the span, and shows it to the page map and to readers. */
 struct span *granules_make_span(const struct span_room *room, const struct span_plan *plan);
 

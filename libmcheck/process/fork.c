@@ -1,5 +1,6 @@
 #include "libmcheck/process/fork.h"
 
+#include "libmcheck/alloc/start.h"
 #include "libmcheck/alloc/sweep.h"
 #include "libmcheck/cache/threads.h"
 #include "libmcheck/leaks/check.h"
@@ -19,30 +20,48 @@ void _IO_list_unlock(void);
 void _IO_list_resetlock(void);
 
 /* False when a signal handler forks from inside the heap: the locks cannot be taken then. */
-static _Thread_local bool holds_locks;
-/* These two belong to the thread that holds the locks. */
+static _Thread_local bool has_entered;
+/* The rest belong to the thread that has entered, and holds the locks unless it is the only one. */
+static bool holds_locks;
 static struct call fork_call;
 static signal_mask mask_before_fork;
+
+static void lock_all(void)
+{
+    lock_rank(RANK_REPORT);
+    heap_lock_all();
+    lock_rank(RANK_FINDINGS);
+    stack_fork_prepare();
+    lock_rank(RANK_SIGNALS);
+}
 
 static NOINLINE void prepare(void)
 {
     /* A signal that was merely deferred would be handled in both processes. */
     signal_mask mask = signals_block_asynchronous();
     struct call call;
-    holds_locks = call_enter(&call, CALLER(), MOMENT_PURGE);
-    if (!holds_locks) {
+    /* A process that forks before its first allocation may be a fuzzer's fork server. */
+    bool is_unused = current_thread == &new_thread;
+    if (is_unused)
+        process_attach_thread(CALLER());
+    has_entered = call_enter(&call, CALLER(), MOMENT_PURGE);
+    if (!has_entered) {
         signals_restore(mask);
         return;
     }
+    if (is_unused && thread_has_record(call.thread))
+        heap_warm_up(&call);
     choice_before_fork();
     /* libc takes this lock after us.  Its holder may be waiting for a stream whose user is in malloc. */
-    _IO_list_lock();
+    bool alone = os_is_single_threaded();
+    if (!alone)
+        _IO_list_lock();
     leaks_before_fork();
-    lock_rank(RANK_REPORT);
-    heap_lock_all();
-    lock_rank(RANK_FINDINGS);
-    stack_fork_prepare();
-    lock_rank(RANK_SIGNALS);
+    /* Each page with a lock on it would be copied in both processes, which a fork server pays for every
+     * input. */
+    if (!alone)
+        lock_all();
+    holds_locks = !alone;
     fork_call = call;
     mask_before_fork = mask;
 }
@@ -54,33 +73,38 @@ static void unlock_all(void (*unlock_stacks)(void))
     unlock_rank(RANK_FINDINGS);
     heap_unlock_all();
     unlock_rank(RANK_REPORT);
-    leaks_after_fork();
 }
 
 static void in_parent(void)
 {
-    if (!holds_locks)
+    if (!has_entered)
         return;
     struct call call = fork_call;
     signal_mask mask = mask_before_fork;
-    unlock_all(stack_fork_parent);
-    _IO_list_unlock();
+    bool was_locked = holds_locks;
+    if (was_locked)
+        unlock_all(stack_fork_parent);
+    leaks_after_fork();
+    if (was_locked)
+        _IO_list_unlock();
     call_leave(&call);
     signals_restore(mask);
 }
 
 static void in_child(void)
 {
-    if (holds_locks) {
+    if (has_entered && holds_locks) {
         unlock_all(stack_fork_child);
         _IO_list_resetlock();
     }
+    if (has_entered)
+        leaks_after_fork();
     process_after_fork();
     choice_in_forked_child();
     report_after_fork();
     selection_after_fork();
     journal_after_fork();
-    if (holds_locks) {
+    if (has_entered) {
         threads_forget_others(&fork_call);
         call_finish(&fork_call);
         signals_restore(mask_before_fork);

@@ -149,6 +149,8 @@ void findings_note_arena(struct finding_entry *entry, unsigned arena)
 
 void findings_forget(void)
 {
+    if (!first)
+        return;
     for (const struct finding_entry *entry = first; entry; entry = entry->next)
         buckets[entry->hash % BUCKETS] = NULL;
     first = last = NULL;
