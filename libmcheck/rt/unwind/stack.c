@@ -128,18 +128,18 @@ static NOINLINE uint32_t capture_with_bp(struct stack_node *node, const uintptr_
 
 /* Nearly every frame of optimised code is measured from the stack pointer, so this loop handles only those,
  * and does not track the frame pointer. */
-uint32_t stack_capture(struct caller caller, unsigned depth)
+uint32_t stack_capture_from(uintptr_t ip, uintptr_t first_sp, uintptr_t bp, unsigned depth)
 {
-    struct stack_node *node = first_node(caller.ip);
+    struct stack_node *node = first_node(ip);
     if (unlikely(!node))
         return 0;
-    const uintptr_t *sp = (const uintptr_t *)caller.sp, *end = (const uintptr_t *)stack_known_end(caller.sp);
+    const uintptr_t *sp = (const uintptr_t *)first_sp, *end = (const uintptr_t *)stack_known_end(first_sp);
     for (unsigned more = depth > 0 ? depth - 1 : 0; more > 0; more--) {
         const uintptr_t *outer_sp = sp + node->rule.frame_words;
         if (unlikely(node->rule.kind != STACK_RULE_SP || outer_sp > end)) {
             if (node->rule.kind == STACK_RULE_NONE)
                 break;
-            return capture_with_bp(node, sp, caller.bp, more);
+            return capture_with_bp(node, sp, bp, more);
         }
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no window holds address 0 */
         struct stack_node *outer = outer_node(node, machine_code_address(sp[node->rule.return_word]));

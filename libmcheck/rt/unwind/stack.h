@@ -19,7 +19,14 @@ const char *stacks_start(void);
 
 /* The number of the stack of at most `depth` frames (1 to STACK_MAX_DEPTH) that starts at `caller`.  When
  * the depot is full, that of as many inner frames as it has; 0 if it has none. */
-uint32_t stack_capture(struct caller caller, unsigned depth);
+uint32_t stack_capture_from(uintptr_t ip, uintptr_t sp, uintptr_t bp, unsigned depth);
+
+/* In registers: a struct would be copied through memory by a wide load, which waits for the narrow stores. */
+HOT_INLINE uint32_t stack_capture(struct caller caller, unsigned depth)
+{
+    return stack_capture_from(caller.ip, caller.sp, caller.bp, depth);
+}
+
 
 /* The same, from the instruction that a signal interrupted. */
 uint32_t stack_capture_signal(const ucontext_t *context, unsigned depth);
