@@ -16,6 +16,9 @@
 /* An arena may instead keep twice what it has in use, up to this: a garbage-collected heap soon grows back
  * that far. */
 #define REGROWTH_BYTES (128 * MIB)
+/* Thinning starts once the spans that are mostly free add up to this.  Less is the ordinary slack of a busy
+ * heap, and would soon be faulted in again. */
+#define WORTH_THINNING (32 * MIB)
 #define MAPPING_CACHE_BYTES (2 * LONGEST_CACHED_MAPPING)
 
 enum {
@@ -70,6 +73,14 @@ static void after_free(struct arena *arena, struct call *call)
     arena_unlock(arena);
 }
 
+static void thin_for_growth(struct arena *arena, struct call *call)
+{
+    arena->new_bytes = 0;
+    if (arena->is_thinning ||
+        arena->thinnable.bytes >= max_size(WORTH_THINNING, arena_held_bytes(arena) / IDLE_SHARE))
+        arena->is_thinning = arena_thin(arena, call, 4 * GROWTH_STEP) && arena->thinnable.oldest;
+}
+
 static void after_growth(struct arena *arena, struct call *call)
 {
     arena_lock(arena);
@@ -85,10 +96,8 @@ static void after_growth(struct arena *arena, struct call *call)
             give_back(arena, call, 0, max_size(kept, arena->last_large ? arena->last_large->length : 0),
                       false);
     }
-    if (arena_should_thin(arena)) {
-        arena->new_bytes = 0;
-        arena_thin(arena, call, 4 * GROWTH_STEP);
-    }
+    if (arena->new_bytes >= GROWTH_STEP)
+        thin_for_growth(arena, call);
     arena_unlock(arena);
 }
 

@@ -3,10 +3,6 @@
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/signals.h"
 
-/* Less than both of these is the ordinary slack of a busy heap, and will soon be used. */
-#define WORTH_THINNING (2 * MIB)
-enum { THINNABLE_SHARE = 64 };
-
 static signal_mask mask_before_fallback;
 
 void arena_lock_fallback(struct arena *arena)
@@ -56,23 +52,13 @@ void arena_start_generation(struct arena *arena)
     arena_unlock(arena);
 }
 
-static size_t held_bytes(const struct arena *arena)
-{
-    return arena->span_bytes[HEAP_DENSE] + arena->span_bytes[HEAP_SPARSE] + arena->dirty_bytes;
-}
-
-bool arena_should_thin(const struct arena *arena)
-{
-    return arena->new_bytes >= GROWTH_STEP &&
-           arena->thinnable.bytes >= max_size(WORTH_THINNING, held_bytes(arena) / THINNABLE_SHARE);
-}
-
 void arena_note_use(struct arena *arena, struct call *call)
 {
     arena->least_idle = min_size(arena->least_idle, arena_idle_bytes(arena));
-    if (held_bytes(arena) > arena->peak_bytes || arena_should_thin(arena))
+    if (arena_held_bytes(arena) > arena->peak_bytes ||
+        (arena->new_bytes >= GROWTH_STEP && arena->thinnable.oldest))
         call->grown = arena;
-    arena->peak_bytes = max_size(arena->peak_bytes, held_bytes(arena));
+    arena->peak_bytes = max_size(arena->peak_bytes, arena_held_bytes(arena));
 }
 
 void arena_note_emptied(const struct arena *arena, struct call *call)

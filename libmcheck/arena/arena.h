@@ -20,6 +20,7 @@ struct arena {
     struct span *last_large;     /* the large block freed last: in quarantine until the next one */
 
     bool serves_contexts;
+    bool is_thinning;    /* and will be until no span is thinnable */
     uint32_t generation; /* counts the resets of contexts; what one frees waits until the next */
 
     size_t span_bytes[HEAP_KINDS]; /* in spans, empty ones included */
@@ -27,7 +28,7 @@ struct arena {
     size_t issued_bytes;           /* in slots that are live, cached or retired */
     size_t least_idle;             /* the lowest that arena_idle_bytes has been in this period */
     size_t inherited_bytes;        /* of dense spans, when this process was forked */
-    size_t new_bytes;              /* made resident since spans were last thinned to offset that */
+    size_t new_bytes;              /* made resident since thinning was last considered */
     size_t peak_bytes;
     size_t settled_peak; /* `peak_bytes`, when idle memory was last given back to offset new growth */
 
@@ -76,8 +77,11 @@ static inline size_t arena_idle_bytes(const struct arena *arena)
     return arena->dirty_bytes + arena->empty[HEAP_DENSE].bytes + arena->empty[HEAP_SPARSE].bytes;
 }
 
-/* Whether the arena is growing while much of it lies in spans that are mostly free.  Under the lock. */
-bool arena_should_thin(const struct arena *arena);
+/* In spans or dirty.  Under the lock. */
+static inline size_t arena_held_bytes(const struct arena *arena)
+{
+    return arena->span_bytes[HEAP_DENSE] + arena->span_bytes[HEAP_SPARSE] + arena->dirty_bytes;
+}
 
 /* Called as a memory context is reset. */
 void arena_start_generation(struct arena *arena);

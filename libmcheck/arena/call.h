@@ -18,7 +18,7 @@ struct call {
     bool cached_a_mapping;
     /* Spans have become empty in some of the arenas whose ids lie in this range, which may be empty. */
     uint16_t first_emptied, last_emptied;
-    struct arena *grown;    /* past its peak, or while it should be thinned; or NULL */
+    struct arena *grown;    /* past its peak, or while some spans are thinnable; or NULL */
     struct finding finding; /* valid only if `failed` */
 };
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { PHASE_BYTES = 12 << 20, SMALLEST = 100, BLOCKS = PHASE_BYTES / SMALLEST, PAGES_PER_SURVIVOR = 8 };
+enum { PHASE_BYTES = 40 << 20, SMALLEST = 100, BLOCKS = PHASE_BYTES / SMALLEST, PAGES_PER_SURVIVOR = 8 };
 
 static char *blocks[BLOCKS];
 static size_t count, stride;
