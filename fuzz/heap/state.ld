@@ -4,8 +4,8 @@ SECTIONS
 {
     .allocator_data : {
         allocator_data_start = .;
-        *_debug.a:*(.data .data.rel .data.rel.local)
-        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o *libunwind_copy.o) .data)
+        *_debug.a:*(.data .data.*)
+        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o *libunwind_copy.o) .data.*)
         allocator_data_end = .;
     }
 }
@@ -15,8 +15,8 @@ SECTIONS
 {
     .allocator_bss ALIGN(CONSTANT(MAXPAGESIZE)) : {
         allocator_bss_start = .;
-        *_debug.a:*(.bss)
-        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o *libunwind_copy.o) .bss)
+        *_debug.a:*(.bss .bss.*)
+        *libmcheck/librt.a:*(EXCLUDE_FILE(*unwinder.o *libunwind_copy.o) .bss.*)
         . = ALIGN(CONSTANT(MAXPAGESIZE));
         allocator_bss_end = .;
     }

@@ -73,8 +73,7 @@ void block_note_altered(const char *start, size_t length, bool hides_bytes)
            size = slot_block_size(span, 0, word_load(span->words));
     bool covers_canary =
         span->kind != SPAN_SLOTS && (offset > size || align_up(length, root.page_size) > size - offset);
-    __atomic_fetch_or(&span->flags, SPAN_ALTERED | (hides_bytes && covers_canary ? SPAN_NO_CANARIES : 0),
-                      __ATOMIC_RELAXED);
+    span->flags |= SPAN_ALTERED | (hides_bytes && covers_canary ? SPAN_NO_CANARIES : 0u);
 }
 
 COLD bool block_renew_pages(const struct block *block)
@@ -89,7 +88,7 @@ COLD bool block_renew_pages(const struct block *block)
     pattern_fill(root.patterns.canary, block->address + span->slot_size - span->fence, span->fence);
     if (!shares_pages) {
         pattern_fill(root.patterns.canary, span->base - span->lead, span->lead);
-        __atomic_fetch_and(&span->flags, ~(uint32_t)(SPAN_ALTERED | SPAN_NO_CANARIES), __ATOMIC_RELAXED);
+        span->flags &= ~(uint32_t)(SPAN_ALTERED | SPAN_NO_CANARIES);
     }
     return true;
 }

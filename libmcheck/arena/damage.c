@@ -30,7 +30,7 @@ bool damage_may_retire(struct span *span)
     if (__atomic_load_n(&evidence_bytes, __ATOMIC_RELAXED) + span->length > EVIDENCE_BOUND)
         return false;
     __atomic_fetch_add(&evidence_bytes, span->length, __ATOMIC_RELAXED);
-    __atomic_fetch_or(&span->flags, SPAN_EVIDENCE, __ATOMIC_RELAXED);
+    span->flags |= SPAN_EVIDENCE;
     return true;
 }
 

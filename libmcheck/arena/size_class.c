@@ -68,7 +68,8 @@ void size_classes_start(size_t step)
         class_shapes[count++] = shape_of(round < FIRST_SHORT_SLOT ? round : round - COARSE_CLASS_STEP, step);
         if (round >= FIRST_WITH_HEADER && is_power_of_two(round))
             class_shapes[count++] = shape_of(round + min_size(round / HEADER_SHARE, COARSE_CLASS_STEP), step);
-        round += round < LINEAR_LIMIT ? MIN_ALIGNMENT : ((size_t)1 << floor_log2(round)) / CLASSES_PER_DOUBLING;
+        round +=
+            round < LINEAR_LIMIT ? MIN_ALIGNMENT : ((size_t)1 << floor_log2(round)) / CLASSES_PER_DOUBLING;
     }
     ASSERT(count == CLASSES);
     for (unsigned size_class = 0; size_class < CLASSES; size_class++) {

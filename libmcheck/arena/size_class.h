@@ -33,7 +33,8 @@ void size_classes_start(size_t step);
 /* For a size of at most LARGEST_CLASS_REQUEST. */
 HOT_INLINE unsigned class_of(size_t size)
 {
-    return likely(size < CLASS_TABLE_LIMIT) ? class_table[size / MIN_ALIGNMENT] : coarse_class_table[size / COARSE_CLASS_STEP];
+    return likely(size < CLASS_TABLE_LIMIT) ? class_table[size / MIN_ALIGNMENT]
+                                            : coarse_class_table[size / COARSE_CLASS_STEP];
 }
 
 /* The smallest class that holds `size` bytes at this alignment, or NO_CLASS. */

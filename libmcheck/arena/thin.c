@@ -11,9 +11,8 @@ static bool forget_slots(struct arena *arena, struct call *call, struct span *sp
 {
     if (!damage_verify_free_slots(arena, call, span, first, limit) || call->failed)
         return false;
-    /* Atomic, as other threads read the flags and block_note_altered writes them. */
-    __atomic_fetch_and(&span->flags, ~(uint32_t)SPAN_ZEROED, __ATOMIC_RELAXED);
-    __atomic_fetch_or(&span->flags, SPAN_THINNED, __ATOMIC_RELAXED);
+    span->flags &= ~(uint32_t)SPAN_ZEROED;
+    span->flags |= SPAN_THINNED;
     for (size_t index = first; index < limit; index++)
         word_publish(&span->words[index], SLOT_UNUSED);
     __atomic_thread_fence(__ATOMIC_RELEASE); /* readers lose the slots before their bytes change */

@@ -70,10 +70,10 @@ struct span {
     uint64_t length;
 
     uint32_t magic;
-    uint32_t flags;      /* enum span_flag */
-    uint32_t free_count; /* bits set in free_map */
-    uint32_t used_count; /* slots from this index on are unused */
-    uint64_t *free_map;  /* slots that the span itself holds; other free slots are cached or quarantined */
+    _Atomic uint32_t flags; /* enum span_flag; atomic, since some change while other threads use its slots */
+    uint32_t free_count;    /* bits set in free_map */
+    uint32_t used_count;    /* slots from this index on are unused */
+    uint64_t *free_map;     /* slots that the span itself holds; other free slots are cached or quarantined */
     struct span *next, *previous;
     struct span *newer, *older; /* among the arena's empty spans, or its thinnable ones */
     uint32_t context;           /* the memory context that owns it, or 0 */

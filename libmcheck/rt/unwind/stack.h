@@ -27,7 +27,6 @@ HOT_INLINE uint32_t stack_capture(struct caller caller, unsigned depth)
     return stack_capture_from(caller.ip, caller.sp, caller.bp, depth);
 }
 
-
 /* The same, from the instruction that a signal interrupted. */
 uint32_t stack_capture_signal(const ucontext_t *context, unsigned depth);
 
