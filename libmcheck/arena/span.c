@@ -105,21 +105,6 @@ static void prepare_slot(struct span *span, size_t index)
     __atomic_store_n(&span->words[index], word_make(SLOT_FREE, FREE_FRESH, 0, 0), __ATOMIC_RELEASE);
 }
 
-/* As prepare_slot, for one that thinning made unused.  The lead-in may have gone with the first slot.  A
- * fence before a block has not gone, and may hold evidence against that block. */
-static NOINLINE void restore_slot(struct span *span, size_t index)
-{
-    char *slot = span_slot(span, index);
-    enum slot_state next =
-        index + 1 < span->slot_count ? word_state(word_load(&span->words[index + 1])) : SLOT_UNUSED;
-    if (index == 0)
-        pattern_fill(root.patterns.canary, slot - span->lead, span->lead);
-    if (next != SLOT_LIVE && next != SLOT_BUSY)
-        pattern_fill(root.patterns.canary, slot + span->slot_size - span->fence, span->fence);
-    pattern_fill(root.patterns.poison, slot, min_size(span_poison_end(span), PATTERN_SIZE));
-    __atomic_store_n(&span->words[index], word_make(SLOT_FREE, FREE_FRESH, 0, 0), __ATOMIC_RELEASE);
-}
-
 void span_prepare_from(struct span *span, size_t index)
 {
     if (index < span->used_count)
@@ -134,7 +119,6 @@ size_t span_take(struct span *span, struct cached_slot *slots, size_t count)
     /* Copies, since any store here might otherwise be taken to have changed them. */
     char *const base = span->base;
     const size_t slot_size = span->slot_size, used_count = span->used_count;
-    const bool is_thinned = span->flags & SPAN_THINNED;
     struct cached_slot *slot = slots, *const end = slots + min_size(count, span->free_count);
     for (size_t first = 0; slot < end; first += 64) {
         uint64_t bits = span->free_map[first / 64];
@@ -145,8 +129,6 @@ size_t span_take(struct span *span, struct cached_slot *slots, size_t count)
             *slot++ = (struct cached_slot){base + index * slot_size, &span->words[index]};
             if (index >= used_count)
                 prepare_slot(span, index);
-            else if (unlikely(is_thinned) && span->words[index] == SLOT_UNUSED)
-                restore_slot(span, index);
             else
                 __builtin_prefetch(base + index * slot_size, 1);
         }

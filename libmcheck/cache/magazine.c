@@ -9,7 +9,7 @@ enum { SMALL_SLOT = 96, SHORTEST_STACK = 2, LONGEST_STACK = 128, LONGEST_RING = 
 
 static size_t stack_length(size_t slot_size, size_t bytes)
 {
-    return clamp_size(min_size(bytes, STACK_BYTES) / slot_size, SHORTEST_STACK,
+    return clamp_size(bytes / slot_size, SHORTEST_STACK,
                       slot_size <= SMALL_SLOT ? LONGEST_STACK : LONGEST_STACK / 2);
 }
 
@@ -39,11 +39,13 @@ void magazine_init(struct magazine *magazine, unsigned size_class, struct cached
     };
 }
 
-void magazine_limit(struct magazine *magazine, size_t bytes)
+void magazine_limit(struct magazine *magazine, unsigned halvings)
 {
     ASSERT(magazine_count(magazine) == 0);
-    size_t slot_size = magazine->slot_size;
-    magazine->full = magazine->empty - (slot_size <= bytes ? stack_length(slot_size, bytes) : 0);
+    size_t slot_size = magazine->slot_size, bytes = STACK_BYTES >> halvings;
+    /* end_quarantine moves the whole ring to the stack. */
+    size_t length = max_size(stack_length(slot_size, bytes), ring_length(slot_size));
+    magazine->full = magazine->empty - (halvings == 0 || slot_size <= 2 * bytes ? length : 0);
     magazine->batch = 1;
 }
 
@@ -58,6 +60,7 @@ static void end_quarantine(struct magazine *magazine)
     for (uint32_t age = 0; age <= magazine->ring_mask; age++) {
         struct cached_slot *place = &magazine->ring[(magazine->frees - 1 - age) & magazine->ring_mask];
         if (place->address) {
+            ASSERT(!magazine_is_full(magazine));
             magazine->top[-1] = *place;
             magazine_set_top(magazine, magazine->top - 1);
             __atomic_store_n(&place->address, NULL, __ATOMIC_RELAXED);

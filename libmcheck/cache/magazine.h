@@ -70,8 +70,9 @@ size_t magazine_places(unsigned size_class);
 /* `places` must be zeroed. */
 void magazine_init(struct magazine *magazine, unsigned size_class, struct cached_slot *places);
 
-/* Lets a drained magazine's stack hold about this much, or closes it if that is less than a slot. */
-void magazine_limit(struct magazine *magazine, size_t bytes);
+/* Lets a drained magazine's stack hold its full bytes, halved so many times.  It closes if its slots are too
+ * big for that. */
+void magazine_limit(struct magazine *magazine, unsigned halvings);
 
 /* Fills an empty stack, at most to half.  With memory short it cuts the quarantine short; false if even that
  * yields no slot. */

@@ -13,7 +13,7 @@ enum {
     /* So many owners have sets of full size.  Each time that their number doubles, their sets are halved. */
     FULL_SETS_PER_CPU = 2,
     EXTRA_FULL_SETS = 2,
-    MOST_HALVINGS = 6,
+    MOST_HALVINGS = 5,
 };
 
 static struct set *all_sets;
@@ -67,9 +67,9 @@ static unsigned halvings_for(size_t owner_count)
     return owner_count <= full_sets ? 0 : floor_log2((owner_count - 1) / full_sets) + 1;
 }
 
-struct set *sets_give_one_to(struct thread *owner)
+struct set *sets_give_one_to(struct thread *owner, bool may_crowd)
 {
-    if (halvings_for(owners + 1) > MOST_HALVINGS)
+    if (halvings_for(owners + 1) > (may_crowd ? MOST_HALVINGS : 0))
         return NULL;
     struct set *set = sets_first();
     while (set && (set->shared || set->owner))
@@ -89,7 +89,7 @@ void set_take_from_owner(struct set *set, struct call *call)
     owners--;
 }
 
-void set_fit_to_share(struct set *set, struct call *call)
+void set_fit_to_crowd(struct set *set, struct call *call)
 {
     unsigned halvings = halvings_for(owners);
     if (set->halvings == halvings)
@@ -97,17 +97,19 @@ void set_fit_to_share(struct set *set, struct call *call)
     set->halvings = (uint8_t)halvings;
     set_drain(set, call);
     for (unsigned size_class = 0; size_class < CLASSES; size_class++)
-        magazine_limit(&set->magazines[size_class], class_shapes[CLASSES - 1].slot_size >> halvings);
+        magazine_limit(&set->magazines[size_class], halvings);
 }
 
-void set_purge(struct set *set)
+void sets_purge_spare(void)
 {
-    if (!set->is_resident)
-        return;
-    set->is_resident = false;
-    /* Zeros are an empty cache of sites, and empty rings. */
-    char *start = (char *)align_up((uintptr_t)&set->sites, os_page_size());
-    os_purge(start, align_up((uintptr_t)set + sizeof first_set, os_page_size()) - (uintptr_t)start);
+    for (struct set *set = sets_first(); set; set = set->next) {
+        if (set->owner || !set->is_resident)
+            continue;
+        set->is_resident = false;
+        /* Zeros are an empty cache of sites, and empty rings. */
+        uintptr_t start = align_up((uintptr_t)&set->sites, os_page_size());
+        os_purge((void *)start, align_up((uintptr_t)set + sizeof first_set, os_page_size()) - start);
+    }
 }
 
 static struct set *shared_set(unsigned index)

@@ -1,6 +1,6 @@
 /* A set: a magazine for each size class, with the other caches that one thread at a time may use.  A busy
  * thread owns a set, and the rest share their CPU's.  The more owners there are, the less each may cache, so
- * cached memory grows with the number of CPUs and not with that of threads. */
+ * cached memory has a bound for each CPU, however many threads there are. */
 #pragma once
 
 #include "libmcheck/cache/magazine.h"
@@ -28,15 +28,16 @@ void sets_start(void);
 /* Sets are never destroyed, so the list can be read without a lock. */
 struct set *sets_first(void);
 
-/* These four are called under the threads' lock.  The first returns NULL if there may be no more owners. */
-struct set *sets_give_one_to(struct thread *owner);
+/* These four are called under the threads' lock.  The first returns NULL if there may be no more owners, or
+ * if one more would make all the sets smaller and not `may_crowd`. */
+struct set *sets_give_one_to(struct thread *owner, bool may_crowd);
 void set_take_from_owner(struct set *set, struct call *call);
 
 /* Sizes an owned set for the present number of owners.  The magazines of big slots may close. */
-void set_fit_to_share(struct set *set, struct call *call);
+void set_fit_to_crowd(struct set *set, struct call *call);
 
-/* Gives back the pages of a set that has no owner. */
-void set_purge(struct set *set);
+/* Gives back the pages of the sets that have no owner. */
+void sets_purge_spare(void);
 
 /* Locks and returns the shared set of this CPU, or another if that one is taken. */
 struct set *sets_lock_shared(void);

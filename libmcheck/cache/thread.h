@@ -14,11 +14,12 @@ struct thread {
     int32_t countdown;    /* allocations until the next tick */
     bool inside;          /* the thread is in the allocator */
     bool signal_waits;    /* to be handled as the thread leaves */
+    bool had_a_set;       /* of its own, when it last asked */
     struct set *usable;   /* its own set, for the slow path; NULL while it is asked to give that up */
     struct set *owned;    /* under the threads' lock */
     struct arena *arena;
     uint32_t process; /* in which the record was made */
-    uint32_t calls;   /* made on shared sets, since it last asked for its own */
+    uint32_t calls;   /* made on shared sets, in this period */
     /* How many allocations it had made at its last tick (alloc/tick.h), and will have at the next. */
     uint64_t ticked_at, ticks_at;
     uint32_t interval;               /* between ticks, in allocations */

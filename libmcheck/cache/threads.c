@@ -7,7 +7,10 @@
 #include "libmcheck/rt/os/signals.h"
 
 enum {
-    CALLS_TO_BE_BUSY = 256, /* in one period */
+    /* A thread gets a set of its own after so many calls in one period.  Once the sets of full size are all
+     * taken, it must make enough to repay the page faults of a new one. */
+    CALLS_TO_BE_BUSY = 256,
+    CALLS_IN_A_CROWD = 16384,
     RECORDS_PER_MAPPING = 511,
     FEWEST_TO_REAP = 16,
 };
@@ -50,19 +53,26 @@ static void open_gate(struct thread *thread, struct set *set)
                      __ATOMIC_RELAXED);
 }
 
-/* Opens the gate to the thread's set.  A thread that has just shown itself busy first gets one, if any is to
- * be had; one that has lost its set by being idle must show that again. */
+/* Counts a call that finds the gate closed, and returns whether to ask for a set. */
+static bool should_claim_set(struct thread *thread)
+{
+    thread->calls = thread->calls % CALLS_IN_A_CROWD + 1;
+    return thread->had_a_set || thread->calls == CALLS_TO_BE_BUSY || thread->calls == CALLS_IN_A_CROWD;
+}
+
+/* Opens the gate to the thread's set.  A thread that has shown itself busy first gets one, if any is to be
+ * had; one that has lost its set by being idle must show that again. */
 static void claim_set(struct thread *thread, struct call *call)
 {
     lock_rank(RANK_THREADS);
-    if (!thread->owned && thread->calls == CALLS_TO_BE_BUSY)
-        thread->owned = sets_give_one_to(thread);
+    if (!thread->had_a_set)
+        thread->owned = sets_give_one_to(thread, thread->calls == CALLS_IN_A_CROWD);
     struct set *set = thread->owned;
     if (set) {
-        set_fit_to_share(set, call);
+        set_fit_to_crowd(set, call);
         set_refresh(set, call);
     }
-    thread->calls = set ? CALLS_TO_BE_BUSY : 0; /* an owner reopens a closed gate at its next call */
+    thread->had_a_set = set;
     open_gate(thread, set);
     unlock_rank(RANK_THREADS);
 }
@@ -71,7 +81,7 @@ struct set *thread_take_set(struct call *call, unsigned size_class)
 {
     struct thread *thread = call->thread;
     struct set *set = __atomic_load_n(&thread->usable, __ATOMIC_RELAXED);
-    if (unlikely(!set) && thread_has_record(thread) && ++thread->calls >= CALLS_TO_BE_BUSY) {
+    if (unlikely(!set) && thread_has_record(thread) && should_claim_set(thread)) {
         claim_set(thread, call);
         set = __atomic_load_n(&thread->usable, __ATOMIC_RELAXED);
     }
@@ -80,12 +90,6 @@ struct set *thread_take_set(struct call *call, unsigned size_class)
         set_refresh(set, call);
     }
     return set;
-}
-
-void thread_start_period(struct thread *thread)
-{
-    if (thread->calls < CALLS_TO_BE_BUSY)
-        thread->calls = 0;
 }
 
 static void join_arena(struct thread *thread, struct arena *arena)
@@ -211,10 +215,9 @@ void threads_close_gates(bool for_good)
 void threads_reclaim_sets(struct call *call)
 {
     lock_rank(RANK_THREADS);
+    sets_purge_spare();
     for (struct set *set = sets_first(); set; set = set->next) {
         struct thread *owner = set->owner;
-        if (!owner)
-            set_purge(set);
         if (!owner || owner == call->thread)
             continue;
         bool idle = set->challenged && !__atomic_load_n(&owner->usable, __ATOMIC_RELAXED) &&
@@ -224,6 +227,13 @@ void threads_reclaim_sets(struct call *call)
         if (idle)
             take_back_set(owner, call);
     }
+    unlock_rank(RANK_THREADS);
+}
+
+void threads_purge_spare_sets(void)
+{
+    lock_rank(RANK_THREADS);
+    sets_purge_spare();
     unlock_rank(RANK_THREADS);
 }
 

@@ -18,9 +18,6 @@ static inline void thread_release_set(struct set *set)
         set_unlock(set);
 }
 
-/* A thread with no set of its own starts to count its calls afresh. */
-void thread_start_period(struct thread *thread);
-
 /* A healthy arena if there is one.  The thread moves when its own has become corrupt. */
 struct arena *thread_arena(struct thread *thread);
 
@@ -34,6 +31,9 @@ void threads_close_gates(bool for_good);
 
 /* Takes back the sets of owners that have been idle since the last time, and closes the others' gates. */
 void threads_reclaim_sets(struct call *call);
+
+/* Gives back the pages of the sets that nobody owns, as the function above also does. */
+void threads_purge_spare_sets(void);
 
 /* In a forked child, once the locks have been dropped: only the calling thread is left. */
 void threads_forget_others(struct call *call);

@@ -73,8 +73,7 @@ static bool free_map_is_sound(const struct span_view *span)
         if (!map_has(span->free_map, index))
             continue;
         enum slot_state state = word_state(word_load(&span->words[index]));
-        bool was_thinned = record->flags & SPAN_THINNED && state == SLOT_UNUSED;
-        if (state != (index < record->used_count && !was_thinned ? SLOT_FREE : SLOT_UNUSED))
+        if (state != (index < record->used_count ? SLOT_FREE : SLOT_UNUSED))
             return false;
         count++;
     }

@@ -41,7 +41,7 @@ static NOINLINE void prepare(void)
     signal_mask mask = signals_block_asynchronous();
     struct call call;
     /* A process that forks before its first allocation may be a fuzzer's fork server. */
-    bool is_unused = current_thread == &new_thread;
+    bool alone = os_is_single_threaded(), is_unused = alone && current_thread == &new_thread;
     if (is_unused)
         process_attach_thread(CALLER());
     has_entered = call_enter(&call, CALLER(), MOMENT_PURGE);
@@ -53,7 +53,6 @@ static NOINLINE void prepare(void)
         heap_warm_up(&call);
     choice_before_fork();
     /* libc takes this lock after us.  Its holder may be waiting for a stream whose user is in malloc. */
-    bool alone = os_is_single_threaded();
     if (!alone)
         _IO_list_lock();
     leaks_before_fork();

@@ -8,14 +8,14 @@
 
 #include <pthread.h>
 
-enum { CPUS = 2, STACK_SIZE = 256 << 10, MOST_THREADS = 2000, BLOCKS_OF_A_SIZE = 12, ROUNDS = 200 };
+enum { CPUS = 2, STACK_SIZE = 256 << 10, MOST_THREADS = 400, BLOCKS_OF_A_SIZE = 12, ROUNDS = 2000 };
 
 static pthread_barrier_t edge;
-static unsigned owners;
+static unsigned owners, rounds = ROUNDS;
 
 static void *work(void *unused)
 {
-    for (int round = 0; round < ROUNDS && !current_thread->usable; round++)
+    for (int round = 0; round < (int)rounds && !current_thread->usable; round++)
         for (int i = 0; i < BLOCKS_OF_A_SIZE; i++)
             mcheck_free(mcheck_malloc(1));
     __atomic_fetch_add(&owners, current_thread->owned != NULL, __ATOMIC_RELAXED);
@@ -59,16 +59,42 @@ static void all_own_a_set(void)
     REQUIRE(owners == THREADS, "%u threads had a set of their own", owners);
 }
 
+static void light_users_share(void)
+{
+    enum { THREADS = 50 * CPUS };
+    rounds = 50;
+    run_crowd(THREADS);
+    REQUIRE(owners <= 4 * CPUS, "%u threads had a set of their own", owners);
+}
+
+/* When memory runs out, the whole ring is moved to the stack. */
+static void a_stack_always_holds_its_ring(void)
+{
+    static struct cached_slot places[MAGAZINE_PLACES];
+    process_start();
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
+        for (unsigned halvings = 0; halvings < 10; halvings++) {
+            struct magazine magazine;
+            magazine_init(&magazine, size_class, places);
+            magazine_limit(&magazine, halvings);
+            REQUIRE(magazine_is_closed(&magazine) || magazine.empty - magazine.full > magazine.ring_mask,
+                    "class %u, halved %u times", size_class, halvings);
+        }
+    }
+}
+
 /* Sets of full size would hold 2 MiB each. */
 static void caches_are_bounded(void)
 {
     size_t cached = run_crowd(MOST_THREADS);
-    REQUIRE(cached < 96 * MIB, "%zu bytes are cached", cached);
+    REQUIRE(cached < 64 * MIB, "%zu bytes are cached", cached);
 }
 
 static void test_crowd(void **options)
 {
     assert_passes_in_child(*options, all_own_a_set);
+    assert_passes_in_child(*options, light_users_share);
+    assert_passes_in_child(*options, a_stack_always_holds_its_ring);
     assert_passes_in_child(*options, caches_are_bounded);
 }
 
