@@ -5,6 +5,7 @@
 #include "libmcheck/alloc/statistics.h"
 #include "libmcheck/alloc/sweep.h"
 #include "libmcheck/arena/arenas.h"
+#include "libmcheck/arena/thin.h"
 #include "libmcheck/format/describe.h"
 #include "libmcheck/pages/heap.h"
 #include "libmcheck/pages/page_map.h"
@@ -30,7 +31,7 @@ struct walk {
     size_t mapped_blocks, mapped_bytes;
     size_t cached_bytes; /* in free slots that no span holds */
     struct {
-        size_t span_bytes[HEAP_KINDS], empty_bytes[HEAP_KINDS], issued_bytes;
+        size_t span_bytes[HEAP_KINDS], empty_bytes[HEAP_KINDS], issued_bytes, thinned_bytes;
     } arenas[MAX_ARENAS + 1];
 };
 
@@ -79,6 +80,7 @@ static void walk_span(void *context, const struct span_view *span)
         enum heap_kind kind = record->heap->kind;
         walk->arenas[span->arena].span_bytes[kind] += record->length;
         walk->arenas[span->arena].empty_bytes[kind] += span_is_empty(record) && !whole ? record->length : 0;
+        walk->arenas[span->arena].thinned_bytes += thinned_bytes_of((const struct span *)span->address);
         walk->arenas[span->arena].issued_bytes +=
             (record->slot_count - (whole ? 0 : record->free_count)) * record->slot_size;
     }
@@ -104,6 +106,7 @@ static void audit_arena(const struct arena *arena, const struct walk *walk)
         thinnable_bytes += span->length;
     }
     REQUIRE_EQUAL(arena->thinnable.bytes, thinnable_bytes);
+    REQUIRE_EQUAL(arena->thinned_bytes, walk->arenas[id].thinned_bytes);
     REQUIRE_EQUAL(arena->issued_bytes, walk->arenas[id].issued_bytes);
 
     size_t threads = 0;

@@ -48,7 +48,7 @@ void upkeep_trim(struct actor *actor)
         return;
 
     statistics_of_heap(&after);
-    size_t unused = before.arenas.held - after.arenas.issued;
+    size_t unused = before.arenas.held + before.arenas.thinned - after.arenas.issued;
     REQUIRE(!gave || before.mapped.cached_blocks > 0 || pad < unused,
             "%zu bytes were to stay, and only %zu were unused", pad, unused);
     struct outset now = model_outset(actor);

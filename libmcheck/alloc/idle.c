@@ -19,7 +19,7 @@
 /* Thinning starts once the spans that are mostly free add up to this.  Less is the ordinary slack of a busy
  * heap, and would soon be faulted in again. */
 #define WORTH_THINNING (32 * MIB)
-#define MAPPING_CACHE_BYTES (2 * LONGEST_CACHED_MAPPING)
+#define MAPPING_CACHE_BYTES (64 * MIB)
 
 enum {
     IDLE_SHARE = 8, /* a very large arena may keep one part in this many */
@@ -76,9 +76,10 @@ static void after_free(struct arena *arena, struct call *call)
 static void thin_for_growth(struct arena *arena, struct call *call)
 {
     arena->new_bytes = 0;
-    if (arena->is_thinning ||
-        arena->thinnable.bytes >= max_size(WORTH_THINNING, arena_held_bytes(arena) / IDLE_SHARE))
-        arena->is_thinning = arena_thin(arena, call, 4 * GROWTH_STEP) && arena->thinnable.oldest;
+    arena->is_thinning |=
+        arena->thinnable.bytes >= max_size(WORTH_THINNING, arena_held_bytes(arena) / IDLE_SHARE);
+    if (arena->is_thinning)
+        arena_thin(arena, call, 4 * GROWTH_STEP);
 }
 
 static void after_growth(struct arena *arena, struct call *call)
@@ -118,7 +119,7 @@ void idle_review(struct call *call)
 bool idle_may_cache(const struct span *span)
 {
     /* Whoever sets a threshold expects free to unmap, as it does in glibc. */
-    return !settings.full_checks && span->context == 0 && span->length <= LONGEST_CACHED_MAPPING &&
+    return !settings.full_checks && span->context == 0 && span->length <= MAPPING_CACHE_BYTES / 2 &&
            TUNABLE(mmap_threshold) == AUTOMATIC && TUNABLE(trim_threshold) >= span->length;
 }
 
@@ -186,7 +187,7 @@ void idle_at_tick(struct call *call, uint32_t now, uint64_t allocations)
     if (now - thread->last_period >= PERIOD_MILLISECONDS) {
         thread->last_period = now;
         for_own_set(set_end_period, call);
-        thread_start_period(thread);
+        thread->calls = 0;
     }
     if (period_is_over(now) && lock_try(&rank_locks[RANK_PERIOD].lock, RANK_PERIOD)) {
         if (period_is_over(now))
@@ -199,6 +200,7 @@ bool idle_give_back_all(struct call *call, size_t pad, bool desperate)
 {
     for_own_set(set_drain, call);
     for_each_shared_set(set_drain, call);
+    threads_purge_spare_sets();
     if (desperate)
         quarantine_empty(call);
     bool gave = mapped_evict(call, 0, 0, 0);

@@ -33,7 +33,8 @@ static void add_arena(struct arena *arena, struct arena_statistics *totals)
         for (const struct heap *heap = arena->record.heaps[kind]; heap; heap = heap->next)
             add_heap(heap, totals);
     }
-    totals->held += held;
+    totals->held += held - arena->thinned_bytes;
+    totals->thinned += arena->thinned_bytes;
     totals->peak += max_size(arena->peak_bytes, held);
     totals->issued += arena->issued_bytes;
     totals->free_run_bytes += arena->dirty_bytes;

@@ -5,7 +5,8 @@
 #include "libmcheck/arena/mapped.h"
 
 struct arena_statistics {
-    size_t held; /* in spans or dirty: all that has not been given back */
+    size_t held;    /* in spans or dirty: all that has not been given back */
+    size_t thinned; /* in spans, but given back */
     size_t peak;
     size_t issued; /* in slots that are live, cached or quarantined */
     size_t top;    /* dirty, above each heap's last span */

@@ -26,6 +26,7 @@ struct arena {
     size_t span_bytes[HEAP_KINDS]; /* in spans, empty ones included */
     size_t dirty_bytes;            /* in no span, but not given back */
     size_t issued_bytes;           /* in slots that are live, cached or retired */
+    size_t thinned_bytes;          /* in slots that are FREE_THINNED */
     size_t least_idle;             /* the lowest that arena_idle_bytes has been in this period */
     size_t inherited_bytes;        /* of dense spans, when this process was forked */
     size_t new_bytes;              /* made resident since thinning was last considered */

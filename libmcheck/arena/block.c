@@ -32,7 +32,10 @@ bool slot_poison_holds(const struct span *span, size_t index)
 {
     const char *slot = span_slot(span, index);
     size_t length = span_poison_end(span);
-    if (word_variant(word_load(&span->words[index])) == FREE_FRESH)
+    uint32_t word = word_load(&span->words[index]);
+    if (span_slot_is_thinned(span, word))
+        return holds(zero_pattern, slot, length);
+    if (word_variant(word) == FREE_FRESH)
         length = min_size(length, PATTERN_SIZE);
     return holds(root.patterns.poison, slot, length) && fence_holds(span, slot);
 }
@@ -42,8 +45,7 @@ size_t span_first_unpoisoned(const struct span *span, size_t index, size_t limit
     bool fast = span->fence == FAST_FENCE;
     vector poison = vector_load(root.patterns.poison);
     for (; index < limit; index++)
-        if (span->words[index] != SLOT_UNUSED &&
-            !(fast && fast_poison_holds(span_slot(span, index), span->slot_size, poison)) &&
+        if (!(fast && fast_poison_holds(span_slot(span, index), span->slot_size, poison)) &&
             !slot_poison_holds(span, index))
             break;
     return index;

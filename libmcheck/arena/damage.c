@@ -44,13 +44,14 @@ void damage_mend(const struct span *span, size_t index)
 
 bool damage_retire_free_slot(struct span *span, size_t index)
 {
+    uint32_t word = word_load(&span->words[index]);
     if (!damage_may_retire(span)) {
-        pattern_fill(root.patterns.poison, span_slot(span, index), span_poison_end(span));
+        pattern_fill(span_slot_is_thinned(span, word) ? zero_pattern : root.patterns.poison,
+                     span_slot(span, index), span_poison_end(span));
         damage_mend(span, index);
         return false;
     }
-    uint32_t word = word_load(&span->words[index]);
-    word_publish(&span->words[index], word_make(SLOT_FREE, FREE_RETIRED, word_slack(word), word_site(word)));
+    word_publish(&span->words[index], word_freed_as(word, FREE_RETIRED));
     return true;
 }
 
@@ -64,8 +65,10 @@ bool damage_verify_free_slots(struct arena *arena, struct call *call, struct spa
         if (damage_examine(call, span, index, span->words[index], MOMENT_PURGE))
             break;
     }
+    bool was_thinned = span_slot_is_thinned(span, span->words[index]);
     if (!damage_retire_free_slot(span, index))
         return true;
+    arena->thinned_bytes -= was_thinned ? span->slot_size : 0;
     span_withdraw(span, index);
     arena->issued_bytes += span->slot_size;
     return false;

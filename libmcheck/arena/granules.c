@@ -1,6 +1,7 @@
 #include "libmcheck/arena/granules.h"
 
 #include "libmcheck/arena/damage.h"
+#include "libmcheck/arena/thin.h"
 #include "libmcheck/pages/records.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/bitmap.h"
@@ -170,6 +171,7 @@ void granules_dissolve_span(struct arena *arena, struct call *call, struct span 
             span_ring_append(&arena->classes[span->size_class].partial, span);
         return;
     }
+    arena->thinned_bytes -= thinned_bytes_of(span);
     struct heap *heap = span->heap;
     __atomic_store_n(&heap->span_at[heap_granule_of(heap, span->start)], 0, __ATOMIC_RELAXED);
     __atomic_thread_fence(__ATOMIC_RELEASE); /* readers lose the span before its bytes change */

@@ -5,6 +5,7 @@ HEAP_SOURCES += \
 	libmcheck/arena/call.h \
 	libmcheck/arena/damage.c libmcheck/arena/damage.h \
 	libmcheck/arena/granules.c libmcheck/arena/granules.h \
+	libmcheck/arena/huge_blocks.c libmcheck/arena/huge_blocks.h \
 	libmcheck/arena/large.c libmcheck/arena/large.h \
 	libmcheck/arena/locate.c libmcheck/arena/locate.h \
 	libmcheck/arena/mapped.c libmcheck/arena/mapped.h \

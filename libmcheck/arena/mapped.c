@@ -1,6 +1,7 @@
 #include "libmcheck/arena/mapped.h"
 
 #include "libmcheck/arena/damage.h"
+#include "libmcheck/arena/huge_blocks.h"
 #include "libmcheck/pages/settings.h"
 #include "libmcheck/rt/os/clock.h"
 #include "libmcheck/rt/os/lock.h"
@@ -134,15 +135,13 @@ static bool remap(struct span *span, size_t length)
     index_as(span, NULL); /* first: once the addresses are free, another thread may map and index them */
     whole = os_remap(whole, old_total, length + 2 * MAPPED_MARGIN);
     if (whole) {
-        /* A block that outgrows a mapping which has been used will probably be filled. */
-        if (settings.huge_pages && length > span->length &&
-            length <= max_size(2 * span->length, LONGEST_CACHED_MAPPING))
-            os_advise(whole, length + 2 * MAPPED_MARGIN, MADV_HUGEPAGE);
+        size_t old_length = span->length;
         span->start = whole + MAPPED_MARGIN;
         span->length = length;
         span->base = span->start + lead_in;
         span->slot_size = length - lead_in;
         page_map_prepare_from_spares(whole, min_size(length, MOST_INDEXED) + 2 * MAPPED_MARGIN);
+        huge_blocks_advise(span, old_length, whole, length + 2 * MAPPED_MARGIN);
     }
     index_as(span, span);
     if (wants_guards()) {
@@ -183,6 +182,7 @@ static struct span *reuse_cached(struct call *call, size_t length)
         return NULL;
     }
     span->flags &= ~(uint32_t)SPAN_ZEROED;
+    huge_blocks_mark_samples(span);
     return span;
 }
 
@@ -233,7 +233,7 @@ struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool 
 {
     struct span *span = NULL;
     lock_rank(RANK_MAPPED);
-    if (may_reuse && room <= LONGEST_CACHED_MAPPING && alignment <= SINGLE_LEAD_IN && !call->failed)
+    if (may_reuse && alignment <= SINGLE_LEAD_IN && !call->failed)
         span = reuse_cached(call, align_up(SINGLE_LEAD_IN + room, span_step()));
     if (!span)
         span = map_new(room, alignment);
@@ -245,6 +245,7 @@ struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool 
 
 bool mapped_resize(struct span *span, size_t room)
 {
+    huge_blocks_judge(span);
     lock_rank(RANK_MAPPED);
     size_t old_length = span->length;
     bool resized = remap(span, align_up((size_t)(span->base - span->start) + room, span_step()));
@@ -256,8 +257,10 @@ bool mapped_resize(struct span *span, size_t room)
 void mapped_release(struct call *call, const struct block *block, struct origin origin, bool cache)
 {
     struct span *span = block->span;
-    if (cache)
+    if (cache) {
+        huge_blocks_judge(span);
         block_poison(block);
+    }
     lock_rank(RANK_MAPPED);
     count_live(state.totals.blocks - 1, state.totals.bytes - span->length);
     span->flags |= cache ? 0 : SPAN_PROTECTED;

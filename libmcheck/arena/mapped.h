@@ -9,9 +9,6 @@
 /* On each side of a mapped block's span lie this many inaccessible bytes, where an overrun faults. */
 #define MAPPED_MARGIN (64 * KIB)
 
-/* No longer block enters the cache, or is served from it. */
-#define LONGEST_CACHED_MAPPING (32 * MIB)
-
 /* A span of one unused slot that holds `room` bytes at this alignment, or NULL.  Only with `may_reuse` may
  * it come from the cache. */
 struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool may_reuse);

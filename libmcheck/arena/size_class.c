@@ -8,8 +8,8 @@ enum {
     LINEAR_LIMIT = 512,
     CLASSES_PER_DOUBLING = 8,
     /* From here on, a power of two has a class that is longer by this part of it, or by a coarse step. */
-    FIRST_WITH_HEADER = 1 << 10,
-    HEADER_SHARE = 64,
+    FIRST_SNUG_SIZE = 1 << 10,
+    SNUG_SHARE = 64,
     /* From here on a slot is a coarse step short of its round size.  That leaves room for the span's lead-in,
      * so even a span of one slot fills its granules. */
     FIRST_SHORT_SLOT = 32 << 10,
@@ -66,8 +66,8 @@ void size_classes_start(size_t step)
     unsigned count = 0;
     for (size_t round = MIN_ALIGNMENT; round <= LARGEST_CLASS_REQUEST;) {
         class_shapes[count++] = shape_of(round < FIRST_SHORT_SLOT ? round : round - COARSE_CLASS_STEP, step);
-        if (round >= FIRST_WITH_HEADER && is_power_of_two(round))
-            class_shapes[count++] = shape_of(round + min_size(round / HEADER_SHARE, COARSE_CLASS_STEP), step);
+        if (round >= FIRST_SNUG_SIZE && is_power_of_two(round))
+            class_shapes[count++] = shape_of(round + min_size(round / SNUG_SHARE, COARSE_CLASS_STEP), step);
         round +=
             round < LINEAR_LIMIT ? MIN_ALIGNMENT : ((size_t)1 << floor_log2(round)) / CLASSES_PER_DOUBLING;
     }

@@ -1,6 +1,6 @@
 /* Size classes: steps of 16 bytes up to 512, then eight to each doubling.  A request of N bytes takes the
  * smallest slot that is larger than N, since a slot ends in a canary.  Many programs ask for a power of two,
- * perhaps with a small header, so from 1 KiB on each of those has one more class just above it. */
+ * or a few bytes more, so from 1 KiB on each of those has one more class just above it. */
 #pragma once
 
 #include "libmcheck/format/layout.h"

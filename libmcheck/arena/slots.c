@@ -67,11 +67,11 @@ size_t arena_take_slots(struct arena *arena, struct call *call, unsigned size_cl
     while (taken < count && (span = span_with_free_slots(arena, call, size_class))) {
         bool was_empty = span_is_empty(span);
         if (!was_empty)
-            thin_reprieve(arena, span);
+            thin_dequeue(arena, span);
         size_t more = span_take(span, slots + taken, count - taken);
-        taken += more;
         if (unlikely(span->flags & SPAN_THINNED))
-            arena->new_bytes += more * span->slot_size;
+            thin_restore(arena, span, slots + taken, more);
+        taken += more;
         if (span->free_count == 0)
             span_ring_remove(&arena->classes[size_class].partial, span);
         if (was_empty || span->flags & SPAN_THINNED)
@@ -105,10 +105,10 @@ HOT_INLINE bool refile(struct arena *arena, struct span *span)
     if (likely(!span_is_empty(span))) {
         if (!span->next && !heap_is_corrupt(span->heap))
             span_ring_append(partial, span);
-        thin_consider(arena, span);
+        thin_enqueue(arena, span);
         return false;
     }
-    thin_reprieve(arena, span);
+    thin_dequeue(arena, span);
     span_ring_remove(partial, span);
     arena_add_empty(arena, span);
     return true;

@@ -36,8 +36,8 @@ size_t span_record_size(const struct span *span);
 /* Fills in a zeroed record, with every slot unused and free, and writes the lead-in.  `heap` may be NULL. */
 void span_format(struct span *span, struct heap *heap, const struct span_plan *plan);
 
-/* Takes up to `count` free slots, lowest first, and returns how many.  An unused one gets its poison and its
- * fence; so by this order, a slot that is handed out always has a fence before it.  Under the arena's lock,
+/* Takes up to `count` free slots, lowest first, and returns how many.  A slot that was never used gets its
+ * poison and its fence.  Under the arena's lock,
  * as is span_give. */
 size_t span_take(struct span *span, struct cached_slot *slots, size_t count);
 

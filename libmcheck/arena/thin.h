@@ -1,6 +1,6 @@
-/* Thinning: giving back the free pages inside a span that a few blocks keep from becoming empty.  The slots
- * on those pages are verified, as in a span that is dissolved, and become unused again.  Everything here runs
- * under the arena's lock. */
+/* Thinning: giving back the free pages inside a span that a few blocks keep from becoming empty.  A slot on
+ * those pages still names the block that it held, and has zeros in place of its poison, so a late write or a
+ * second free is found as before.  Everything here runs under the arena's lock. */
 #pragma once
 
 #include "libmcheck/arena/arena.h"
@@ -11,19 +11,28 @@ static inline bool thin_is_queued(const struct arena *arena, const struct span *
 }
 
 /* A span that has got slots back, and is not empty, joins the queue once most of it is free. */
-static inline void thin_consider(struct arena *arena, struct span *span)
+static inline void thin_enqueue(struct arena *arena, struct span *span)
 {
     if (4 * span->free_count >= 3u * span->slot_count && !thin_is_queued(arena, span))
         span_queue_add(&arena->thinnable, span);
 }
 
 /* It leaves when a slot is taken from it, and before it is filed as empty. */
-static inline void thin_reprieve(struct arena *arena, struct span *span)
+static inline void thin_dequeue(struct arena *arena, struct span *span)
 {
-    if (thin_is_queued(arena, span))
+    if (thin_is_queued(arena, span)) {
         span_queue_remove(&arena->thinnable, span);
+        arena->is_thinning &= arena->thinnable.oldest != NULL;
+    }
 }
 
 /* Thins spans, oldest first, until `wanted` bytes have gone back or `call` fails.  Returns whether any did.
  */
 bool arena_thin(struct arena *arena, struct call *call, size_t wanted);
+
+/* Makes ordinary free slots again of those that have just been taken from a SPAN_THINNED span.  They were
+ * taken lowest first, so each has a fence before it. */
+void thin_restore(struct arena *arena, struct span *span, const struct cached_slot *slots, size_t count);
+
+/* The size of a span's thinned slots. */
+size_t thinned_bytes_of(const struct span *span);

@@ -77,6 +77,10 @@ static struct damage damage_before(const struct slot *slot)
 
 static struct damage damage_in_fence(const struct slot *slot)
 {
+    /* A thinned slot keeps its fence only for the sake of a block that follows. */
+    if (span_slot_is_thinned(&slot->span->record, slot->word) &&
+        slot_at(slot->span, slot->index + 1).block.state != BLOCK_LIVE)
+        return (struct damage){0, 0};
     size_t fence = slot->span->record.fence;
     return compare(slot->span, slot->span->view->patterns.canary, slot_end(slot) - fence, fence);
 }
@@ -98,7 +102,9 @@ static struct damage damage_in_poison(const struct slot *slot)
     size_t length = span_poison_end(record);
     if (word_variant(slot->word) == FREE_FRESH)
         length = min_size(length, PATTERN_SIZE);
-    return compare(slot->span, slot->span->view->patterns.poison, slot->block.address, length);
+    const uint8_t *poison =
+        span_slot_is_thinned(record, slot->word) ? zero_pattern : slot->span->view->patterns.poison;
+    return compare(slot->span, poison, slot->block.address, length);
 }
 
 /* Whether the damage is that of a plain run off the block's end.  It may seem to start a byte late, since
@@ -263,7 +269,9 @@ bool diagnose_slot(const struct span_view *span, size_t index, uint32_t word, en
         span->record.flags & SPAN_PROTECTED)
         return false;
     struct slot slot = slot_with(span, index, word);
-    if (slot.block.state == BLOCK_NONE && !word_is_free_as(word, FREE_FRESH)) {
+    bool never_a_block = word_is_free_as(word, FREE_FRESH) ||
+                         (span_slot_is_thinned(&span->record, word) && word_slack(word) == 0);
+    if (slot.block.state == BLOCK_NONE && !never_a_block) {
         diagnose_metadata(span->address + offsetof(struct span, words) + index * sizeof word, span->arena,
                           "slot word", finding);
         return true;

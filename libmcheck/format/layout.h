@@ -10,7 +10,7 @@
 #define SPAN_MAGIC UINT32_C(0x6e617073)         /* "span" */
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2, /* version 1 is the same, but for FREE_THINNED */
     GRANULE_SHIFT = 14,
     GRANULE = 1 << GRANULE_SHIFT, /* heaps are cut into spans in these steps */
     MIN_ALIGNMENT = 16,
@@ -50,7 +50,10 @@ enum span_flag {
     SPAN_ALTERED = 1 << 7,     /* the program has protected or advised some of its pages */
     SPAN_NO_CANARIES = 1 << 8, /* and so has hidden or wiped those of its one block */
     SPAN_REQUESTED = 1 << 9,   /* guarded because an option said so */
-    SPAN_THINNED = 1 << 10,    /* pages have gone back, so some slots below `used_count` may be unused */
+    SPAN_THINNED = 1 << 10,    /* it may have slots that are FREE_THINNED */
+    SPAN_MARKED = 1 << 11,     /* these three are for arena/huge_blocks.c: its samples were given poison, */
+    SPAN_FILLED = 1 << 12,     /* the program has written to most of them, */
+    SPAN_HUGE = 1 << 13,       /* and the kernel has been asked for huge pages */
 };
 
 struct span {
@@ -172,6 +175,11 @@ _Static_assert(sizeof(struct context_record) == 56, "the format has changed");
 _Static_assert(offsetof(struct root, arenas) == 128, "the format has changed");
 _Static_assert(offsetof(struct root, findings) == 2184, "the format has changed");
 
+static inline bool format_is_known(uint32_t version)
+{
+    return version >= 1 && version <= FORMAT_VERSION;
+}
+
 /* With SPAN_FULL_CHECKS, how far the canary reaches past a block at least, if the slot has the room. */
 enum { RED_ZONE_REACH = 256 };
 
@@ -189,6 +197,11 @@ static inline size_t span_poison_end(const struct span *span)
 {
     size_t room = span->slot_size - span->fence;
     return span->flags & SPAN_FULL_CHECKS ? room : min_size(room, PATTERN_SIZE);
+}
+
+static inline bool span_slot_is_thinned(const struct span *span, uint32_t word)
+{
+    return word_is_free_as(word, FREE_THINNED) && span->flags & SPAN_THINNED;
 }
 
 static inline bool map_has(const uint64_t *map, size_t index)

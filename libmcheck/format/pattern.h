@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* What a thinned slot has in place of poison. */
+static const uint8_t zero_pattern[PATTERN_SIZE];
+
 /* The offset of the first of `size` bytes that differs from the pattern, or `size`.  The bytes lie at
  * `address` in the program, though perhaps elsewhere in this process. */
 static inline size_t pattern_match(const uint8_t *pattern, const uint8_t *bytes, uint64_t address,

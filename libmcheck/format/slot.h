@@ -10,7 +10,7 @@
 #include "libmcheck/rt/base.h"
 
 enum slot_state {
-    SLOT_UNUSED, /* not handed out since its page came; its bytes mean nothing */
+    SLOT_UNUSED, /* never handed out; its bytes mean nothing */
     SLOT_LIVE,   /* the variant is an enum family */
     SLOT_FREE,   /* the variant is an enum free_variant */
     SLOT_BUSY,   /* between the two: a verifier passes over it */
@@ -20,6 +20,7 @@ enum free_variant {
     FREE_RELEASED, /* the program freed it; the slack and site describe that block */
     FREE_FRESH,    /* poisoned, but never yet a block */
     FREE_RETIRED,  /* damaged and reported; kept as it was found, and never used again */
+    FREE_THINNED,  /* released, or fresh if it has no slack; its page went back, so its poison is zeros */
 };
 
 enum {
@@ -76,6 +77,17 @@ static inline uint32_t word_site(uint32_t word)
 static inline uint32_t word_with_slack_of(uint32_t word, uint32_t other)
 {
     return word | (other & SLACK_WIDE << WORD_SLACK_SHIFT);
+}
+
+static inline uint32_t word_with_state(uint32_t word, enum slot_state state)
+{
+    return (word & ~(uint32_t)WORD_STATE_MASK) | state;
+}
+
+/* With the slack and the site that it has. */
+static inline uint32_t word_freed_as(uint32_t word, enum free_variant variant)
+{
+    return word_make(SLOT_FREE, variant, word_slack(word), word_site(word));
 }
 
 static inline bool word_is_free_as(uint32_t word, enum free_variant variant)

@@ -20,9 +20,9 @@ static bool lies_within(const void *start, uint64_t length, uint64_t outer, uint
     return address >= outer && length <= outer_length && address - outer <= outer_length - length;
 }
 
-static enum reading check_version(uint32_t version)
+static enum reading refuse_version(uint32_t version)
 {
-    return version == FORMAT_VERSION ? READ_OK : version > FORMAT_VERSION ? READ_NEWER : READ_INVALID;
+    return version > FORMAT_VERSION ? READ_NEWER : READ_INVALID;
 }
 
 enum reading root_open(struct view *view, uint64_t address, const struct root **root)
@@ -33,8 +33,8 @@ enum reading root_open(struct view *view, uint64_t address, const struct root **
         return READ_MISSING;
     if (found->magic != ROOT_MAGIC || found->self != at)
         return READ_INVALID;
-    if (found->version != FORMAT_VERSION)
-        return check_version(found->version);
+    if (!format_is_known(found->version))
+        return refuse_version(found->version);
     found = read_aligned(view, at, sizeof *found, sizeof(uint64_t));
     if (!found)
         return READ_MISSING;
@@ -44,6 +44,7 @@ enum reading root_open(struct view *view, uint64_t address, const struct root **
         found->level > LEVEL_GUARD)
         return READ_INVALID;
 
+    view->version = found->version;
     view->patterns = found->patterns;
     view->site_count = site_count;
     view->sites = read_aligned(view, found->sites, site_count * sizeof(struct site), sizeof(uint32_t));
@@ -74,11 +75,12 @@ enum reading heap_open(struct view *view, uint64_t address, struct heap_view *he
     const struct heap *record = &heap->record;
     if (record->magic != HEAP_MAGIC || (uintptr_t)record->self != address)
         return READ_INVALID;
-    if (record->version != FORMAT_VERSION)
-        return check_version(record->version);
+    if (!format_is_known(record->version))
+        return refuse_version(record->version);
     if (!heap_is_consistent(record, address))
         return READ_INVALID;
 
+    view->version = record->version;
     view->patterns = record->patterns;
     heap->span_at =
         read_aligned(view, record->span_at, record->granules * sizeof(uint32_t), sizeof(uint32_t));
@@ -161,7 +163,8 @@ struct block_record span_block(const struct span_view *span, size_t index, uint3
     };
     bool live = word_state(word) == SLOT_LIVE;
     if (live ? word_variant(word) >= FAMILIES
-             : !word_is_free_as(word, FREE_RELEASED) && !word_is_free_as(word, FREE_RETIRED))
+             : !word_is_free_as(word, FREE_RELEASED) && !word_is_free_as(word, FREE_RETIRED) &&
+                   !span_slot_is_thinned(record, word))
         return block;
     uint64_t slack = word_slack(word);
     if (slack == SLACK_WIDE && span->details)

@@ -10,6 +10,7 @@ struct view {
     void *context;
 
     /* Set by root_open, or for a heap that is read alone by heap_open. */
+    uint32_t version;
     struct patterns patterns;
     const struct site *sites; /* NULL leaves every site unknown */
     size_t site_count;

@@ -4,7 +4,7 @@ CORRECT_C = $(addprefix tests/correct/, \
 	loader_lock locked_memory many_mappings memory_return own_segv realloc_growth size_errno small_stacks \
 	thread_exit wrapped_calls bare_process blocked_signals exit_with_threads fault_actions huge_alignment \
 	advised_pages busy_handlers jit_code locking_limit refused_realloc uncancelled_stats \
-	new_processes plugin_tls raw_fork refused_with_signals static_runtime)
+	new_processes plugin_tls raw_fork refused_with_signals sparse_buffers static_runtime)
 CORRECT_CXX = $(addprefix tests/correct/, cancel_unwind deepbind_new every_new new_failure partial_new)
 CORRECT_C_PLUGINS = $(addprefix tests/correct/, deepbind.so loader_lock.so plugin_tls.so)
 CORRECT_BINARIES = $(CORRECT_C) $(CORRECT_CXX) $(CORRECT_C_PLUGINS) tests/correct/static_runtime.so \

@@ -76,6 +76,8 @@ static void trim_thins(void)
         scatter(sizes[i]);
         mcheck_trim(0);
         require_most_pages_gone(sizes[i]);
+        REQUIRE(mcheck_mallinfo2().arena < PHASE_BYTES / 2, "%zu bytes count as held",
+                mcheck_mallinfo2().arena);
         require_sound();
         refill_and_clear(sizes[i]);
         mcheck_trim(0);
@@ -102,6 +104,37 @@ static void a_stale_write_is_found_first(void)
     REQUIRE(found.kind == FINDING_USE_AFTER_FREE && found.address == (uintptr_t)stale, "kind %d", found.kind);
 }
 
+static void misuse_of_thinned_slots_is_found(void)
+{
+    report_set_handler(HANDLER_CALLBACK, note_finding);
+    scatter(SMALLEST);
+    mcheck_trim(0);
+    char *stale = blocks[count / 2 / stride * stride];
+    stale[3] = 1;
+    for (size_t i = 0; i < count && found.kind == FINDING_NONE; i++)
+        REQUIRE(mcheck_malloc(SMALLEST), "no memory");
+    REQUIRE(found.kind == FINDING_USE_AFTER_FREE && found.address == (uintptr_t)stale + 3 &&
+                found.block.size == SMALLEST,
+            "kind %d", found.kind);
+
+    stale = blocks[count / 4 * 3 / stride * stride];
+    mcheck_free(stale);
+    REQUIRE(found.kind == FINDING_DOUBLE_FREE && found.block.size == SMALLEST && found.block.freed_at != 0,
+            "kind %d", found.kind);
+}
+
+static void the_verifier_sees_a_write_to_a_thinned_slot(void)
+{
+    report_set_handler(HANDLER_CALLBACK, note_finding);
+    scatter(SMALLEST);
+    mcheck_trim(0);
+    char *stale = blocks[count / 2 / stride * stride];
+    *stale = 1;
+    REQUIRE(check_heap((struct caller){0}, MOMENT_VERIFY) == 1 && found.kind == FINDING_USE_AFTER_FREE &&
+                found.address == (uintptr_t)stale,
+            "kind %d", found.kind);
+}
+
 /* The slots are longer than a page, so the one before a survivor is thinned away but for its fence. */
 static void an_underflow_outlasts_the_slot_before(void)
 {
@@ -125,6 +158,8 @@ static void test_thinning(void **options)
     assert_passes_in_child(*options, trim_thins);
     assert_passes_in_child(*options, growth_thins);
     assert_passes_in_child(*options, a_stale_write_is_found_first);
+    assert_passes_in_child(*options, misuse_of_thinned_slots_is_found);
+    assert_passes_in_child(*options, the_verifier_sees_a_write_to_a_thinned_slot);
     assert_passes_in_child(*options, an_underflow_outlasts_the_slot_before);
 }
 

@@ -18,19 +18,12 @@ static struct heap_accounts *class_accounts(struct mcheck *mcheck, const struct 
     return &class->accounts;
 }
 
-static bool is_thinned_away(const struct span_view *span, size_t index)
-{
-    return span->record.flags & SPAN_THINNED && span->words[index] == SLOT_UNUSED;
-}
-
 static void book_slots(struct mcheck *mcheck, const struct span_view *span, struct heap_accounts *accounts)
 {
     const struct span *record = &span->record;
     bool is_protected = record->flags & SPAN_PROTECTED;
     for (size_t index = 0; index < record->used_count; index++) {
         uint32_t word = span->words[index];
-        if (is_thinned_away(span, index))
-            continue;
         struct block_record block = span_block(span, index, word);
         if (word_state(word) == SLOT_BUSY) {
             struct range slot = {block.address, block.address + record->slot_size};
@@ -40,9 +33,10 @@ static void book_slots(struct mcheck *mcheck, const struct span_view *span, stru
         if (block.state == BLOCK_LIVE) {
             accounts->live_blocks++;
             accounts->live += block.size;
-        } else if (map_has(span->free_map, index) || word_is_free_as(word, FREE_RETIRED)) {
+        } else if (map_has(span->free_map, index) || span_slot_is_thinned(record, word) ||
+                   word_is_free_as(word, FREE_RETIRED)) {
             place = PLACE_FREE;
-            accounts->free += record->slot_size;
+            accounts->free += span_slot_is_thinned(record, word) ? 0 : record->slot_size;
         } else {
             place = PLACE_CACHED;
             accounts->cached_blocks++;
@@ -55,14 +49,14 @@ static void book_slots(struct mcheck *mcheck, const struct span_view *span, stru
     }
 }
 
-/* Those from `used_count` on, and those that thinning has made unused again. */
+/* Those whose pages may not be resident: the thinned ones, and all from `used_count` on. */
 static void book_unused_slots(struct mcheck *mcheck, const struct span_view *span,
                               struct heap_accounts *accounts)
 {
     const struct span *record = &span->record;
     uint64_t base = (uintptr_t)record->base;
     for (size_t first = 0, index = 0; index <= record->used_count; index++) {
-        if (index < record->used_count && is_thinned_away(span, index))
+        if (index < record->used_count && span_slot_is_thinned(record, span->words[index]))
             continue;
         size_t limit = index < record->used_count ? index : record->slot_count;
         if (first < limit)

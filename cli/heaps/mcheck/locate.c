@@ -24,7 +24,7 @@ static void note_other_version(struct mcheck *mcheck, uint64_t address, uint64_t
 {
     const struct root *record = mcheck_record(mcheck, address, offsetof(struct root, page_size));
     if (record && record->magic == magic && (uintptr_t)record->self == address &&
-        record->version != FORMAT_VERSION) {
+        !format_is_known(record->version)) {
         mcheck->has_other_version = true;
         mcheck->other_version = record->version;
     }

@@ -186,12 +186,12 @@ static void read_root(struct mcheck *mcheck)
         [LEVEL_FAST] = "fast", [LEVEL_FULL] = "full", [LEVEL_GUARD] = "guard"};
     struct heap_model *heap = mcheck->heap;
     if (!mcheck->root) {
-        heap->layout = g_strdup_printf("format %d", FORMAT_VERSION);
+        heap->layout = g_strdup_printf("format %u", mcheck->view.version);
         heap_add_gap(heap,
                      "The root record is missing, and with it sites, recorded findings and mapped blocks.");
         return;
     }
-    heap->layout = g_strdup_printf("level %s, format %d", levels[mcheck->root->level], FORMAT_VERSION);
+    heap->layout = g_strdup_printf("level %s, format %u", levels[mcheck->root->level], mcheck->root->version);
     heap->stack_depot = (uintptr_t)mcheck->root->stacks;
     if (mcheck->root->site_count > 0 && !mcheck->view.sites)
         heap_add_gap(heap, "The table of sites is not in the core.");
@@ -216,7 +216,7 @@ static enum outcome read_heap(struct mcheck *mcheck, GError **error)
     if (!mcheck->root && mcheck->extents->len == 0) {
         if (!mcheck->has_other_version)
             return OUTCOME_ABSENT;
-        fail(error, "%s: its heap is in libmcheck's format %u, and this heapward reads format %d; %s",
+        fail(error, "%s: its heap is in libmcheck's format %u, and this heapward reads formats 1 to %d; %s",
              mcheck->target->name, mcheck->other_version, FORMAT_VERSION,
              mcheck->other_version > FORMAT_VERSION ? "use a newer one"
                                                     : "no release wrote that, so the core may be damaged");
