@@ -146,6 +146,17 @@ reads_version_1() {
     expect_json out '.matched == {blocks: 202, bytes: (200 * 21 + 300000 + 41943040)}'
 }
 
+# 4,000 blocks of 100 bytes, of which ten outlived malloc_trim.  One of the others was then written to.
+reads_version_2() {
+    local sample=$SOURCE_DIR/tests/samples/heap-2.core.xz
+    expect_status 0 "$HEAPWARD" dump "$sample" --format json
+    expect_json out '.complete and .layout == "level fast, format 2"'
+    expect_json out '[.findings[] | [.kind, .block.size]] == [["heap-use-after-free", 100]]'
+    expect_json out '.findings[0].block | .allocated_at != .freed_at and (.freed_at | length) > 0'
+    expect_status 0 "$HEAPWARD" blocks "$sample" --state live --format json
+    expect_json out '.matched == {blocks: 10, bytes: 1000}'
+}
+
 # Each table of the page follows a comment that names its struct.
 page_matches_the_layout() {
     awk -F '\t' '
@@ -177,6 +188,7 @@ check "snapshots of busy threads" busy_threads_are_not_damage "LD_PRELOAD=$LIBMC
 check "snapshots of busy threads on glibc" busy_threads_are_not_damage
 check "damage anywhere" survives_damage_anywhere
 check "the sample of version 1" reads_version_1
+check "the sample of version 2, with thinned slots" reads_version_2
 check "libmcheck-heap(5) gives the true offsets" page_matches_the_layout
 check "the list of blocks escapes a program's name in JSON" json_is_ascii
 finish

@@ -12,7 +12,7 @@ core_tests = \
 	tests/cores/sources.sh \
 	tests/cores/trials.sh
 TESTS += $(core_tests)
-EXTRA_DIST += $(core_tests) tests/samples/heap-1.core.xz \
+EXTRA_DIST += $(core_tests) tests/samples/heap-1.core.xz tests/samples/heap-2.core.xz \
 	$(addprefix tests/cores/, check-glibc-cores crash_scenes.c fold-pprof known_heap.c make-glibc-cores make-sample-core \
 		page-driver.js sample_heap.c subject.sh)
 
