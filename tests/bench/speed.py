@@ -37,6 +37,7 @@ PEERS = {
 TABLES = (
     *((group, ("fast", "mimalloc", "jemalloc", "scudo")) for group in CHURN),
     ("programs", ("fast", "mimalloc", "jemalloc", "scudo", "full", "asan", "trace", "heaptrack")),
+    ("everyday", ("fast", "mimalloc", "scudo", "full")),
     ("tools", ("fast", "mimalloc", "scudo", "full")),
 )
 SCALED = ("pair-64", "pair-4096", "pair-65536")
@@ -48,10 +49,36 @@ def compiled(compiler: str, source: str) -> str:
     return str(program)
 
 
+def written(name: str, text: str) -> str:
+    path = BUILD / f"bench-{name}"
+    path.write_text(text)
+    return str(path)
+
+
+def everyday_workloads() -> dict[str, list[str]]:
+    """Programs that spend less of their time allocating."""
+    side = 24
+    queens = "".join(f"(declare-const q{i} Int)(assert (<= 0 q{i} {side - 1}))" for i in range(side))
+    for slope in ("0", "1", "(- 1)"):
+        queens += f"(assert (distinct {' '.join(f'(+ q{i} (* {slope} {i}))' for i in range(side))}))"
+    elements = "".join(f'<e id="{i}" k="v{i % 97}"><t>text {i}</t></e>' for i in range(150000))
+    keys = 'BEGIN {for (i = 0; i < 500000; i++) a["k" i * 7919 % 100003] = a["k" i % 1000] i % 10; print length(a)}'
+    lists = 'for {set i 0} {$i < 300000} {incr i} {lappend d(k[expr {$i % 9973}]) "v $i"}; puts [array size d]'
+    return {
+        "z3": ["z3", written("queens.smt2", f"{queens}(check-sat)")],
+        "clang": ["clang++", "-fsyntax-only", "-std=c++17", f"{WORKLOADS}/containers.cc"],
+        "gawk": ["gawk", keys],
+        "xmllint": ["xmllint", "--xpath", 'count(//e[@k="v5"]/t)', written("elements.xml", f"<r>{elements}</r>")],
+        "tcl": ["tclsh", written("lists.tcl", lists)],
+    }
+
+
 def workloads(group: str) -> dict[str, list[str]]:
     if group in CHURN:
         churn = compiled("cc", "churn.c")
         return {name: [churn, name, str(percent)] for name, percent in CHURN[group].items()}
+    if group == "everyday":
+        return everyday_workloads()
     if group == "tools":
         return {
             "g++": ["g++", "-O1", "-S", "-o", "/dev/null", f"{WORKLOADS}/containers.cc"],
