@@ -82,14 +82,19 @@ static void note_unmapped(uintptr_t start, size_t length)
     mapped_bytes -= length;
 }
 
-static void require_own(uintptr_t start, size_t length, bool discards)
+enum effect { HARMLESS, FORBIDS_WRITES, DISCARDS };
+
+static void require_own(uintptr_t start, size_t length, enum effect effect)
 {
     size_t index = index_of(start);
     REQUIRE(is_aligned(start, (size_t)getpagesize()) && index < range_count && ranges[index].start <= start &&
                 length <= ranges[index].end - start,
             "the allocator has not mapped the %zu bytes at 0x%lx", length, start);
-    const struct shadow_block *live = discards ? shadow_find((void *)start, length) : NULL;
-    REQUIRE(!live, "the %zu bytes at 0x%lx hold the live block at %p", length, start, live->address);
+    const struct shadow_block *live = effect != HARMLESS ? shadow_find((void *)start, length) : NULL;
+    /* A guarded block of no bytes has the address of its guard page. */
+    REQUIRE(!live || (effect == FORBIDS_WRITES && live->size == 0 && (uintptr_t)live->address == start &&
+                      length == (size_t)getpagesize()),
+            "the %zu bytes at 0x%lx hold the live block at %p", length, start, live->address);
 }
 
 /* 0 if there is none. */
@@ -117,7 +122,7 @@ static long map_anywhere(size_t length, long protection, long flags)
 /* As the kernel does: in place if there is room, and else anywhere. */
 static long remap(uintptr_t start, size_t length, size_t new_length)
 {
-    require_own(start, length, true);
+    require_own(start, length, DISCARDS);
     if (excess_over(new_length, length) > most_bytes - mapped_bytes)
         return -ENOMEM;
     long result = -ENOMEM;
@@ -154,8 +159,10 @@ long space_call(long number, long a, long b, long c, long d, long e, long f)
         return map_anywhere(length, c, d);
     if (number == SYS_mremap)
         return remap(start, length, align_up((size_t)c, page));
-    require_own(start, length,
-                number == SYS_madvise ? advice_discards(c) : number != SYS_mprotect || !(c & PROT_WRITE));
+    if (number == SYS_mprotect)
+        require_own(start, length, c & PROT_WRITE ? HARMLESS : FORBIDS_WRITES);
+    else
+        require_own(start, length, number != SYS_madvise || advice_discards(c) ? DISCARDS : HARMLESS);
     if (number == SYS_madvise && advice_is_unseen(c))
         return 0;
     long result = __real_kernel_call(number, a, b, c, d, e, f);

@@ -208,9 +208,14 @@ bool idle_give_back_all(struct call *call, size_t pad, bool desperate)
         mapped_unreserve_all();
         pool_forget_freed(call);
     }
+    size_t pad_for_pool =
+        0; /* it counts as part of the first arena, and so gets what that leaves of the pad */
     for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena)) {
+        size_t kept = arena->record.id == POOL_ARENA ? pad_for_pool : pad;
         arena_lock(arena);
-        gave |= give_back(arena, call, 0, pad, true);
+        gave |= give_back(arena, call, 0, kept, true);
+        if (arena == arenas_first())
+            pad_for_pool = excess_over(pad, arena_idle_bytes(arena));
         if (arena->thinnable.bytes / 2 > pad)
             gave |= arena_thin(arena, call, SIZE_MAX);
         if (pad == 0)
