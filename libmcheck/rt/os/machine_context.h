@@ -1,6 +1,7 @@
 /* What a signal handler can learn of the code that it interrupted, and how it hides the interruption. */
 #pragma once
 
+#include "libmcheck/rt/os/os.h"
 #include "libmcheck/rt/os/tasks.h"
 
 #include <string.h>
@@ -109,7 +110,9 @@ static inline bool machine_fault_is_write(const ucontext_t *context)
 
     /* An emulator gives no syndrome, but in nearly every load and store this bit is set only for a load. */
     enum { INSTRUCTION_LOADS = 1 << 22 };
-    return !(*(const uint32_t *)context->uc_mcontext.pc & INSTRUCTION_LOADS);
+    const mcontext_t *saved = &context->uc_mcontext;
+    bool was_fetching = !address_is_readable(align_down(saved->pc, sizeof(uint64_t)));
+    return !was_fetching && !(*(const uint32_t *)saved->pc & INSTRUCTION_LOADS);
 }
 
 #define NATIVE_INSTRUCTIONS INSTRUCTIONS_AARCH64
