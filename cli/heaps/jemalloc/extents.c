@@ -184,15 +184,18 @@ static uint64_t read_extent(void *context, uint64_t address, const uint64_t *ent
  * 5.3.1 on it may be smaller than its class, and then that page tells its size. */
 static void size_large_blocks(struct slabs *slabs)
 {
-    struct slab *table = (struct slab *)(void *)slabs->table->data;
     uint64_t spare = 0;
-    for (struct slab *slab = table; slab < table + slabs->table->len; slab++)
+    for (guint i = 0; i < slabs->table->len; i++) {
+        const struct slab *slab = &g_array_index(slabs->table, struct slab, i);
         if (slab->use == SLAB_LARGE &&
             (slab->first != slab->start || slab->end - slab->start == slab->slot_size + JEMALLOC_PAGE))
             spare = JEMALLOC_PAGE;
-    for (struct slab *slab = table; slab < table + slabs->table->len; slab++)
+    }
+    for (guint i = 0; i < slabs->table->len; i++) {
+        struct slab *slab = &g_array_index(slabs->table, struct slab, i);
         if (slab->use == SLAB_LARGE)
             slab->slot_size = MIN(slab->slot_size, slab->end - slab->start - spare);
+    }
 }
 
 static void mark_free_slots(struct jemalloc *jemalloc, const struct slab *slab)
