@@ -10,7 +10,7 @@ runs_traced() {
 
 for source in "$SOURCE_DIR"/tests/correct/*.c "$SOURCE_DIR"/tests/correct/*.cc; do
     name=$(basename "${source%.*}")
-    # That one asks more of an allocator than glibc gives.
-    [ "$name" = memory_return ] || check "$name" runs_traced "$name"
+    # These two ask more of an allocator than glibc gives.
+    [[ $name == memory_return || $name == sparse_buffers ]] || check "$name" runs_traced "$name"
 done
 finish

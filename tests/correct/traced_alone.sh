@@ -29,7 +29,7 @@ records_exactly() {
 check "counts and stacks are exact" records_exactly
 for source in "$SOURCE_DIR"/tests/correct/*.c "$SOURCE_DIR"/tests/correct/*.cc; do
     name=$(basename "${source%.*}")
-    # That one asks more of an allocator than glibc gives.
-    [ "$name" = memory_return ] || check "$name" leaves_traces "$BUILD_DIR/tests/correct/$name"
+    # These two ask more of an allocator than glibc gives.
+    [[ $name == memory_return || $name == sparse_buffers ]] || check "$name" leaves_traces "$BUILD_DIR/tests/correct/$name"
 done
 finish

@@ -18,7 +18,7 @@ static void *work(void *unused)
     for (int round = 0; round < (int)rounds && !current_thread->usable; round++)
         for (int i = 0; i < BLOCKS_OF_A_SIZE; i++)
             mcheck_free(mcheck_malloc(1));
-    __atomic_fetch_add(&owners, current_thread->owned != NULL, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&owners, current_thread->had_a_set, __ATOMIC_RELAXED);
     for (size_t size = 1; size <= LARGEST_CLASS_REQUEST; size += size / 2 + 1) {
         void *blocks[BLOCKS_OF_A_SIZE];
         for (int i = 0; i < BLOCKS_OF_A_SIZE; i++)
@@ -52,11 +52,23 @@ static size_t run_crowd(unsigned count)
     return heap.cached_bytes;
 }
 
+/* As many as have had owners at once. */
+static unsigned sets_for_owners(void)
+{
+    unsigned count = 0;
+    for (const struct set *set = sets_first(); set; set = set->next)
+        count += !set->shared;
+    return count;
+}
+
 static void all_own_a_set(void)
 {
     enum { THREADS = 50 * CPUS };
+    rounds =
+        100 * ROUNDS; /* on a slow machine, the count of a thread's calls may start again several times */
     run_crowd(THREADS);
-    REQUIRE(owners == THREADS, "%u threads had a set of their own", owners);
+    REQUIRE(owners == THREADS && sets_for_owners() > 4 * CPUS, "%u threads owned %u sets", owners,
+            sets_for_owners());
 }
 
 static void light_users_share(void)
@@ -64,7 +76,7 @@ static void light_users_share(void)
     enum { THREADS = 50 * CPUS };
     rounds = 50;
     run_crowd(THREADS);
-    REQUIRE(owners <= 4 * CPUS, "%u threads had a set of their own", owners);
+    REQUIRE(sets_for_owners() <= 4 * CPUS, "%u sets were made for owners", sets_for_owners());
 }
 
 /* When memory runs out, the whole ring is moved to the stack. */
