@@ -34,7 +34,7 @@ bool slot_poison_holds(const struct span *span, size_t index)
     size_t length = span_poison_end(span);
     uint32_t word = word_load(&span->words[index]);
     if (span_slot_is_thinned(span, word))
-        return true;
+        return holds(zero_pattern, slot, length);
     if (word_variant(word) == FREE_FRESH)
         length = min_size(length, PATTERN_SIZE);
     return holds(root.patterns.poison, slot, length) && fence_holds(span, slot);

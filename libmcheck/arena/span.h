@@ -37,8 +37,7 @@ size_t span_record_size(const struct span *span);
 void span_format(struct span *span, struct heap *heap, const struct span_plan *plan);
 
 /* Takes up to `count` free slots, lowest first, and returns how many.  A slot that was never used gets its
- * poison and its fence.  Under the arena's lock,
- * as is span_give. */
+ * poison and its fence.  Under the arena's lock, as is span_give. */
 size_t span_take(struct span *span, struct cached_slot *slots, size_t count);
 
 /* If `index` is the first unused slot, gives a page's worth from there their poison and fence, without taking

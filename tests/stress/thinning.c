@@ -135,6 +135,23 @@ static void the_verifier_sees_a_write_to_a_thinned_slot(void)
             "kind %d", found.kind);
 }
 
+static void a_thinned_slot_is_checked_before_its_span_goes(void)
+{
+    enum { OTHER_SIZE = 3000, QUARANTINE_BYTES = 2 << 20 };
+    report_set_handler(HANDLER_CALLBACK, note_finding);
+    scatter(SMALLEST);
+    mcheck_trim(0);
+    char *stale = blocks[count / 2 / stride * stride];
+    *stale = 1;
+    for (size_t i = 0; i < count; i++)
+        if (survives(i))
+            mcheck_free(blocks[i]);
+    for (size_t bytes = 0; bytes < QUARANTINE_BYTES; bytes += OTHER_SIZE)
+        mcheck_free(mcheck_malloc(OTHER_SIZE));
+    mcheck_trim(0);
+    REQUIRE(found.kind == FINDING_USE_AFTER_FREE && found.address == (uintptr_t)stale, "kind %d", found.kind);
+}
+
 /* The slots are longer than a page, so the one before a survivor is thinned away but for its fence. */
 static void an_underflow_outlasts_the_slot_before(void)
 {
@@ -160,6 +177,7 @@ static void test_thinning(void **options)
     assert_passes_in_child(*options, a_stale_write_is_found_first);
     assert_passes_in_child(*options, misuse_of_thinned_slots_is_found);
     assert_passes_in_child(*options, the_verifier_sees_a_write_to_a_thinned_slot);
+    assert_passes_in_child(*options, a_thinned_slot_is_checked_before_its_span_goes);
     assert_passes_in_child(*options, an_underflow_outlasts_the_slot_before);
 }
 
