@@ -218,6 +218,8 @@ void threads_reclaim_sets(struct call *call)
     sets_purge_spare();
     for (struct set *set = sets_first(); set; set = set->next) {
         struct thread *owner = set->owner;
+        if (owner == call->thread)
+            set_fit_to_crowd(set, call); /* as the others will, when they open their gates again */
         if (!owner || owner == call->thread)
             continue;
         bool idle = set->challenged && !__atomic_load_n(&owner->usable, __ATOMIC_RELAXED) &&

@@ -2,7 +2,7 @@
 #include "fuzz/require.h"
 #include "libmcheck/alloc/statistics.h"
 #include "libmcheck/api/malloc.h"
-#include "libmcheck/cache/thread.h"
+#include "libmcheck/cache/threads.h"
 #include "libmcheck/process/start.h"
 #include "tests/stress/child.h"
 
@@ -102,12 +102,33 @@ static void caches_are_bounded(void)
     REQUIRE(cached < 64 * MIB, "%zu bytes are cached", cached);
 }
 
+/* The last thread ends every period itself, so no other ever closes its gate. */
+static void a_set_grows_back(void)
+{
+    mcheck_free(mcheck_malloc(1));
+    struct set *set = current_thread->owned;
+    struct call call;
+    REQUIRE(call_enter(&call, (struct caller){0}, MOMENT_PURGE), "cannot enter the heap");
+    static struct thread others[50 * CPUS];
+    settings.cpus = CPUS;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        others[i].owned = sets_give_one_to(&others[i], true);
+    set_fit_to_crowd(set, &call);
+    REQUIRE(magazine_is_closed(&set->magazines[CLASSES - 1]), "the set did not shrink");
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        set_take_from_owner(others[i].owned, &call);
+    threads_reclaim_sets(&call);
+    REQUIRE(!magazine_is_closed(&set->magazines[CLASSES - 1]), "the set stayed small");
+    call_leave(&call);
+}
+
 static void test_crowd(void **options)
 {
     assert_passes_in_child(*options, all_own_a_set);
     assert_passes_in_child(*options, light_users_share);
     assert_passes_in_child(*options, a_stack_always_holds_its_ring);
     assert_passes_in_child(*options, caches_are_bounded);
+    assert_passes_in_child(*options, a_set_grows_back);
 }
 
 int main(void)
