@@ -106,9 +106,9 @@ static uintptr_t first_gap(size_t length)
     return length <= region_start() + REGION_SIZE - start ? start : 0;
 }
 
-static long map_anywhere(size_t length, long protection, long flags)
+/* `start` is 0, or that of a gap. */
+static long map_in_gap(uintptr_t start, size_t length, long protection, long flags)
 {
-    uintptr_t start = first_gap(length);
     if (length > most_bytes - mapped_bytes || start == 0)
         return -ENOMEM;
     long result = __real_kernel_call(SYS_mmap, (long)start, (long)length, protection,
@@ -156,7 +156,7 @@ long space_call(long number, long a, long b, long c, long d, long e, long f)
     uintptr_t start = (uintptr_t)a;
     size_t page = (size_t)getpagesize(), length = align_up((size_t)b, page); /* as the kernel does */
     if (number == SYS_mmap && !(d & MAP_FIXED))
-        return map_anywhere(length, c, d);
+        return map_in_gap(d & MAP_FIXED_NOREPLACE ? start : first_gap(length), length, c, d);
     if (number == SYS_mremap)
         return remap(start, length, align_up((size_t)c, page));
     if (number == SYS_mprotect)

@@ -16,15 +16,23 @@
 /* A slot's detail holds its slack in 32 bits. */
 #define MOST_SPARE_ROOM GIB
 
-/* A guarded block moves every time, so growing one by small steps takes quadratic time.  Once a process has
+/* A guarded block moves every time, so resizing one by small steps takes quadratic time.  Once a process has
  * copied this much that way, such blocks go without a guard. */
 #define COPIED_FOR_GUARDS (256 * MIB)
+
+/* A shorter copy is not searched for pages of zeros. */
+#define WORTH_SEARCHING (128 * KIB)
 
 static bool may_copy_again(size_t size)
 {
     static size_t copied; /* relaxed: it need not be exact */
     return __atomic_load_n(&copied, __ATOMIC_RELAXED) < COPIED_FOR_GUARDS &&
            __atomic_add_fetch(&copied, size, __ATOMIC_RELAXED);
+}
+
+static bool shrinks_a_little(size_t old_size, size_t size)
+{
+    return size > ALWAYS_MOVED && size <= old_size && old_size - size < old_size / SMALL_STEP_SHARE;
 }
 
 /* A suspect site's block may stay where it is only if that is apart from the others, with room to spare. */
@@ -43,8 +51,8 @@ static bool must_move(const struct block *block, size_t size)
            (settings.check_family && word_variant(block->word) != FAMILY_MALLOC);
 }
 
-/* Extends a large block's span, or remaps a mapped one.  That is far cheaper than a copy, but it leaves
- * nothing behind to catch a stale pointer. */
+/* Extends a large block's span, or remaps a mapped one.  That is far cheaper than a copy, but a stale
+ * pointer is then caught only if the block happens to move. */
 static bool change_span(struct call *call, const struct block *block, size_t size, size_t room)
 {
     struct span *span = block->span;
@@ -53,7 +61,7 @@ static bool change_span(struct call *call, const struct block *block, size_t siz
                span->context == 0 && large_extend(call, span, with_red_zone(room));
     return span->kind == SPAN_MAPPED &&
            (!settings.full_checks || room > size || block->size > LONGEST_SPAN) &&
-           mapped_resize(span, with_red_zone(room));
+           mapped_resize(block, with_red_zone(room), origin_of_block(call, span, size));
 }
 
 static void *resize_claimed(struct call *call, const struct block *block, size_t size, size_t room)
@@ -89,8 +97,8 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size, bool 
         !block_canaries_hold(&block) && damage_examine(call, span, block.index, block.word, call->moment);
     if (size <= LARGEST_REQUEST && !(span->flags & SPAN_FULL_CHECKS && size <= ALWAYS_MOVED))
         outcome.room = min_size(resize_room(block.size, size), size + MOST_SPARE_ROOM);
-    outcome.guarded =
-        (guarded || span->flags & SPAN_REQUESTED) && (outcome.room == size || may_copy_again(size));
+    bool small_step = outcome.room > size || shrinks_a_little(block.size, size);
+    outcome.guarded = (guarded || span->flags & SPAN_REQUESTED) && (!small_step || may_copy_again(size));
     bool needs_padding = suspects_include(call->caller, size) && !is_padded_for(&block, size);
     if (damaged || outcome.guarded || needs_padding || size > LARGEST_REQUEST || !call->may_lock ||
         must_move(&block, size))
@@ -98,4 +106,21 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size, bool 
     else
         outcome.resized = resize_claimed(call, &block, size, outcome.room);
     return outcome;
+}
+
+static bool is_zero_page(const char *start)
+{
+    return pattern_match(zero_pattern, (const uint8_t *)start, 0, root.page_size) == root.page_size;
+}
+
+void resize_copy(char *to, const char *from, size_t size)
+{
+    size_t page = root.page_size, done = 0, at = align_up((uintptr_t)to, page) - (uintptr_t)to;
+    for (; size >= WORTH_SEARCHING && at + page <= size; at += page) {
+        if (is_zero_page(from + at) && is_zero_page(to + at)) {
+            memcpy(to + done, from + done, at - done);
+            done = at + page;
+        }
+    }
+    memcpy(to + done, from + done, size - done);
 }

@@ -1,4 +1,4 @@
-/* The slow path of realloc, short of moving the block. */
+/* The slow path of realloc, short of finding a new block. */
 #pragma once
 
 #include "libmcheck/arena/call.h"
@@ -15,3 +15,6 @@ struct resizing {
 /* A damaged block makes `call` fail, and is left for the caller to move.  So is one that is or
  * is to be `guarded`. */
 struct resizing heap_resize(struct call *call, void *pointer, size_t size, bool guarded);
+
+/* As memcpy, but it writes no page of zeros over another, so that a sparse block stays sparse. */
+void resize_copy(char *to, const char *from, size_t size);

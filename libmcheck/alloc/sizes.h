@@ -29,8 +29,11 @@ HOT_INLINE bool resize_fits(size_t size, size_t slot_size, size_t slack)
     return size < slot_size && slot_size - size >= slack && slot_size - size <= size + TOO_SMALL_TO_MATTER;
 }
 
+/* A step is small if it changes a block's size by less than this part of it. */
+enum { SMALL_STEP_SHARE = 8 };
+
 /* A block that grows by small steps gets room for more of them, so that its growth takes linear time. */
 HOT_INLINE size_t resize_room(size_t old_size, size_t size)
 {
-    return size > old_size && size - old_size < old_size / 8 ? size + size / 4 : size;
+    return size > old_size && size - old_size < old_size / SMALL_STEP_SHARE ? size + size / 4 : size;
 }

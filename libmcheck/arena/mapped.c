@@ -243,13 +243,44 @@ struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool 
     return span;
 }
 
-bool mapped_resize(struct span *span, size_t room)
+static struct span *copy_record(const struct span *span)
 {
+    char *record = (char *)take_record();
+    if (!record)
+        return NULL;
+    struct span *copy = memcpy(record, span, RECORD_SIZE);
+    copy->free_map = (uint64_t *)(record + ((const char *)span->free_map - (const char *)span));
+    copy->details = (struct slot_detail *)(record + ((const char *)span->details - (const char *)span));
+    return copy;
+}
+
+/* `old` describes a mapping that has moved away.  Its addresses are reserved, as a freed block's are, unless
+ * another thread has taken them meanwhile. */
+static void leave_behind(struct span *old, uint32_t word, struct origin origin)
+{
+    if (!os_reserve_at(old->start - MAPPED_MARGIN, old->length + 2 * MAPPED_MARGIN)) {
+        put_record(old);
+        return;
+    }
+    old->flags |= SPAN_PROTECTED;
+    block_mark_free(&(struct block){.span = old, .word = word}, FREE_RELEASED, origin);
+    enlist(old);
+    reserve(old);
+}
+
+bool mapped_resize(const struct block *block, size_t room, struct origin origin)
+{
+    struct span *span = block->span;
     huge_blocks_judge(span);
     lock_rank(RANK_MAPPED);
+    struct span *old = copy_record(span);
     size_t old_length = span->length;
     bool resized = remap(span, align_up((size_t)(span->base - span->start) + room, span_step()));
     count_live(state.totals.blocks, state.totals.bytes - old_length + span->length);
+    if (old && old->start != span->start)
+        leave_behind(old, block->word, origin);
+    else if (old)
+        put_record(old);
     unlock_rank(RANK_MAPPED);
     return resized;
 }

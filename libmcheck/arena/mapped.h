@@ -13,8 +13,9 @@
  * it come from the cache. */
 struct span *mapped_take(struct call *call, size_t room, size_t alignment, bool may_reuse);
 
-/* Gives a claimed block room for `room` bytes, perhaps at a new address.  False leaves it as it was. */
-bool mapped_resize(struct span *span, size_t room);
+/* Gives a claimed block room for `room` bytes, perhaps at a new address; the old one is then that of a
+ * block which `origin` has freed.  False leaves it as it was. */
+bool mapped_resize(const struct block *block, size_t room, struct origin origin);
 
 /* Frees a claimed block: into the cache, or else straight to a reservation. */
 void mapped_release(struct call *call, const struct block *block, struct origin origin, bool cache);

@@ -126,7 +126,7 @@ static void *reallocate(void *pointer, size_t size, const struct caller *caller,
     if (!moved)
         return out_of_memory();
     if (outcome.is_a_block) {
-        memcpy(moved, pointer, min_size(size, outcome.old_size));
+        resize_copy(moved, pointer, min_size(size, outcome.old_size));
         call_enter(&call, *caller, MOMENT_REALLOC);
         heap_release(&call, pointer, FAMILY_MALLOC, SIZE_NOT_GIVEN);
         /* Damage to this block was reported above. */

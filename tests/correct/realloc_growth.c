@@ -1,7 +1,21 @@
-/* Growing two buffers in small steps copies a linear number of bytes and does not pile up old copies. */
+/* Resizing buffers in small steps copies a linear number of bytes and does not pile up old copies. */
 #include "tests/correct/check.h"
 
 enum { STEP = 64, MOST_COPIES = 400 };
+
+static void shrink(void)
+{
+    enum { START = 16 << 20, SHRINK_STEP = 4096 };
+    char *buffer = memset(malloc(START), 1, START);
+    size_t copied = 0;
+    for (size_t n = START; n > SHRINK_STEP; n -= SHRINK_STEP) {
+        uintptr_t before = (uintptr_t)buffer;
+        CHECK((buffer = realloc(buffer, n)) && buffer[n - 1] == 1, "realloc failed at %zu", n);
+        copied += (uintptr_t)buffer != before ? n : 0;
+        CHECK(copied <= (size_t)40 * START, "%zu KiB moved to reach %zu KiB", copied >> 10, n >> 10);
+    }
+    free(buffer);
+}
 
 int main(void)
 {
@@ -27,5 +41,6 @@ int main(void)
             CHECK(buffer[b][n] == (char)(n / STEP + b), "byte %zu was lost", n);
         free(buffer[b]);
     }
+    shrink();
     return 0;
 }

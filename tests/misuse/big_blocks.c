@@ -17,6 +17,15 @@ int main(int count, char **words)
         rss_at_most(40, "after a damaged block was freed");
         return 0;
     }
+    if (strncmp(words[1], "moved", 5) == 0) {
+        /* The kernel may refuse to move the first one's pages, and it is then copied. */
+        volatile char *old = NULL;
+        for (int moves = 0; moves < 2 && block; moves += block != old)
+            block = realloc((void *)(old = block), size *= 2);
+        if (strcmp(words[1], "moved-freed") == 0)
+            free((void *)old);
+        return old[0] = 0;
+    }
     long step = strcmp(words[1], "backwards") == 0 ? -1 : 1;
     for (long at = 0;; at += step)
         block[at] = 7;

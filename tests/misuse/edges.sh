@@ -30,6 +30,8 @@ for level in fast full; do
     check "$level: a long overrun of a mapped block is a finding" reports heap-buffer-overflow 134 level=$level big_blocks forwards
     check "$level: after realloc too" reports heap-buffer-overflow 134 level=$level big_blocks grown
     check "$level: and backwards" reports heap-buffer-underflow 134 level=$level big_blocks backwards
+    check "$level: a write to where a mapped block was before realloc" reports heap-use-after-free 134 level=$level big_blocks moved
+    check "$level: or a free of it" reports double-free 134 level=$level big_blocks moved-freed
 done
 check "an endless overrun that is let go on stops short of other memory" \
     reports heap-buffer-overflow 139 halt_on_error=0 big_blocks forwards

@@ -33,6 +33,8 @@ void *os_map(size_t length);
 
 /* Inaccessible address space at a multiple of `alignment`. */
 void *os_reserve(size_t length, size_t alignment);
+/* False if any of these addresses is taken. */
+bool os_reserve_at(void *start, size_t length);
 /* For a long reservation, all of which gdb's gcore would otherwise write out. */
 void os_leave_out_of_cores(void *start, size_t length);
 /* Makes reserved pages accessible, and locks them if the program has asked that of all new memory. */

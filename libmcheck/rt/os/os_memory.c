@@ -68,6 +68,15 @@ void *os_reserve(size_t length, size_t alignment)
     return whole + before;
 }
 
+bool os_reserve_at(void *start, size_t length)
+{
+    void *found = map(start, length, PROT_NONE, MAP_FIXED_NOREPLACE);
+    /* Before Linux 4.17 that flag is ignored, and the address is only a hint. */
+    if (found && found != start)
+        os_unmap(found, length);
+    return found == start;
+}
+
 void os_leave_out_of_cores(void *start, size_t length)
 {
     os_advise(start, length, MADV_DONTDUMP);
