@@ -73,9 +73,9 @@ static void after_free(struct arena *arena, struct call *call)
     arena_unlock(arena);
 }
 
+/* Only at a new peak.  Below it, the spans that are mostly free may be the next to be filled again. */
 static void thin_for_growth(struct arena *arena, struct call *call)
 {
-    arena->new_bytes = 0;
     arena->is_thinning |=
         arena->thinnable.bytes >= max_size(WORTH_THINNING, arena_held_bytes(arena) / IDLE_SHARE);
     if (arena->is_thinning)
@@ -97,8 +97,7 @@ static void after_growth(struct arena *arena, struct call *call)
             give_back(arena, call, 0, max_size(kept, arena->last_large ? arena->last_large->length : 0),
                       false);
     }
-    if (arena->new_bytes >= GROWTH_STEP)
-        thin_for_growth(arena, call);
+    thin_for_growth(arena, call);
     arena_unlock(arena);
 }
 
@@ -208,8 +207,8 @@ bool idle_give_back_all(struct call *call, size_t pad, bool desperate)
         mapped_unreserve_all();
         pool_forget_freed(call);
     }
-    size_t pad_for_pool =
-        0; /* it counts as part of the first arena, and so gets what that leaves of the pad */
+    /* The pool counts as part of the first arena, and so gets what that leaves of the pad. */
+    size_t pad_for_pool = 0;
     for (struct arena *arena = arenas_first(); arena; arena = arenas_next(arena)) {
         size_t kept = arena->record.id == POOL_ARENA ? pad_for_pool : pad;
         arena_lock(arena);

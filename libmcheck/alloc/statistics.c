@@ -18,7 +18,7 @@ static void add_heap(const struct heap *heap, struct arena_statistics *totals)
     totals->heaps++;
     totals->reserved += (size_t)heap->granules * GRANULE;
     totals->committed += (size_t)heap->committed * GRANULE;
-    totals->top += heap_top_size(heap);
+    totals->top += min_size(heap_top_size(heap), (size_t)heap->dirty_granules * GRANULE);
     size_t limit = heap->committed;
     for (size_t at = 0; (at = bitmap_next(heap->dirty_map, at, limit, true)) < limit; totals->free_runs++)
         at = bitmap_next(heap->dirty_map, at, limit, false);
@@ -27,13 +27,12 @@ static void add_heap(const struct heap *heap, struct arena_statistics *totals)
 static void add_arena(struct arena *arena, struct arena_statistics *totals)
 {
     arena_lock(arena);
-    size_t held = arena->dirty_bytes - arena->empty[HEAP_GUARDED].bytes;
-    for (unsigned kind = 0; kind < HEAP_KINDS; kind++) {
-        held += arena->span_bytes[kind];
+    for (unsigned kind = 0; kind < HEAP_KINDS; kind++)
         for (const struct heap *heap = arena->record.heaps[kind]; heap; heap = heap->next)
             add_heap(heap, totals);
-    }
-    totals->held += held - arena->thinned_bytes;
+    size_t guarded = arena->span_bytes[HEAP_GUARDED] - arena->empty[HEAP_GUARDED].bytes;
+    size_t held = arena_held_bytes(arena) + guarded;
+    totals->held += held;
     totals->thinned += arena->thinned_bytes;
     totals->peak += max_size(arena->peak_bytes, held);
     totals->issued += arena->issued_bytes;

@@ -55,10 +55,10 @@ void arena_start_generation(struct arena *arena)
 void arena_note_use(struct arena *arena, struct call *call)
 {
     arena->least_idle = min_size(arena->least_idle, arena_idle_bytes(arena));
-    if (arena_held_bytes(arena) > arena->peak_bytes ||
-        (arena->new_bytes >= GROWTH_STEP && arena->thinnable.oldest))
+    if (arena_held_bytes(arena) > arena->peak_bytes) {
+        arena->peak_bytes = arena_held_bytes(arena);
         call->grown = arena;
-    arena->peak_bytes = max_size(arena->peak_bytes, arena_held_bytes(arena));
+    }
 }
 
 void arena_note_emptied(const struct arena *arena, struct call *call)

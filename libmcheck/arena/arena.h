@@ -29,8 +29,7 @@ struct arena {
     size_t thinned_bytes;          /* in slots that are FREE_THINNED */
     size_t least_idle;             /* the lowest that arena_idle_bytes has been in this period */
     size_t inherited_bytes;        /* of dense spans, when this process was forked */
-    size_t new_bytes;              /* made resident since thinning was last considered */
-    size_t peak_bytes;
+    size_t peak_bytes;             /* the highest that arena_held_bytes has been */
     size_t settled_peak; /* `peak_bytes`, when idle memory was last given back to offset new growth */
 
     struct {
@@ -78,10 +77,11 @@ static inline size_t arena_idle_bytes(const struct arena *arena)
     return arena->dirty_bytes + arena->empty[HEAP_DENSE].bytes + arena->empty[HEAP_SPARSE].bytes;
 }
 
-/* In spans or dirty.  Under the lock. */
+/* In spans or dirty, and not thinned.  Under the lock. */
 static inline size_t arena_held_bytes(const struct arena *arena)
 {
-    return arena->span_bytes[HEAP_DENSE] + arena->span_bytes[HEAP_SPARSE] + arena->dirty_bytes;
+    return arena->span_bytes[HEAP_DENSE] + arena->span_bytes[HEAP_SPARSE] + arena->dirty_bytes -
+           arena->thinned_bytes;
 }
 
 /* Called as a memory context is reset. */

@@ -31,12 +31,10 @@ bool block_canaries_hold(const struct block *block)
 bool slot_poison_holds(const struct span *span, size_t index)
 {
     const char *slot = span_slot(span, index);
-    size_t length = span_poison_end(span);
     uint32_t word = word_load(&span->words[index]);
+    size_t length = span_slot_poison_end(span, word);
     if (span_slot_is_thinned(span, word))
         return holds(zero_pattern, slot, length);
-    if (word_variant(word) == FREE_FRESH)
-        length = min_size(length, PATTERN_SIZE);
     return holds(root.patterns.poison, slot, length) && fence_holds(span, slot);
 }
 
@@ -90,7 +88,7 @@ COLD bool block_renew_pages(const struct block *block)
     pattern_fill(root.patterns.canary, block->address + span->slot_size - span->fence, span->fence);
     if (!shares_pages) {
         pattern_fill(root.patterns.canary, span->base - span->lead, span->lead);
-        span->flags &= ~(uint32_t)(SPAN_ALTERED | SPAN_NO_CANARIES | SPAN_MARKED);
+        span->flags &= ~(uint32_t)(SPAN_ALTERED | SPAN_NO_CANARIES | SPAN_FILLED | SPAN_HUGE);
     }
     return true;
 }

@@ -37,12 +37,13 @@ HOT_INLINE bool block_find(void *pointer, bool hot, struct block *block)
     struct span *span = page_map_find(pointer);
     if (unlikely(!span))
         return false;
-    /* So can the slot's end, where the second canary usually is, while the word is. */
-    __builtin_prefetch((char *)pointer + span->slot_size - 1);
     size_t index = span_slot_index(span, pointer);
     if (unlikely(index >= (hot ? __atomic_load_n(&span->hot_slots, __ATOMIC_RELAXED) : span->slot_count)) ||
         unlikely(hot ? !span_slot_starts_at(span, pointer) : span_slot(span, index) != pointer))
         return false;
+    /* So can the slot's end, where the second canary usually is, while the word is. */
+    if (hot)
+        __builtin_prefetch((char *)pointer + span->slot_size - 1);
     uint32_t word = word_load(&span->words[index]);
     if (unlikely(word_state(word) != SLOT_LIVE))
         return false;

@@ -47,7 +47,7 @@ bool damage_retire_free_slot(struct span *span, size_t index)
     uint32_t word = word_load(&span->words[index]);
     if (!damage_may_retire(span)) {
         pattern_fill(span_slot_is_thinned(span, word) ? zero_pattern : root.patterns.poison,
-                     span_slot(span, index), span_poison_end(span));
+                     span_slot(span, index), span_slot_poison_end(span, word));
         damage_mend(span, index);
         return false;
     }

@@ -61,10 +61,8 @@ static enum huge_pages huge_pages_for(const struct arena *arena, const struct he
 static bool take_granules(struct arena *arena, struct heap *heap, size_t first, size_t count)
 {
     size_t dirty = heap_take(heap, first, count);
-    if (heap->kind != HEAP_GUARDED) {
+    if (heap->kind != HEAP_GUARDED)
         arena->dirty_bytes -= dirty * GRANULE;
-        arena->new_bytes += (count - dirty) * GRANULE;
-    }
     arena->span_bytes[heap->kind] += count * GRANULE;
     return dirty == 0;
 }

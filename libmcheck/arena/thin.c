@@ -43,31 +43,60 @@ static struct hole hole_in(const struct span *span, size_t first, size_t limit)
     };
 }
 
-/* The slots at the two ends may have poison outside the hole. */
-static void clear_ends(const struct span *span, const struct hole *hole)
+/* Only over zeros: whatever else is there stays, for the check of the poison to find. */
+static void restore_poison(char *slot)
 {
-    char *first = span_slot(span, hole->first), *last = span_slot(span, hole->limit - 1);
-    size_t poisoned = span_poison_end(span);
-    memset(first, 0, min_size(excess_over((uintptr_t)hole->start, (uintptr_t)first), poisoned));
-    memset(hole->end, 0, excess_over((uintptr_t)last + poisoned, (uintptr_t)hole->end));
+    vector found = vector_load(slot);
+    vector_store(slot, found | (vector_load(root.patterns.poison) & (vector)(found == 0)));
 }
 
-/* False, with nothing changed, if the kernel refuses. */
+static void restore_slot(struct span *span, size_t index)
+{
+    char *slot = span_slot(span, index);
+    uint32_t word = span->words[index];
+    word_publish(&span->words[index], word_with_state(word, SLOT_BUSY));
+    __atomic_thread_fence(__ATOMIC_RELEASE); /* as in slot_issue */
+    if (index == 0)
+        pattern_fill(root.patterns.canary, slot - span->lead, span->lead);
+    /* A fence before a block never went, and may hold evidence against that block. */
+    enum slot_state next =
+        index + 1 < span->slot_count ? word_state(word_load(&span->words[index + 1])) : SLOT_UNUSED;
+    if (next != SLOT_LIVE && next != SLOT_BUSY)
+        pattern_fill(root.patterns.canary, slot + span->slot_size - span->fence, span->fence);
+    restore_poison(slot);
+    word_publish(&span->words[index], word_freed_as(word, word_slack(word) > 0 ? FREE_RELEASED : FREE_FRESH));
+}
+
+/* The kernel refuses at the first locked page, having emptied those before it.  Last slot first, so that none
+ * takes its busy neighbour for a block. */
+static void undo_hole(struct span *span, const struct hole *hole)
+{
+    for (size_t index = hole->limit; index-- > hole->first;) {
+        uint32_t word = word_with_state(span->words[index], SLOT_FREE);
+        if (word_is_free_as(word, FREE_THINNED))
+            word_publish(&span->words[index], word);
+        else
+            restore_slot(span, index);
+    }
+}
+
+/* False, with the slots as they were, if the kernel refuses. */
 static bool make_hole(struct span *span, const struct hole *hole)
 {
     span->flags |= SPAN_THINNED;
     for (size_t index = hole->first; index < hole->limit; index++)
         word_publish(&span->words[index], word_with_state(span->words[index], SLOT_BUSY));
     __atomic_thread_fence(__ATOMIC_RELEASE); /* as in slot_issue */
-    bool purged = heap_purge_in_span(span->heap, hole->start, (size_t)(hole->end - hole->start));
-    if (purged)
-        clear_ends(span, hole);
-    for (size_t index = hole->first; index < hole->limit; index++) {
-        uint32_t word = span->words[index];
-        word_publish(&span->words[index],
-                     purged ? word_freed_as(word, FREE_THINNED) : word_with_state(word, SLOT_FREE));
+    if (!heap_purge_in_span(span->heap, hole->start, (size_t)(hole->end - hole->start))) {
+        undo_hole(span, hole);
+        return false;
     }
-    return purged;
+    char *first = span_slot(span, hole->first);
+    if (first < hole->start)
+        memset(first, 0, span_poison_end(span)); /* the only poison outside the hole */
+    for (size_t index = hole->first; index < hole->limit; index++)
+        word_publish(&span->words[index], word_freed_as(span->words[index], FREE_THINNED));
+    return true;
 }
 
 static void thin_span(struct arena *arena, struct call *call, struct span *span)
@@ -87,6 +116,9 @@ static void thin_span(struct arena *arena, struct call *call, struct span *span)
             !make_hole(span, &hole))
             return;
         arena->thinned_bytes += gained * span->slot_size;
+        /* To the back, so that free slots which still have their pages are used first. */
+        span_ring_remove(&arena->classes[span->size_class].partial, span);
+        span_ring_append(&arena->classes[span->size_class].partial, span);
     }
 }
 
@@ -101,33 +133,6 @@ bool arena_thin(struct arena *arena, struct call *call, size_t wanted)
     return arena->thinned_bytes > before;
 }
 
-/* Only over zeros: whatever else is there stays, for the check of the poison to find. */
-static void restore_poison(char *slot, size_t length)
-{
-    vector poison = vector_load(root.patterns.poison);
-    for (size_t at = 0; at < length; at += PATTERN_SIZE) {
-        vector found = vector_load(slot + at);
-        vector_store(slot + at, found | (poison & (vector)(found == 0)));
-    }
-}
-
-static void restore_slot(struct span *span, size_t index)
-{
-    char *slot = span_slot(span, index);
-    uint32_t word = span->words[index];
-    word_publish(&span->words[index], word_with_state(word, SLOT_BUSY));
-    __atomic_thread_fence(__ATOMIC_RELEASE); /* as in slot_issue */
-    if (index == 0)
-        pattern_fill(root.patterns.canary, slot - span->lead, span->lead);
-    /* A fence before a block never went, and may hold evidence against that block. */
-    enum slot_state next =
-        index + 1 < span->slot_count ? word_state(word_load(&span->words[index + 1])) : SLOT_UNUSED;
-    if (next != SLOT_LIVE && next != SLOT_BUSY)
-        pattern_fill(root.patterns.canary, slot + span->slot_size - span->fence, span->fence);
-    restore_poison(slot, span_poison_end(span));
-    word_publish(&span->words[index], word_freed_as(word, word_slack(word) > 0 ? FREE_RELEASED : FREE_FRESH));
-}
-
 void thin_restore(struct arena *arena, struct span *span, const struct cached_slot *slots, size_t count)
 {
     for (const struct cached_slot *slot = slots; slot < slots + count; slot++) {
@@ -135,6 +140,5 @@ void thin_restore(struct arena *arena, struct span *span, const struct cached_sl
             continue;
         restore_slot(span, (size_t)(slot->word - span->words));
         arena->thinned_bytes -= span->slot_size;
-        arena->new_bytes += span->slot_size;
     }
 }

@@ -1,10 +1,12 @@
 /* Thinning: giving back the free pages inside a span that a few blocks keep from becoming empty.  A slot on
  * those pages still names the block that it held, and has zeros in place of its poison, so a late write or a
- * second free is found as before.  Everything here runs under the arena's lock. */
+ * second free is found as before.  A late read is not, so only the fast level thins, whose poison is one
+ * chunk. Everything here runs under the arena's lock. */
 #pragma once
 
 #include "libmcheck/arena/arena.h"
 
+/* Not for an empty span, whose links are in use for the queue of those. */
 static inline bool thin_is_queued(const struct arena *arena, const struct span *span)
 {
     return span->older || arena->thinnable.oldest == span;
@@ -13,7 +15,8 @@ static inline bool thin_is_queued(const struct arena *arena, const struct span *
 /* A span that has got slots back, and is not empty, joins the queue once most of it is free. */
 static inline void thin_enqueue(struct arena *arena, struct span *span)
 {
-    if (4 * span->free_count >= 3u * span->slot_count && !thin_is_queued(arena, span))
+    if (4 * span->free_count >= 3u * span->slot_count && !(span->flags & SPAN_FULL_CHECKS) &&
+        !thin_is_queued(arena, span))
         span_queue_add(&arena->thinnable, span);
 }
 

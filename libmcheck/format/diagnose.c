@@ -99,12 +99,9 @@ static struct damage damage_in_poison(const struct slot *slot)
     if (word_state(slot->word) != SLOT_FREE || word_variant(slot->word) == FREE_RETIRED)
         return (struct damage){0, 0};
     const struct span *record = &slot->span->record;
-    size_t length = span_poison_end(record);
-    if (word_variant(slot->word) == FREE_FRESH)
-        length = min_size(length, PATTERN_SIZE);
     const uint8_t *poison =
         span_slot_is_thinned(record, slot->word) ? zero_pattern : slot->span->view->patterns.poison;
-    return compare(slot->span, poison, slot->block.address, length);
+    return compare(slot->span, poison, slot->block.address, span_slot_poison_end(record, slot->word));
 }
 
 /* Whether the damage is that of a plain run off the block's end.  It may seem to start a byte late, since

@@ -51,9 +51,8 @@ enum span_flag {
     SPAN_NO_CANARIES = 1 << 8, /* and so has hidden or wiped those of its one block */
     SPAN_REQUESTED = 1 << 9,   /* guarded because an option said so */
     SPAN_THINNED = 1 << 10,    /* it may have slots that are FREE_THINNED */
-    SPAN_MARKED = 1 << 11,     /* these three are for arena/huge_blocks.c: its samples were given poison, */
-    SPAN_FILLED = 1 << 12,     /* the program has written to most of them, */
-    SPAN_HUGE = 1 << 13,       /* and the kernel has been asked for huge pages */
+    SPAN_FILLED = 1 << 11,     /* for arena/huge_blocks.h: the program was seen to fill its one block */
+    SPAN_HUGE = 1 << 12,       /* and the kernel has been asked for huge pages */
 };
 
 struct span {
@@ -197,6 +196,12 @@ static inline size_t span_poison_end(const struct span *span)
 {
     size_t room = span->slot_size - span->fence;
     return span->flags & SPAN_FULL_CHECKS ? room : min_size(room, PATTERN_SIZE);
+}
+
+/* The same for the slot with this word.  One that has never been a block has poison only at its start. */
+static inline size_t span_slot_poison_end(const struct span *span, uint32_t word)
+{
+    return min_size(span_poison_end(span), word_is_free_as(word, FREE_FRESH) ? PATTERN_SIZE : SIZE_MAX);
 }
 
 static inline bool span_slot_is_thinned(const struct span *span, uint32_t word)

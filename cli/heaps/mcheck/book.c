@@ -33,10 +33,11 @@ static void book_slots(struct mcheck *mcheck, const struct span_view *span, stru
         if (block.state == BLOCK_LIVE) {
             accounts->live_blocks++;
             accounts->live += block.size;
-        } else if (map_has(span->free_map, index) || span_slot_is_thinned(record, word) ||
-                   word_is_free_as(word, FREE_RETIRED)) {
+        } else if (span_slot_is_thinned(record, word)) {
+            place = PLACE_FREE; /* its bytes are booked by book_unused_slots */
+        } else if (map_has(span->free_map, index) || word_is_free_as(word, FREE_RETIRED)) {
             place = PLACE_FREE;
-            accounts->free += span_slot_is_thinned(record, word) ? 0 : record->slot_size;
+            accounts->free += record->slot_size;
         } else {
             place = PLACE_CACHED;
             accounts->cached_blocks++;
