@@ -191,6 +191,13 @@ static inline size_t span_canary_end(const struct span *span, size_t size)
     return min_size(align_up(skew + size + reach, PATTERN_SIZE) - skew, span->slot_size);
 }
 
+/* Where its last slot ends; or less, for a freed mapped block that has kept only its first addresses. */
+static inline uint64_t span_slots_end(const struct span *span)
+{
+    return min_size((uintptr_t)span->base + span->slot_count * span->slot_size,
+                    (uintptr_t)span->start + span->length);
+}
+
 /* A free slot holds poison up to this offset. */
 static inline size_t span_poison_end(const struct span *span)
 {

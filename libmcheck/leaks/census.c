@@ -19,11 +19,10 @@ static void add_span(struct walk *walk, const struct heap_view *heap, uintptr_t 
         walk->damaged = true;
         return;
     }
-    uintptr_t base = (uintptr_t)view.record.base;
     if (walk->census)
         walk->census->spans[walk->spans] = (struct counted_span){
-            .base = base,
-            .end = base + view.record.slot_count * view.record.slot_size,
+            .base = (uintptr_t)view.record.base,
+            .end = span_slots_end(&view.record),
             .first = (uint32_t)walk->slots,
             .view = view,
         };

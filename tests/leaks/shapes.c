@@ -149,6 +149,15 @@ static void in_realloc(void)
     pthread_create(&thread, NULL, resize_for_ever, table);
 }
 
+/* Nothing is lost.  A live block lies where most of a freed one was, to whose start a pointer remains. */
+static void in_old_place(void)
+{
+    const size_t mib = 1 << 20;
+    free(globals[0] = malloc(300 * mib));
+    void **table = globals[1] = malloc(200 * mib);
+    table[0] = malloc(777);
+}
+
 static void scrub_stack(void)
 {
     char area[32 << 10];
@@ -163,7 +172,7 @@ int main(int argc, char **argv)
     } shapes[] = {{"disguised", disguised},         {"head_first", head_first},
                   {"head_last", head_last},         {"tree", tree},
                   {"joined_stacks", joined_stacks}, {"in_realloc", in_realloc},
-                  {"not_dumped", not_dumped}};
+                  {"not_dumped", not_dumped},       {"in_old_place", in_old_place}};
     /* Smaller blocks then lie below the heads, under any allocator. */
     free(calloc(1, 40));
     free(calloc(1, 200));

@@ -42,6 +42,12 @@ snapshots_in_realloc() {
     done
 }
 
+sees_all_in_an_old_place() {
+    start "$LIBMCHECK" in_old_place
+    look
+    expect_json report '.leaked.blocks == 0 and .complete'
+}
+
 is_unsure_of_what_was_not_dumped() {
     start "$LIBMCHECK" not_dumped
     look
@@ -77,6 +83,8 @@ joined_stacks 400 0
 END
 check "in realloc: at exit" at_exit full in_realloc 0 0
 check "in realloc: from outside" snapshots_in_realloc
+check "in a freed block's old place: at exit" at_exit fast in_old_place 0 0
+check "in a freed block's old place: from outside" sees_all_in_an_old_place
 check "not dumped: at exit" at_exit full not_dumped 0 0
 check "not dumped: from outside" is_unsure_of_what_was_not_dumped
 check "top agrees on disguised pointers" top_agrees_on_disguised_pointers

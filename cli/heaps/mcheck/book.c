@@ -43,6 +43,7 @@ static void book_slots(struct mcheck *mcheck, const struct span_view *span, stru
             accounts->cached_blocks++;
             accounts->cached += is_protected ? 0 : record->slot_size;
         }
+        block.size = MIN(block.size, span_slots_end(record) - block.address);
         if (mcheck->parts & HEAP_BLOCKS && block.state != BLOCK_NONE)
             heap_add_block(mcheck->heap,
                            &(struct heap_block){block.address, block.size, block.allocated_at, block.freed_at,
