@@ -20,6 +20,8 @@
  * copied this much that way, such blocks go without a guard. */
 #define COPIED_FOR_GUARDS (256 * MIB)
 
+enum { REMEMBERED_SIZES = 61 }; /* a prime, since sizes are often multiples of a power of two */
+
 /* A shorter copy is not searched for pages of zeros. */
 #define WORTH_SEARCHING (128 * KIB)
 
@@ -30,9 +32,16 @@ static bool may_copy_again(size_t size)
            __atomic_add_fetch(&copied, size, __ATOMIC_RELAXED);
 }
 
-static bool shrinks_a_little(size_t old_size, size_t size)
+/* Whether this is one of a series of small steps down.  One alone, to fit a block to its contents, is not. */
+static bool keeps_shrinking(size_t old_size, size_t size)
 {
-    return size > ALWAYS_MOVED && size <= old_size && old_size - size < old_size / SMALL_STEP_SHARE;
+    static size_t shrunk_to[REMEMBERED_SIZES]; /* relaxed, as above */
+    if (size <= ALWAYS_MOVED || size > old_size || old_size - size >= old_size / SMALL_STEP_SHARE)
+        return false;
+    bool shrank_before =
+        __atomic_load_n(&shrunk_to[old_size % REMEMBERED_SIZES], __ATOMIC_RELAXED) == old_size;
+    __atomic_store_n(&shrunk_to[size % REMEMBERED_SIZES], size, __ATOMIC_RELAXED);
+    return shrank_before;
 }
 
 /* A suspect site's block may stay where it is only if that is apart from the others, with room to spare. */
@@ -97,8 +106,9 @@ struct resizing heap_resize(struct call *call, void *pointer, size_t size, bool 
         !block_canaries_hold(&block) && damage_examine(call, span, block.index, block.word, call->moment);
     if (size <= LARGEST_REQUEST && !(span->flags & SPAN_FULL_CHECKS && size <= ALWAYS_MOVED))
         outcome.room = min_size(resize_room(block.size, size), size + MOST_SPARE_ROOM);
-    bool small_step = outcome.room > size || shrinks_a_little(block.size, size);
-    outcome.guarded = (guarded || span->flags & SPAN_REQUESTED) && (!small_step || may_copy_again(size));
+    outcome.guarded = guarded || span->flags & SPAN_REQUESTED;
+    if (outcome.guarded && (outcome.room > size || keeps_shrinking(block.size, size)))
+        outcome.guarded = may_copy_again(size);
     bool needs_padding = suspects_include(call->caller, size) && !is_padded_for(&block, size);
     if (damaged || outcome.guarded || needs_padding || size > LARGEST_REQUEST || !call->may_lock ||
         must_move(&block, size))

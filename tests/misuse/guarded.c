@@ -32,6 +32,11 @@ int main(int count, char **words)
     } else if (is(scene, "shrunk")) {
         block = realloc((void *)block, 60000);
         (void)block[60000];
+    } else if (is(scene, "trimmed")) {
+        for (int i = 0; i < 300; i++)
+            free(realloc(malloc(1 << 20), 1000000));
+        block = realloc(malloc(61000), 60000);
+        (void)block[60000];
     } else {
         if (is(scene, "locked") && mlockall(MCL_CURRENT | MCL_ONFAULT) != 0)
             mlock((void *)block, 32);

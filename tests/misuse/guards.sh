@@ -102,6 +102,7 @@ for method in auto mprotect; do
         check "$options: locked memory keeps its guards" catches $options locked heap-use-after-free
     done
 done
+check "blocks that each shrink once keep their guards" catches level=guard trimmed heap-buffer-overflow
 check "guard_effort=0 guards nothing" runs 0 level=full:guard_effort=0 guarded first
 for options in level=full level=full:guard_effort=0 level=guard; do
     check "$options: new bytes hold junk" runs 0 $options guarded junk
