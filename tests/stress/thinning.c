@@ -128,8 +128,7 @@ static void a_steady_heap_keeps_its_pages(void)
     REQUIRE(thinned > 0 && thinned < PHASE_BYTES / 4, "%zu bytes were thinned", thinned);
     for (size_t i = 0; i < count / 2; i++) {
         REQUIRE(mcheck_malloc(SMALLEST), "no memory");
-        REQUIRE(i % 1000 != 0 || thinned_bytes() <= thinned + PHASE_BYTES / 8, "%zu bytes are thinned",
-                thinned_bytes());
+        REQUIRE(i % 1000 != 0 || thinned_bytes() == thinned, "%zu bytes are thinned", thinned_bytes());
     }
 }
 
