@@ -156,7 +156,7 @@ long space_call(long number, long a, long b, long c, long d, long e, long f)
     uintptr_t start = (uintptr_t)a;
     size_t page = (size_t)getpagesize(), length = align_up((size_t)b, page); /* as the kernel does */
     if (number == SYS_mmap && !(d & MAP_FIXED))
-        return map_in_gap(d & MAP_FIXED_NOREPLACE ? start : first_gap(length), length, c, d);
+        return map_in_gap(start ?: first_gap(length), length, c, d);
     if (number == SYS_mremap)
         return remap(start, length, align_up((size_t)c, page));
     if (number == SYS_mprotect)

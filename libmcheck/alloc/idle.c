@@ -225,3 +225,14 @@ bool idle_give_back_all(struct call *call, size_t pad, bool desperate)
     call->first_emptied = NO_ARENA;
     return gave;
 }
+
+void idle_note_address_limit(void)
+{
+    struct call call;
+    if (!call_enter(&call, (struct caller){0}, MOMENT_PURGE))
+        return;
+    settings_refresh_address_limit();
+    if (TUNABLE(address_limit) != SIZE_MAX)
+        mapped_unreserve_all();
+    call_leave(&call);
+}

@@ -19,6 +19,9 @@ bool idle_may_cache(const struct span *span);
 /* Ends a period if one is over.  The thread has made `allocations` since its last tick. */
 void idle_at_tick(struct call *call, uint32_t now, uint64_t allocations);
 
+/* The program has set its limit on address space, against which freed blocks' reservations would count. */
+void idle_note_address_limit(void);
+
 /* Gives back every cached slot and idle page that this thread can reach, but for `pad` bytes an arena.  If
  * `desperate`, the quarantines go too.  Returns whether any memory went back. */
 bool idle_give_back_all(struct call *call, size_t pad, bool desperate);

@@ -89,12 +89,18 @@ static void unmap_oldest_reserved(void)
     unmap(span);
 }
 
+/* How much of a mapping must stay reserved, so that no other block can start where this one did. */
+static size_t head_of(const struct span *span)
+{
+    return align_up((size_t)(span->base - span->start) + 1, span_step());
+}
+
 /* Gives back a freed block's memory, but keeps its addresses: all of them if they cost the program nothing,
- * else just enough that no other block can start where it did. */
+ * else the head. */
 static void reserve(struct span *span)
 {
     span->flags |= SPAN_PROTECTED;
-    size_t head = align_up((size_t)(span->base - span->start) + 1, span_step());
+    size_t head = head_of(span);
     if (span->length > head && (span->length > RESERVED_BYTES || TUNABLE(address_limit) != SIZE_MAX)) {
         index_as(span, NULL);
         if (os_unmap(span->start + head + MAPPED_MARGIN, span->length - head))
@@ -254,10 +260,11 @@ static struct span *copy_record(const struct span *span)
     return copy;
 }
 
-/* `old` describes a mapping that has moved away.  Its addresses are reserved, as a freed block's are, unless
- * another thread has taken them meanwhile. */
+/* `old` describes a mapping that has moved away.  Its head is reserved as a freed block's, unless another
+ * thread has taken it meanwhile.  The whole would double what a growing buffer takes of the address space. */
 static void leave_behind(struct span *old, uint32_t word, struct origin origin)
 {
+    old->length = head_of(old);
     if (!os_reserve_at(old->start - MAPPED_MARGIN, old->length + 2 * MAPPED_MARGIN)) {
         put_record(old);
         return;

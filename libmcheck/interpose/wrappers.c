@@ -1,10 +1,19 @@
 /* Makes a wrapper of each row of calls.def. */
+#include "libmcheck/alloc/idle.h"
 #include "libmcheck/deep/watch.h"
 #include "libmcheck/interpose/format_checks.h"
 #include "libmcheck/interpose/kernel_checks.h"
 #include "libmcheck/pages/settings.h"
+#include "libmcheck/process/self.h"
 
 #include <errno.h>
+
+/* The limit of vfork's child is not that of the heap's process. */
+static void after_setting_limit(int which, const struct rlimit *limit)
+{
+    if (which == RLIMIT_AS && limit && process_owns_its_memory())
+        idle_note_address_limit();
+}
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists and statements */
 

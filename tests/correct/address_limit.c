@@ -3,6 +3,7 @@
 #include "tests/correct/check.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 static void *use_heap(void *when)
@@ -34,6 +35,24 @@ static void live_within_limit(char *when)
     use_heap(when);
 }
 
+/* What freed blocks had is the program's to map, whether they were freed before the limit or after. */
+static void map_what_was_freed(void)
+{
+    enum { MIB = 1 << 20 };
+    void *volatile block = malloc(200 * MIB);
+    unsigned long pages = 0;
+    FILE *file = fopen("/proc/self/statm", "r");
+    CHECK(file && fscanf(file, "%lu", &pages) == 1, "cannot read the size");
+    rlim_t bytes = pages * (rlim_t)getpagesize() + 100 * MIB;
+    free(block);
+    CHECK(!setrlimit(RLIMIT_AS, &(struct rlimit){bytes, bytes}), "cannot set the limit");
+    for (int round = 0; round < 2; round++) {
+        void *own = mmap(NULL, 200 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(own != MAP_FAILED && munmap(own, 200 * MIB) == 0, "no room in round %d", round);
+        free(block = malloc(200 * MIB));
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1) {
@@ -43,6 +62,7 @@ int main(int argc, char **argv)
     struct rlimit limit = {1 << 30, 1 << 30};
     int status;
     free(malloc(1));
+    CHECK(status_of_calling(map_what_was_freed) == 0, "a freed block's addresses were kept");
     pid_t pid = fork();
     if (pid == 0) {
         setrlimit(RLIMIT_AS, &limit);

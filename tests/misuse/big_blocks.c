@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 
+/* NOLINTBEGIN(clang-analyzer-*): the errors are the point */
 int main(int count, char **words)
 {
     size_t size = strcmp(words[1], "evidence") == 0 ? 256 << 20 : 3000000;
@@ -30,3 +31,4 @@ int main(int count, char **words)
     for (long at = 0;; at += step)
         block[at] = 7;
 }
+/* NOLINTEND(clang-analyzer-*) */

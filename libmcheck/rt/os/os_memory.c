@@ -70,8 +70,7 @@ void *os_reserve(size_t length, size_t alignment)
 
 bool os_reserve_at(void *start, size_t length)
 {
-    void *found = map(start, length, PROT_NONE, MAP_FIXED_NOREPLACE);
-    /* Before Linux 4.17 that flag is ignored, and the address is only a hint. */
+    void *found = map(start, length, PROT_NONE, 0); /* the kernel follows a hint if it can */
     if (found && found != start)
         os_unmap(found, length);
     return found == start;
