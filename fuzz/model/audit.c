@@ -133,6 +133,8 @@ void audit_books(bool may_strand)
                   may_strand ? min_size(statistics.cached_bytes, walk.cached_bytes) : walk.cached_bytes);
     REQUIRE(statistics.arenas.issued <= statistics.arenas.held, "%zu and %zu", statistics.arenas.issued,
             statistics.arenas.held);
+    REQUIRE(statistics.arenas.top <= statistics.arenas.free_run_bytes, "%zu bytes at the tops, and %zu idle",
+            statistics.arenas.top, statistics.arenas.free_run_bytes);
 }
 
 static unsigned current_era;
