@@ -34,7 +34,7 @@ check_PROGRAMS += tests/stress/crowd
 TESTS += tests/stress/crowd
 tests_stress_crowd_SOURCES = tests/stress/crowd.c tests/stress/child.h
 tests_stress_crowd_CFLAGS = $(MODEL_CFLAGS)
-tests_stress_crowd_LDFLAGS = -pthread
+tests_stress_crowd_LDFLAGS = -pthread -Wl,--wrap=clock_milliseconds
 tests_stress_crowd_LDADD = $(MODEL_LDADD) $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/stress/thinning

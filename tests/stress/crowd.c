@@ -13,6 +13,12 @@ enum { CPUS = 2, STACK_SIZE = 256 << 10, MOST_THREADS = 400, BLOCKS_OF_A_SIZE = 
 static pthread_barrier_t edge;
 static unsigned owners, rounds = ROUNDS;
 
+/* Time stands still, so that no period ends however slow the machine is. */
+uint32_t __wrap_clock_milliseconds(void)
+{
+    return 1;
+}
+
 static void *work(void *unused)
 {
     for (int round = 0; round < (int)rounds && !current_thread->usable; round++)
@@ -64,8 +70,6 @@ static unsigned sets_for_owners(void)
 static void all_own_a_set(void)
 {
     enum { THREADS = 50 * CPUS };
-    rounds =
-        100 * ROUNDS; /* on a slow machine, the count of a thread's calls may start again several times */
     run_crowd(THREADS);
     REQUIRE(owners == THREADS && sets_for_owners() > 4 * CPUS, "%u threads owned %u sets", owners,
             sets_for_owners());
