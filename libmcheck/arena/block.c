@@ -88,7 +88,7 @@ COLD bool block_renew_pages(const struct block *block)
     pattern_fill(root.patterns.canary, block->address + span->slot_size - span->fence, span->fence);
     if (!shares_pages) {
         pattern_fill(root.patterns.canary, span->base - span->lead, span->lead);
-        span->flags &= ~(uint32_t)(SPAN_ALTERED | SPAN_NO_CANARIES | SPAN_FILLED | SPAN_HUGE);
+        span->flags &= ~(uint32_t)(SPAN_ALTERED | SPAN_NO_CANARIES | SPAN_MARKED | SPAN_FILLED | SPAN_HUGE);
     }
     return true;
 }

@@ -24,31 +24,34 @@ static char *sample_at(const struct span *span, size_t sample)
            PATTERN_SIZE;
 }
 
-/* Zeros count as unwritten, since a mark on them could make a huge page resident. */
-static bool is_written(const char *sample)
+void huge_blocks_mark_samples(struct span *span, size_t old_length)
 {
-    vector found = vector_load(sample);
-    return !vector_equal(found, vector_load(root.patterns.poison)) && !vector_equal(found, (vector){0});
-}
-
-void huge_blocks_mark_samples(const struct span *span)
-{
-    for (size_t sample = 0; could_gain(span) && sample < SAMPLES; sample++)
-        if (is_written(sample_at(span, sample)))
-            vector_store(sample_at(span, sample), vector_load(root.patterns.poison));
+    /* Not in the new part, where a mark would make a huge page resident. */
+    const char *old_end = span->start + old_length;
+    for (size_t sample = 0; could_gain(span) && sample < SAMPLES && sample_at(span, sample) < old_end;
+         sample++) {
+        vector_store(sample_at(span, sample), vector_load(root.patterns.poison));
+        span->flags |= SPAN_MARKED;
+    }
 }
 
 void huge_blocks_judge(struct span *span)
 {
-    size_t written = 0;
-    for (size_t sample = 0; could_gain(span) && sample < SAMPLES; sample++)
-        written += is_written(sample_at(span, sample));
+    size_t marks = 0, written = 0;
+    for (size_t sample = 0; could_gain(span) && sample < SAMPLES; sample++) {
+        vector found = vector_load(sample_at(span, sample));
+        bool is_mark = vector_equal(found, vector_load(root.patterns.poison));
+        marks += is_mark;
+        written += !is_mark && !vector_equal(found, (vector){0});
+    }
+    bool filled = span->flags & SPAN_MARKED ? marks == 0 : written >= WRITTEN_IF_FILLED;
     span->flags &= ~(uint32_t)SPAN_FILLED;
-    span->flags |= written >= WRITTEN_IF_FILLED ? SPAN_FILLED : 0u;
+    span->flags |= filled ? SPAN_FILLED : 0u;
 }
 
 void huge_blocks_advise(struct span *span, size_t old_length, void *whole, size_t whole_length)
 {
+    span->flags &= ~(uint32_t)SPAN_MARKED; /* the samples are now elsewhere */
     bool wanted = span->flags & SPAN_FILLED && span->length / MOST_GROWTH <= old_length;
     bool advised = span->flags & SPAN_HUGE; /* advice outlasts mremap */
     if (span->length > old_length && wanted != advised &&

@@ -5,8 +5,8 @@
 
 #include "libmcheck/arena/span.h"
 
-/* For a mapping that is being used again, so that what its last block left does not count. */
-void huge_blocks_mark_samples(const struct span *span);
+/* For a mapping that is being used again, and may be filled with anything, zeros included. */
+void huge_blocks_mark_samples(struct span *span, size_t old_length);
 
 /* For a claimed block: whether the program has filled it.  The answer is kept in the span's flags. */
 void huge_blocks_judge(struct span *span);

@@ -177,6 +177,7 @@ static struct span *reuse_cached(struct call *call, size_t length)
     struct span *span = nearest_cached(length);
     if (!span)
         return NULL;
+    size_t old_length = span->length;
     bool fits = span->length >= length && span->length - length <= length / 4;
     bool sound = uncache(span, call, MOMENT_MALLOC);
     uint32_t word = span->words[0];
@@ -188,7 +189,7 @@ static struct span *reuse_cached(struct call *call, size_t length)
         return NULL;
     }
     span->flags &= ~(uint32_t)SPAN_ZEROED;
-    huge_blocks_mark_samples(span);
+    huge_blocks_mark_samples(span, old_length);
     return span;
 }
 

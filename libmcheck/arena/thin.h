@@ -1,7 +1,7 @@
 /* Thinning: giving back the free pages inside a span that a few blocks keep from becoming empty.  A slot on
  * those pages still names the block that it held, and has zeros in place of its poison, so a late write or a
  * second free is found as before.  A late read is not, so only the fast level thins, whose poison is one
- * chunk. Everything here runs under the arena's lock. */
+ * chunk.  Everything here runs under the arena's lock. */
 #pragma once
 
 #include "libmcheck/arena/arena.h"

@@ -51,8 +51,9 @@ enum span_flag {
     SPAN_NO_CANARIES = 1 << 8, /* and so has hidden or wiped those of its one block */
     SPAN_REQUESTED = 1 << 9,   /* guarded because an option said so */
     SPAN_THINNED = 1 << 10,    /* it may have slots that are FREE_THINNED */
-    SPAN_FILLED = 1 << 11,     /* for arena/huge_blocks.h: the program was seen to fill its one block */
-    SPAN_HUGE = 1 << 12,       /* and the kernel has been asked for huge pages */
+    SPAN_MARKED = 1 << 11,     /* these three are for arena/huge_blocks.c: its samples were given poison, */
+    SPAN_FILLED = 1 << 12,     /* the program has written over them, */
+    SPAN_HUGE = 1 << 13,       /* and the kernel has been asked for huge pages */
 };
 
 struct span {
